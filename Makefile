@@ -1,0 +1,52 @@
+# `make` builds and installs nothing. `make demo`, `make test` and `make bench-peers` first install
+# what they need.
+
+BUILD ?= build/release
+CFLAGS ?= -O2 -g
+
+CORE_FOLDERS := base kernels io nn text models models/roberta detect calibrate eval api
+CORE_PACKAGES := libutf8proc libpcre2-8 zlib libzip libxxhash openblas
+NET_PACKAGES := libcurl libcrypto
+
+# Fused multiply-adds are written out, never inferred, so that results do not depend on the compiler.
+PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp -ffp-contract=off -fno-math-errno \
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+    $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CORE_PACKAGES) $(NET_PACKAGES) 2>/dev/null))
+CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lm
+NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
+
+objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+LINK = $(CC) $(CFLAGS) -fopenmp $(LDFLAGS) -o $@ $^
+
+.PHONY: all clean
+.SECONDARY:
+.DELETE_ON_ERROR:
+
+all: buckler mlmd_eval
+
+buckler: $(BUILD)/buckler
+	ln -sf $< $@
+
+# One program: it looks at the name that it was started under.
+mlmd_eval: buckler
+	ln -sf $< $@
+
+$(BUILD)/buckler: $(call objects_in,cli) $(BUILD)/libbuckler-net.a $(BUILD)/libbuckler.a
+	$(LINK) $(CORE_LIBS) $(NET_LIBS)
+
+$(BUILD)/libbuckler.a: $(call objects_in,$(CORE_FOLDERS))
+$(BUILD)/libbuckler-net.a: $(call objects_in,net)
+$(BUILD)/%.a:
+	@mkdir -p $(@D) && rm -f $@
+	$(AR) rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(PROJECT_FLAGS) $(FILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+
+clean:
+	rm -rf build buckler mlmd_eval
+
+include tests/tests.mk
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,27 @@
+#include "base/random.h"
+
+#include <math.h>
+
+uint64_t rng_next(rng *r)
+{
+    uint64_t z = r->state += 0x9e3779b97f4a7c15;
+    z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
+    z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
+    return z ^ (z >> 31);
+}
+
+size_t rng_below(rng *r, size_t bound)
+{
+    return (size_t)(((unsigned __int128)rng_next(r) * bound) >> 64);
+}
+
+double rng_uniform(rng *r)
+{
+    return (double)(rng_next(r) >> 11) * 0x1p-53;
+}
+
+double rng_normal(rng *r)
+{
+    const double radius = sqrt(-2 * log(1 - rng_uniform(r)));
+    return radius * cos(2 * M_PI * rng_uniform(r));
+}

@@ -1,0 +1,20 @@
+/* Seeded random numbers (SplitMix64). Randomness is always an argument: `rng r = {seed}`. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t state;
+} rng;
+
+uint64_t rng_next(rng *r);
+
+/* Uniform in [0, bound). */
+size_t rng_below(rng *r, size_t bound);
+
+/* Uniform in [0, 1). */
+double rng_uniform(rng *r);
+
+/* Standard normal. */
+double rng_normal(rng *r);

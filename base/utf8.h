@@ -1,0 +1,29 @@
+/* Reading and writing UTF-8, on utf8proc. */
+#pragma once
+
+#include "base/array.h"
+
+enum { REPLACEMENT_CHARACTER = 0xFFFD };
+
+/* The longest text that Buckler takes. */
+enum { TEXT_MAX_BYTES = 16 << 20 };
+
+int32_t utf8_next_multibyte(str text, size_t *at);
+
+/* The code point at *at, which then moves past it. An invalid byte reads as U+FFFD. */
+static inline int32_t utf8_next(str text, size_t *at)
+{
+    const unsigned char lead = (unsigned char)text.data[*at];
+    if (lead >= 0x80)
+        return utf8_next_multibyte(text, at);
+    ++*at;
+    return lead;
+}
+
+bool utf8_append(buffer *out, int32_t code_point, error *err);
+
+/* Fails with ERROR_INPUT unless `text` is UTF-8 of at most TEXT_MAX_BYTES. */
+bool text_check(str text, error *err);
+
+/* Unicode's White_Space property. */
+bool is_whitespace(int32_t code_point);

@@ -1,0 +1,248 @@
+/* Buckler: guard text classifiers against adversarial text, on CPUs.
+ *
+ *     buckler_error err;
+ *     buckler_victim *victim = NULL;
+ *     buckler_mlm *mlm = NULL;
+ *     buckler_detector *detector = NULL;
+ *     buckler_text text = {"a charmng journey", 17};
+ *     buckler_verdict verdict;
+ *
+ *     if (buckler_victim_open(BUCKLER_DEFAULT_VICTIM, NULL, &victim, &err) ||
+ *         buckler_mlm_open(BUCKLER_DEFAULT_MLM, NULL, &mlm, &err) ||
+ *         buckler_detector_open(victim, mlm, NULL, &detector, &err) ||
+ *         buckler_detect(detector, &text, 1, &verdict, &err)) {
+ *         fprintf(stderr, "%s\n", err.message);
+ *     } else {
+ *         printf("S = %.2f\n", verdict.score);
+ *         buckler_verdicts_release(&verdict, 1);
+ *     }
+ *     buckler_detector_close(detector);
+ *     buckler_mlm_close(mlm);
+ *     buckler_victim_close(victim);
+ *
+ * Throughout:
+ * - A call returns BUCKLER_OK, or else fills *err and leaves nothing to free.
+ * - The caller owns each handle; threads may share it; its close function accepts NULL.
+ * - Options may be NULL, and a zeroed field means the default.
+ * - A model's `name` is a folder, or a Hugging Face name that is in the cache.
+ * - The library never prints or exits.
+ */
+#ifndef BUCKLER_H
+#define BUCKLER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BUCKLER_VERSION "0.1.0"
+#define BUCKLER_DEFAULT_VICTIM "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
+#define BUCKLER_DEFAULT_MLM "FacebookAI/roberta-base"
+
+typedef enum {
+    BUCKLER_OK,
+    BUCKLER_ERROR_IO,          /* the system or the network refused */
+    BUCKLER_ERROR_FORMAT,      /* a file is damaged, or is not what it should be */
+    BUCKLER_ERROR_UNSUPPORTED, /* well-formed, but beyond what Buckler implements */
+    BUCKLER_ERROR_INPUT,       /* a text cannot be used */
+    BUCKLER_ERROR_USAGE,       /* an option is wrong */
+    BUCKLER_ERROR_NOT_CACHED,  /* call buckler_download, then try again */
+    BUCKLER_ERROR_MEMORY,
+    BUCKLER_ERROR_CANCELLED,
+} buckler_status;
+
+typedef struct {
+    char message[1024];
+} buckler_error;
+
+/* UTF-8, of at most 16 MiB. It need not end in NUL. */
+typedef struct {
+    const char *data;
+    size_t size;
+} buckler_text;
+
+/* Called now and then on the calling thread. Returning false cancels the call. */
+typedef struct {
+    bool (*report)(void *context, const char *what, uint64_t done, uint64_t total);
+    void *context;
+} buckler_progress;
+
+typedef enum {
+    BUCKLER_PRECISION_DEFAULT, /* fp32, except for a detector's many probes, which run in int8 */
+    BUCKLER_PRECISION_FP32,
+    BUCKLER_PRECISION_INT8,
+} buckler_precision;
+
+typedef struct {
+    int threads;     /* default: OpenMP's, which is one for each core that the process may use */
+    const char *isa; /* "avx512", "avx2-zen", "avx2", "neon", "scalar" or "blas"; default: best */
+    buckler_precision precision;
+    const char *label; /* the output of a multi-label victim to decide on: a name or an index */
+} buckler_options;
+
+/* ---- Downloading ---- */
+
+/* Fetches into Hugging Face's cache whichever of a model's files it lacks. This is the one function
+ * in libbuckler-net, the layer that links libcurl. */
+buckler_status buckler_download(const char *name, bool with_weights,
+                                const buckler_progress *progress, buckler_error *err);
+
+/* ---- Tokenizing ---- */
+
+typedef struct buckler_tokenizer buckler_tokenizer;
+
+buckler_status buckler_tokenizer_open(const char *name, buckler_tokenizer **out,
+                                      buckler_error *err);
+void buckler_tokenizer_close(buckler_tokenizer *tokenizer);
+
+typedef struct {
+    int32_t *ids; /* start and end tokens included */
+    size_t count;
+    bool truncated; /* cut to the length that the model reads */
+} buckler_tokens;
+
+/* Fills tokens[0..count), which the caller releases. */
+buckler_status buckler_tokenize(const buckler_tokenizer *tokenizer, const buckler_text *texts,
+                                size_t count, const buckler_options *options,
+                                buckler_tokens *tokens, buckler_error *err);
+void buckler_tokens_release(buckler_tokens *tokens, size_t count);
+
+/* ---- Classifying ---- */
+
+typedef struct buckler_victim buckler_victim;
+
+buckler_status buckler_victim_open(const char *name, const buckler_options *options,
+                                   buckler_victim **out, buckler_error *err);
+void buckler_victim_close(buckler_victim *victim);
+
+/* A softmax head has one label for each output. A single-logit head, or a multi-label head with
+ * options.label, has two: 0 is "not toxic" and 1 is "toxic", say. A multi-label head without
+ * options.label reports its strongest output, and cannot be guarded. */
+typedef struct {
+    size_t outputs; /* logits for each text */
+    const char *const *output_names;
+    size_t labels;
+    const char *const *label_names;
+    bool sigmoid; /* the outputs are independent */
+} buckler_victim_info;
+
+/* Lives as long as the victim. */
+const buckler_victim_info *buckler_victim_describe(const buckler_victim *victim);
+
+typedef struct {
+    int label;
+    bool truncated; /* the victim read only the start of the text */
+} buckler_prediction;
+
+/* Fills predictions[0..count) and, unless NULL, logits and probabilities, each [count, outputs]. */
+buckler_status buckler_predict(buckler_victim *victim, const buckler_text *texts, size_t count,
+                               buckler_prediction *predictions, float *logits, float *probabilities,
+                               buckler_error *err);
+
+/* ---- Filling masks ---- */
+
+typedef struct buckler_mlm buckler_mlm;
+
+buckler_status buckler_mlm_open(const char *name, const buckler_options *options, buckler_mlm **out,
+                                buckler_error *err);
+void buckler_mlm_close(buckler_mlm *mlm);
+
+typedef struct {
+    int32_t id;
+    float probability;
+    char token[256]; /* decoded, as in " cold" or "##ing"; a longer one is cut */
+} buckler_fill;
+
+/* Each text holds one mask, written <mask> or [MASK] whatever the model. Fills [count, top], the
+ * likeliest first. */
+buckler_status buckler_fill_masks(buckler_mlm *mlm, const buckler_text *texts, size_t count,
+                                  size_t top, buckler_fill *fills, buckler_error *err);
+
+/* ---- Sentence vectors ---- */
+
+typedef struct buckler_embedder buckler_embedder;
+
+buckler_status buckler_embedder_open(const char *name, const buckler_options *options,
+                                     buckler_embedder **out, buckler_error *err);
+void buckler_embedder_close(buckler_embedder *embedder);
+size_t buckler_embedder_width(const buckler_embedder *embedder);
+
+/* Fills vectors [count, width]: the mean of each text's final states, at unit length. */
+buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *texts, size_t count,
+                             float *vectors, buckler_error *err);
+
+/* ---- Detecting ---- */
+
+typedef struct buckler_detector buckler_detector;
+
+/* With neither a guard nor a threshold, the default models get the calibration that ships with the
+ * library, and any others get no threshold. */
+typedef struct {
+    const char *method; /* "mlmd" */
+    const char *guard;  /* the path of a file that buckler_calibrate wrote for these models */
+    bool has_threshold;
+    double threshold;
+} buckler_detector_options;
+
+/* The victim and the masked LM must outlive the detector. */
+buckler_status buckler_detector_open(buckler_victim *victim, buckler_mlm *mlm,
+                                     const buckler_detector_options *options,
+                                     buckler_detector **out, buckler_error *err);
+void buckler_detector_close(buckler_detector *detector);
+
+/* What a result file needs to say where it came from. */
+typedef struct {
+    const char *method;
+    const char *precision; /* of the probes: "fp32" or "int8" */
+    const char *isa;
+    const char *victim_fingerprint, *mlm_fingerprint;
+    bool has_threshold;
+    double threshold;
+} buckler_detector_info;
+
+/* Lives as long as the detector. */
+const buckler_detector_info *buckler_detector_describe(const buckler_detector *detector);
+
+typedef struct {
+    size_t start, end; /* bytes of the text */
+} buckler_span;
+
+typedef enum { BUCKLER_UNDECIDED = -1, BUCKLER_CLEAN, BUCKLER_ADVERSARIAL } buckler_decision;
+
+typedef struct {
+    double score;              /* from 0 to 1; low is suspicious; 1 when no word was checked */
+    buckler_decision decision; /* adversarial iff score < threshold; undecided without one */
+    int label;                 /* the victim's own answer */
+    int repaired_label;        /* `label` if clean, the fills' answer if not, -1 if undecided */
+    bool truncated;            /* the victim read only the start of the text */
+    size_t checked_words, unchecked_words;
+    buckler_span *suspects; /* the words whose fills changed the label most often, in order */
+    size_t suspect_count;
+} buckler_verdict;
+
+/* Fills verdicts[0..count), which the caller releases. */
+buckler_status buckler_detect(buckler_detector *detector, const buckler_text *texts, size_t count,
+                              buckler_verdict *verdicts, buckler_error *err);
+void buckler_verdicts_release(buckler_verdict *verdicts, size_t count);
+
+typedef struct {
+    double threshold;
+    double fpr;   /* the share of these texts that it flags: at most the rate asked for */
+    size_t texts; /* those that had a word to check */
+} buckler_calibration;
+
+/* Chooses the threshold that flags at most `fpr` of the clean `texts`. Unless `guard` is NULL, it
+ * also writes a guard file there, atomically. */
+buckler_status buckler_calibrate(buckler_detector *detector, const buckler_text *texts,
+                                 size_t count, double fpr, const char *guard,
+                                 const buckler_progress *progress, buckler_calibration *out,
+                                 buckler_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,32 @@
+/* Whole files: mapped for reading, replaced atomically for writing. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "base/str.h"
+
+/* Follows symbolic links. */
+bool is_file(const char *path);
+bool is_folder(const char *path);
+
+/* Maps a regular file read-only. The caller gives *bytes to file_unmap. */
+bool file_map(const char *path, str *bytes, error *err);
+void file_unmap(str *bytes); /* accepts a zeroed str */
+
+/* A file that appears under its name only once it is whole. */
+typedef struct {
+    FILE *stream;
+    char *path, *temporary_path;
+} draft_file;
+
+bool draft_open(draft_file *draft, const char *path, error *err);
+
+/* Flushes to disk and renames into place. Either way the draft is closed afterwards. */
+bool draft_commit(draft_file *draft, error *err);
+
+/* Accepts a zeroed or closed draft. */
+void draft_discard(draft_file *draft);
+
+/* Opens, writes and commits a draft. */
+bool file_write(const char *path, str bytes, error *err);

@@ -1,0 +1,36 @@
+/* Hugging Face's tokenizers: WordPiece, byte-level BPE and Unigram. */
+#pragma once
+
+#include "base/array.h"
+
+typedef struct tokenizer tokenizer;
+
+/* Reads tokenizer.json, or else the older files. The caller owns *out; threads may share it. */
+bool tokenizer_open(const char *folder, tokenizer **out, error *err);
+void tokenizer_close(tokenizer *t); /* accepts NULL */
+
+typedef struct {
+    size_t vocabulary_size; /* the highest id, plus one */
+    size_t max_tokens;      /* model_max_length, or 512 where that is absent or absurd */
+    int32_t mask_id;        /* -1 if there is none */
+    str mask_token;
+    uint64_t hash; /* of the vocabulary and of the rules that decide the ids */
+} tokenizer_info;
+
+const tokenizer_info *tokenizer_describe(const tokenizer *t);
+
+/* Appends the ids of `text`, start and end tokens included, cut on the right to `max_tokens` (at
+ * least 2; SIZE_MAX for no limit). Special tokens spelled out in the text match, as they do in
+ * Hugging Face. Text past the cut costs next to nothing. */
+bool tokenizer_encode(const tokenizer *t, str text, size_t max_tokens, id_array *ids,
+                      bool *truncated, error *err);
+
+/* The same for `before`, the mask token and `after` joined, except that special tokens spelled out
+ * in either part are plain text. *mask_at counts from the first id appended; it is SIZE_MAX when
+ * the mask was cut off. */
+bool tokenizer_encode_masked(const tokenizer *t, str before, str after, size_t max_tokens,
+                             id_array *ids, size_t *mask_at, error *err);
+
+/* Appends what Hugging Face's decode([id]) gives, without its clean-up of spaces: "##ing", " cold",
+ * U+FFFD for part of a character, nothing for an id outside the vocabulary. */
+bool tokenizer_decode(const tokenizer *t, int32_t id, buffer *text, error *err);
