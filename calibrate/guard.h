@@ -1,0 +1,31 @@
+/* The guard file: a threshold, and everything that it is valid for, as JSON. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+enum { GUARD_FORMAT = 1 }; /* written into each file; a later one is refused */
+
+typedef struct {
+    char name[4096]; /* a hub name or a folder */
+    char fingerprint[72];
+} guard_model;
+
+typedef struct {
+    char buckler_version[32];
+    char detector[32];
+    size_t fills;      /* per word: the paper's k */
+    char precision[8]; /* of the probes: "fp32" or "int8" */
+    guard_model victim, mlm;
+    double threshold;
+    double asked_fpr, measured_fpr;
+    size_t texts; /* the clean texts that the threshold was chosen on */
+} guard_file;
+
+/* Replaces `path` atomically. Its numbers read back exactly. */
+bool guard_save(const guard_file *guard, const char *path, error *err);
+
+/* Fails with ERROR_FORMAT on damage, and with ERROR_UNSUPPORTED on a later format. Whether the
+ * guard suits the models at hand is for the caller to check. */
+bool guard_load(const char *path, guard_file *guard, error *err);

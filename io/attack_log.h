@@ -1,0 +1,34 @@
+/* The streaming reader of attack results: TextAttack's text log, and tables with its columns
+ * (original_text, perturbed_text) or with `text` and `adv_text`. Gzipped or not. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+typedef enum {
+    ATTACK_SUCCEEDED,
+    ATTACK_FAILED,
+    ATTACK_SKIPPED, /* the victim was wrong to begin with */
+} attack_outcome;
+
+/* Its bytes last until the next call on the log. The texts have passed text_check, and have lost
+ * the [[markers]] around changed words. */
+typedef struct {
+    attack_outcome outcome;
+    str original;
+    str perturbed; /* adversarial only after a success; `original` if the log gives no other */
+    str label;     /* the true one, for label_map_class; empty if the log does not tell */
+    size_t number; /* a table's row as a spreadsheet counts, or a text log's line */
+} attack_result;
+
+typedef struct attack_log attack_log;
+
+/* A NULL or "-" path is standard input. The caller owns *out. */
+bool attack_log_open(const char *path, attack_log **out, error *err);
+void attack_log_close(attack_log *log); /* accepts NULL */
+
+/* Sets *result to the next one, or to NULL at the end. Errors name the file and the row. */
+bool attack_log_next(attack_log *log, const attack_result **result, error *err);
+
+/* The path, or "standard input", for the caller's own messages: "NAME: row NUMBER: cause". */
+const char *attack_log_name(const attack_log *log);

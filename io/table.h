@@ -1,0 +1,42 @@
+/* The streaming reader of texts and their labels, for every command: see docs/input.md. */
+#pragma once
+
+#include "base/error.h"
+#include "base/str.h"
+
+typedef enum { HEADER_GUESSED, HEADER_PRESENT, HEADER_ABSENT } header_choice;
+
+/* The flags as typed. Whatever is zero is worked out from the file. */
+typedef struct {
+    const char *format;       /* --format: "text", "csv", "tsv" or "jsonl" */
+    header_choice header;     /* --header, --no-header */
+    const char *text_columns; /* --text-column: names, or numbers from 1, between commas */
+    const char *label_column; /* --label-column: a name, a number from 1, or "none" */
+} table_options;
+
+/* Its bytes last until the next call on the table. */
+typedef struct {
+    str text;      /* has passed text_check */
+    str label;     /* trimmed; empty if the cell is, or if there is no label column */
+    size_t number; /* from 1, as a spreadsheet counts: the header and blank rows too */
+} table_row;
+
+typedef struct table table;
+
+/* A NULL or "-" path is standard input. `options` may be NULL; its strings must outlive the table,
+ * which the caller owns. */
+bool table_open(const char *path, const table_options *options, table **out, error *err);
+void table_close(table *t); /* accepts NULL */
+
+/* Sets *row to the next row, or to NULL at the end. Errors name the file and the row. */
+bool table_next(table *t, const table_row **row, error *err);
+
+/* False if table_next would have to wait for a pipe or a terminal. A caller that gathers rows into
+ * batches should then answer those that it has. */
+bool table_ready(table *t);
+
+/* The path, or "standard input", for the caller's own messages: "NAME: row NUMBER: cause". */
+const char *table_name(const table *t);
+
+/* Whether there is a label column. For JSON Lines, known once a row has been read. */
+bool table_has_labels(const table *t);
