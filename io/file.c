@@ -55,6 +55,13 @@ void file_unmap(str *bytes)
     *bytes = (str){0};
 }
 
+void file_release(str part)
+{
+    const size_t lead = (uintptr_t)part.data % (size_t)getpagesize();
+    if (part.size > 0)
+        madvise((void *)(part.data - lead), lead + part.size, MADV_DONTNEED);
+}
+
 bool draft_open(draft_file *draft, const char *path, error *err)
 {
     *draft = (draft_file){0};

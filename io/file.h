@@ -14,6 +14,9 @@ bool is_folder(const char *path);
 bool file_map(const char *path, str *bytes, error *err);
 void file_unmap(str *bytes); /* accepts a zeroed str */
 
+/* Drops the pages under part of a mapped file from this process's memory. It can still be read. */
+void file_release(str part);
+
 /* A file that appears under its name only once it is whole. */
 typedef struct {
     FILE *stream;

@@ -1,0 +1,84 @@
+#include "io/hub_settings.h"
+
+#include <pwd.h>
+#include <stdio.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/array.h"
+
+const char *hub_variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+bool hub_switch(const char *name)
+{
+    const char *value = hub_variable(name);
+    return value && (strcmp(value, "1") == 0 || strcasecmp(value, "on") == 0 ||
+                     strcasecmp(value, "yes") == 0 || strcasecmp(value, "true") == 0);
+}
+
+static bool append_home(buffer *out, error *err)
+{
+    const char *home = hub_variable("HOME");
+    struct passwd entry, *found;
+    char strings[4096];
+    if (!home && getpwuid_r(getuid(), &entry, strings, sizeof strings, &found) == 0 && found)
+        home = found->pw_dir;
+    return home ? buffer_append(out, str_of(home), err)
+                : FAIL(err, ERROR_IO, "no home folder for Hugging Face's cache: set HF_HOME");
+}
+
+/* The value of the $NAME or ${NAME} that *path starts with, which then moves past it, or NULL. */
+static const char *take_variable(const char **path)
+{
+    char name[128];
+    int size = 0;
+    if (sscanf(*path, "${%127[^}]}%n", name, &size) < 1)
+        sscanf(*path, "$%127[A-Za-z0-9_]%n", name, &size);
+    const char *value = size > 0 ? getenv(name) : NULL;
+    *path += value ? size : 0;
+    return value;
+}
+
+/* `path` and then `tail`. Files of settings leave ~ and variables in a path, with no shell to
+ * expand them. */
+static const char *expand(arena *memory, const char *path, const char *tail, error *err)
+{
+    buffer out = {0};
+    const bool from_home = path[0] == '~' && (path[1] == '/' || path[1] == '\0');
+    bool ok = !from_home || append_home(&out, err);
+    for (path += from_home; ok && *path;) {
+        const char *value = take_variable(&path);
+        ok = buffer_append(&out, value ? str_of(value) : (str){path++, 1}, err);
+    }
+    const char *expanded =
+        ok ? arena_format(memory, err, "%s%s", buffer_str(&out).data, tail) : NULL;
+    array_free(&out);
+    return expanded;
+}
+
+/* `chosen` if the user has set it, else `tail` under HF_HOME. */
+static const char *setting_path(arena *memory, const char *chosen, const char *tail, error *err)
+{
+    if (chosen)
+        return expand(memory, chosen, "", err);
+    const char *home = hub_variable("HF_HOME"), *caches = hub_variable("XDG_CACHE_HOME");
+    if (home)
+        return expand(memory, home, tail, err);
+    tail = arena_format(memory, err, "/huggingface%s", tail);
+    return tail ? expand(memory, caches ? caches : "~/.cache", tail, err) : NULL;
+}
+
+const char *hub_cache_root(arena *memory, error *err)
+{
+    const char *root = hub_variable("HF_HUB_CACHE");
+    return setting_path(memory, root ? root : hub_variable("HUGGINGFACE_HUB_CACHE"), "/hub", err);
+}
+
+const char *hub_token_path(arena *memory, error *err)
+{
+    return setting_path(memory, hub_variable("HF_TOKEN_PATH"), "/token", err);
+}

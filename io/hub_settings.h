@@ -1,0 +1,14 @@
+/* Hugging Face's environment variables, read as huggingface_hub reads them. */
+#pragma once
+
+#include "base/arena.h"
+
+/* NULL when it is unset or empty. */
+const char *hub_variable(const char *name);
+
+/* Whether it is 1, ON, YES or TRUE, in any case. */
+bool hub_switch(const char *name);
+
+/* Paths that live in `memory`, or NULL on failure. */
+const char *hub_cache_root(arena *memory, error *err);
+const char *hub_token_path(arena *memory, error *err);
