@@ -36,11 +36,17 @@ bool buffer_append(buffer *b, str bytes, error *err)
 
 bool buffer_format(buffer *b, error *err, const char *format, ...)
 {
-    char *text;
     va_list args;
     va_start(args, format);
-    const int size = vasprintf(&text, format, args);
+    const bool ok = buffer_vformat(b, err, format, args);
     va_end(args);
+    return ok;
+}
+
+bool buffer_vformat(buffer *b, error *err, const char *format, va_list args)
+{
+    char *text;
+    const int size = vasprintf(&text, format, args);
     if (size < 0)
         return FAIL_MEMORY(err);
     const bool ok = buffer_append(b, (str){text, (size_t)size}, err);

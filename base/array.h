@@ -1,6 +1,7 @@
 /* Growable arrays. A zeroed one is empty; the macros evaluate `array` more than once. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdlib.h>
 
@@ -35,6 +36,7 @@ typedef ARRAY(char) buffer;
 
 bool buffer_append(buffer *b, str bytes, error *err);
 bool buffer_format(buffer *b, error *err, const char *format, ...) PRINTF_LIKE(3);
+bool buffer_vformat(buffer *b, error *err, const char *format, va_list args);
 
 static inline str buffer_str(const buffer *b)
 {

@@ -27,3 +27,14 @@ bool text_check(str text, error *err);
 
 /* Unicode's White_Space property. */
 bool is_whitespace(int32_t code_point);
+
+/* What a terminal would act on, or what reorders a line: controls, separators, direction marks. */
+static inline bool is_display_control(int32_t c)
+{
+    if (c < 0xA0)
+        return c < ' ' || c >= 0x7F;
+    const bool direction_mark = c == 0x061C || c == 0x200E || c == 0x200F;
+    const bool separator_or_override = c >= 0x2028 && c <= 0x202E;
+    const bool isolate = c >= 0x2066 && c <= 0x2069;
+    return direction_mark || separator_or_override || isolate;
+}
