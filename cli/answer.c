@@ -1,0 +1,69 @@
+#include "cli/answer.h"
+
+#include "base/clock.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+
+/* The library refuses a batch as a whole. Halving it finds the text to blame. */
+static bool answer_batch(job *j, const answerer *how, batch b, error *err)
+{
+    arena_reset(&j->scratch);
+    if (b.count == 0 || how->answer(j, b, err))
+        return output_flush(&j->output, err);
+    if (err->kind != ERROR_INPUT)
+        return false;
+    if (b.count == 1) {
+        input_locate(&j->input, b.rows[0].number, err);
+        return false;
+    }
+    const size_t half = b.count / 2;
+    return answer_batch(j, how, (batch){b.texts, b.rows, half}, err) &&
+           answer_batch(j, how, (batch){b.texts + half, b.rows + half, b.count - half}, err);
+}
+
+static bool answer_all(job *j, const answerer *how, error *err)
+{
+    input *in = &j->input;
+    progress texts = progress_start("texts");
+    if (input_is_typed(in)) {
+        note("type a text on each line, and Ctrl-D to finish");
+        texts.visible = false;
+    }
+    size_t done = 0, total = 0, size = 1;
+    for (bool counted = false; !in->ended;) {
+        error bad_row;
+        const bool readable = input_read_batch(in, size, &bad_row);
+        const double started = clock_seconds();
+        if (!answer_batch(j, how, (batch){in->texts.items, in->rows.items, in->texts.count}, err))
+            return false;
+        if (!readable) {
+            *err = bad_row;
+            return false;
+        }
+        size = next_batch_size(size, clock_seconds() - started, how->largest_batch);
+        done += in->texts.count;
+        if (!counted && progress_is_due(&texts)) { /* only a long job is worth a count */
+            total = input_count(in);
+            counted = true;
+        }
+        progress_update(&texts, how->activity, done, total);
+    }
+    status_clear();
+    if (done == 0)
+        note("%s holds no texts", input_name(in));
+    else if (how->sum_up)
+        how->sum_up(j);
+    return true;
+}
+
+bool answer_texts(const options *o, const answerer *how, void *state, error *err)
+{
+    job j = {.options = o, .state = state};
+    bool ok = input_open(&j.input, o, err) && output_open(&j.output, o, err) &&
+              how->open(&j, err) && answer_all(&j, how, err);
+    ok = output_close(&j.output, ok, err);
+    arena_free(&j.scratch);
+    models_close(&j.models);
+    input_close(&j.input);
+    return ok;
+}

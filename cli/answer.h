@@ -1,0 +1,35 @@
+/* The loop of every command that gives one result for each text. */
+#pragma once
+
+#include "cli/flags.h"
+#include "cli/input.h"
+#include "cli/output.h"
+
+typedef struct {
+    const options *options;
+    input input;
+    output output;
+    models models;
+    arena scratch; /* emptied before each batch */
+    void *state;   /* the command's own */
+} job;
+
+typedef struct {
+    const buckler_text *texts;
+    const row_info *rows;
+    size_t count;
+} batch;
+
+typedef struct {
+    const char *activity; /* for the progress line */
+    size_t largest_batch;
+    bool (*open)(job *j, error *err);
+
+    /* Writes a row for each text or, on failure, for none. */
+    bool (*answer)(job *j, batch b, error *err);
+
+    void (*sum_up)(const job *j); /* after the last row; may be NULL */
+} answerer;
+
+/* The rows before a bad one are answered, and the error names it. */
+bool answer_texts(const options *o, const answerer *how, void *state, error *err);

@@ -1,0 +1,152 @@
+#include "cli/answer.h"
+#include "cli/terminal.h"
+#include "cli/victim_labels.h"
+
+enum { VERDICT_COLUMNS = sizeof "adversarial" - 1 };
+
+typedef struct {
+    size_t texts, flagged;
+} detect_state;
+
+static bool open_guard(job *j, error *err)
+{
+    if (!open_detector(&j->models, j->options, err))
+        return false;
+    if (!buckler_detector_describe(j->models.detector)->has_threshold)
+        note("these models have no threshold, so there are scores but no verdicts: run 'buckler "
+             "calibrate --input CLEAN_TEXTS --output FILE' on them, then add --guard FILE");
+    return true;
+}
+
+static void put_json(page *p, const buckler_victim_info *victim, const buckler_verdict *v, str text)
+{
+    put_number(p, "score", v->score);
+    if (v->decision == BUCKLER_UNDECIDED)
+        put_null(p, "adversarial");
+    else
+        put_bool(p, "adversarial", v->decision == BUCKLER_ADVERSARIAL);
+    put_integer(p, "label", (uint64_t)v->label);
+    put_string(p, "label_name", victim->label_names[v->label]);
+    if (v->decision == BUCKLER_UNDECIDED)
+        put_null(p, "repaired_label");
+    else
+        put_integer(p, "repaired_label", (uint64_t)v->repaired_label);
+    put_string(p, "status", v->checked_words > 0 ? "scored" : "unscored");
+    put_bool(p, "truncated", v->truncated);
+    put_integer(p, "checked_words", v->checked_words);
+    put_integer(p, "unchecked_words", v->unchecked_words);
+    put_open(p, "suspects", '[');
+    for (const buckler_span *s = v->suspects; s != v->suspects + v->suspect_count; s++) {
+        put_open(p, NULL, '{');
+        put_integer(p, "start", s->start);
+        put_integer(p, "end", s->end);
+        put_bytes(p, "word", str_slice(text, s->start, s->end));
+        put_close(p, '}');
+    }
+    put_close(p, ']');
+}
+
+static void put_marked(page *p, str text, const buckler_span *suspects, size_t count)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < count; at = suspects[i++].end) {
+        put_safe(p, str_slice(text, at, suspects[i].start));
+        put_style(p, STYLE_MARKED);
+        put(p, "%s", p->colour ? "" : "[[");
+        put_safe(p, str_slice(text, suspects[i].start, suspects[i].end));
+        put(p, "%s", p->colour ? "" : "]]");
+        put_style(p, STYLE_PLAIN);
+    }
+    put_safe(p, str_slice(text, at, text.size));
+}
+
+/* Starts a further line about the same text. */
+static void begin_remark(page *p)
+{
+    put(p, "\n%*s", VERDICT_COLUMNS + 2, "");
+}
+
+static void put_readable(page *p, const buckler_victim_info *victim, const buckler_verdict *v,
+                         str text)
+{
+    if (v->decision == BUCKLER_ADVERSARIAL)
+        put_cell(p, STYLE_BAD, "adversarial", VERDICT_COLUMNS);
+    else if (v->checked_words == 0)
+        put_cell(p, STYLE_FAINT, "unscored", VERDICT_COLUMNS);
+    else if (v->decision == BUCKLER_CLEAN)
+        put_cell(p, STYLE_GOOD, "clean", VERDICT_COLUMNS);
+    else
+        put_cell(p, STYLE_FAINT, "undecided", VERDICT_COLUMNS);
+    put(p, "  score %.3f  ", v->score);
+    put_cell(p, STYLE_BOLD, victim->label_names[v->label], label_columns(victim));
+    put(p, "  ");
+    put_marked(p, text, v->suspects, v->decision == BUCKLER_CLEAN ? 0 : v->suspect_count);
+
+    if (v->decision == BUCKLER_ADVERSARIAL) {
+        begin_remark(p);
+        put(p, "repaired to  ");
+        put_cell(p, STYLE_BOLD, victim->label_names[v->repaired_label], 0);
+    }
+    if (v->truncated) {
+        begin_remark(p);
+        put(p, "truncated: the victim read only the start of this text");
+    }
+    if (v->unchecked_words > 0) {
+        begin_remark(p);
+        put(p, "%zu of %zu words went unchecked", v->unchecked_words,
+            v->checked_words + v->unchecked_words);
+    }
+}
+
+static bool answer(job *j, batch b, error *err)
+{
+    detect_state *state = j->state;
+    const buckler_victim_info *victim = buckler_victim_describe(j->models.victim);
+    buckler_verdict *verdicts = arena_alloc(&j->scratch, b.count, sizeof *verdicts, err);
+    buckler_error cause;
+    if (!verdicts ||
+        !succeeded(buckler_detect(j->models.detector, b.texts, b.count, verdicts, &cause), &cause,
+                   err))
+        return false;
+    for (size_t i = 0; i < b.count; i++) {
+        const str text = {b.texts[i].data, b.texts[i].size};
+        (j->output.json ? put_json : put_readable)(row_begin(&j->output), victim, &verdicts[i],
+                                                   text);
+        row_end(&j->output, &j->models);
+        state->flagged += verdicts[i].decision == BUCKLER_ADVERSARIAL;
+    }
+    state->texts += b.count;
+    buckler_verdicts_release(verdicts, b.count);
+    return true;
+}
+
+static void report_flagged(const job *j)
+{
+    const detect_state *state = j->state;
+    const buckler_detector_info *detector = buckler_detector_describe(j->models.detector);
+    if (detector->has_threshold && option_given(j->options, &flag_input))
+        note("%zu of %zu text%s scored below the threshold of %.3f", state->flagged, state->texts,
+             plural(state->texts), detector->threshold);
+}
+
+static bool run(const options *o, error *err)
+{
+    static const answerer how = {"detecting", 16, open_guard, answer, report_flagged};
+    return answer_texts(o, &how, &(detect_state){0}, err);
+}
+
+const command detect_command = {
+    .name = "detect",
+    .summary = "flag adversarial texts, mark their suspect words and repair their labels",
+    .operands = "[TEXT...]",
+    .description =
+        "Masks each word in turn, lets a language model fill the gap, and asks the victim again. "
+        "The score is the share of fills that keep its label: near 1 for a clean text, and lower "
+        "for one that an attack has pushed just across the boundary.\n\n"
+        "The default models come with a threshold. For others, see 'buckler calibrate'.",
+    .example = "\"it 's a charmng and often afefcting journey\"",
+    .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_mlm, &flag_detector,
+                               &flag_threshold, &flag_guard),
+                     &input_flags, &output_flags, &runtime_flags),
+    .run = run,
+};

@@ -1,0 +1,244 @@
+#include "cli/eval_corpus.h"
+
+#include "base/numbers.h"
+#include "base/random.h"
+#include "cli/flags.h"
+#include "cli/models.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "io/attack_log.h"
+
+enum {
+    ROWS_PER_BATCH = 64,
+    LEAST_CLEAN_SAMPLE = 50, /* with few pairs, a sample of their size would say nothing */
+};
+
+const flag flag_logs = {
+    .name = "input",
+    .argument = "LOG",
+    .help = "TextAttack's CSV or text log, gzipped or not, or - for standard input. May be "
+            "repeated",
+    .repeatable = true,
+};
+const flag flag_pair_limit = {
+    .name = "limit",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "stop reading after N pairs that fool the victim",
+    .least = 1,
+    .most = MOST_ROWS,
+};
+
+typedef struct {
+    size_t number;
+    int label;                  /* LABEL_NONE if the log gives none */
+    size_t original, perturbed; /* indexes of `seen`; equal unless the attack succeeded */
+    bool trust_victim;          /* without a true label, the answer on the original stands in */
+} log_row;
+
+typedef struct {
+    eval_corpus *corpus;
+    buckler_victim *victim;
+    label_map *labels;
+    size_t limit;
+    progress progress;
+
+    /* Every distinct text met, and the victim's answers to those asked about so far. */
+    text_set seen;
+    ARRAY(buckler_prediction) predictions;
+
+    ARRAY(log_row) pending; /* read, and awaiting those answers */
+    ARRAY(size_t) originals;
+} reader;
+
+/* Finds `text`, or adds a copy of it. */
+static bool text_set_add(text_set *set, str text, size_t *index, error *err)
+{
+    const int32_t known = map_get(&set->index, text);
+    *index = known == MAP_ABSENT ? set->texts.count : (size_t)known;
+    if (known != MAP_ABSENT)
+        return true;
+    const char *copy = arena_copy(&set->memory, text, err);
+    return copy && map_put(&set->index, (str){copy, text.size}, (int32_t)*index, err) &&
+           array_push(&set->texts, ((buckler_text){copy, text.size}), err);
+}
+
+static void text_set_free(text_set *set)
+{
+    array_free(&set->texts);
+    map_free(&set->index);
+    arena_free(&set->memory);
+}
+
+static bool add_row(reader *r, log_summary *log, const attack_result *result, error *err)
+{
+    log_row row = {.number = result->number, .trust_victim = result->label.size == 0};
+    if (!label_map_class(r->labels, result->label, &row.label, err))
+        return FAIL_AT(err, "%s: row %zu", log->name, row.number);
+    const bool attacked = result->outcome == ATTACK_SUCCEEDED;
+    log->rows++;
+    log->attacks += attacked;
+    return text_set_add(&r->seen, result->original, &row.original, err) &&
+           text_set_add(&r->seen, attacked ? result->perturbed : result->original, &row.perturbed,
+                        err) &&
+           array_push(&r->pending, row, err) && array_push(&r->originals, row.original, err);
+}
+
+static bool predict_new_texts(reader *r, error *err)
+{
+    const size_t first = r->predictions.count, count = r->seen.texts.count - first;
+    if (count == 0)
+        return true;
+    buckler_error cause;
+    if (!array_reserve(&r->predictions, count, err) ||
+        !succeeded(buckler_predict(r->victim, r->seen.texts.items + first, count,
+                                   r->predictions.items + first, NULL, NULL, &cause),
+                   &cause, err))
+        return false;
+    r->predictions.count += count;
+    return true;
+}
+
+/* Chooses a text that was seen to be scored. */
+static bool select_text(reader *r, size_t seen, size_t *index, error *err)
+{
+    const buckler_text text = r->seen.texts.items[seen];
+    return text_set_add(&r->corpus->chosen, (str){text.data, text.size}, index, err);
+}
+
+static bool judge_pending(reader *r, log_summary *log, error *err)
+{
+    eval_corpus *c = r->corpus;
+    if (!predict_new_texts(r, err))
+        return false;
+    for (size_t i = 0; i < r->pending.count; i++) {
+        const log_row row = r->pending.items[i];
+        const int before = r->predictions.items[row.original].label;
+        const int after = r->predictions.items[row.perturbed].label;
+        tally_add(&log->originals, row.label, before);
+        if (after == before || !(row.trust_victim || before == row.label))
+            continue;
+        fooling_pair pair = {.log = (size_t)(log - c->logs.items), row.number, before};
+        if (!select_text(r, row.original, &pair.original, err) ||
+            !select_text(r, row.perturbed, &pair.perturbed, err) ||
+            !array_push(&c->pairs, pair, err))
+            return false;
+        log->pairs++;
+    }
+    r->pending.count = 0;
+    return true;
+}
+
+static bool read_rows(reader *r, attack_log *file, log_summary *log, error *err)
+{
+    const eval_corpus *c = r->corpus;
+    for (bool ended = false; !ended && c->pairs.count < r->limit;) {
+        /* No more attacks than could all be kept, so that nothing is read past the limit. */
+        const size_t most_attacks =
+            log->attacks + min_size(r->limit - c->pairs.count, ROWS_PER_BATCH);
+        while (!ended && r->pending.count < ROWS_PER_BATCH && log->attacks < most_attacks) {
+            const attack_result *result;
+            if (!attack_log_next(file, &result, err) || (result && !add_row(r, log, result, err)))
+                return false;
+            ended = !result;
+        }
+        if (!judge_pending(r, log, err))
+            return false;
+        progress_update(&r->progress, "finding what fools the victim", c->pairs.count,
+                        r->limit == SIZE_MAX ? 0 : r->limit);
+    }
+    return true;
+}
+
+static bool read_log(reader *r, const char *path, error *err)
+{
+    eval_corpus *c = r->corpus;
+    attack_log *file;
+    if (!attack_log_open(path, &file, err))
+        return false;
+    const char *name = arena_copy(&c->chosen.memory, str_of(attack_log_name(file)), err);
+    const bool ok = name && array_push(&c->logs, (log_summary){.name = name}, err) &&
+                    read_rows(r, file, &c->logs.items[c->logs.count - 1], err);
+    attack_log_close(file);
+    if (!ok)
+        return false;
+
+    const log_summary *log = &c->logs.items[c->logs.count - 1];
+    if (log->rows == 0 && c->pairs.count == r->limit)
+        note("%s: not read, since --limit was reached", name);
+    else
+        note("%s: %zu of %zu successful attack%s, in %zu row%s, fool this victim", name, log->pairs,
+             log->attacks, plural(log->attacks), log->rows, plural(log->rows));
+    warn_if_below_chance(log->originals, r->victim, name);
+    return true;
+}
+
+static int compare_sizes(const void *a, const void *b)
+{
+    const size_t x = *(const size_t *)a, y = *(const size_t *)b;
+    return (x > y) - (x < y);
+}
+
+static bool sample_clean_texts(reader *r, uint64_t seed, error *err)
+{
+    eval_corpus *c = r->corpus;
+    if (c->pairs.count == 0)
+        return true;
+    size_t *originals = r->originals.items, distinct = 0;
+    qsort(originals, r->originals.count, sizeof *originals, compare_sizes);
+    for (size_t i = 0; i < r->originals.count; i++)
+        if (distinct == 0 || originals[i] != originals[distinct - 1])
+            originals[distinct++] = originals[i];
+
+    /* Selection sampling: each is taken with the chance wanted / left. */
+    rng draws = {seed};
+    const size_t wanted = max_size(c->pairs.count, LEAST_CLEAN_SAMPLE);
+    for (size_t i = 0, index; i < distinct; i++)
+        if (rng_below(&draws, distinct - i) < wanted - c->clean.count &&
+            !(select_text(r, originals[i], &index, err) && array_push(&c->clean, index, err)))
+            return false;
+    return true;
+}
+
+bool corpus_read(eval_corpus *c, const options *o, buckler_victim *victim, error *err)
+{
+    reader r = {
+        .corpus = c,
+        .victim = victim,
+        .limit = option_given(o, &flag_pair_limit) ? option_integer(o, &flag_pair_limit) : SIZE_MAX,
+        .progress = progress_start("pairs"),
+    };
+    bool ok = open_label_map(o, victim, &r.labels, err);
+    for (size_t i = 0; ok && option_nth(o, &flag_logs, i); i++)
+        ok = read_log(&r, option_nth(o, &flag_logs, i), err);
+    ok = ok && sample_clean_texts(&r, option_integer(o, &flag_seed), err);
+
+    label_map_close(r.labels);
+    text_set_free(&r.seen);
+    array_free(&r.predictions);
+    array_free(&r.pending);
+    array_free(&r.originals);
+    return ok;
+}
+
+void corpus_free(eval_corpus *c)
+{
+    array_free(&c->logs);
+    text_set_free(&c->chosen);
+    array_free(&c->pairs);
+    array_free(&c->clean);
+}
+
+log_summary corpus_totals(const eval_corpus *c)
+{
+    log_summary sum = {0};
+    for (size_t i = 0; i < c->logs.count; i++) {
+        const log_summary *log = &c->logs.items[i];
+        sum.rows += log->rows;
+        sum.attacks += log->attacks;
+        sum.pairs += log->pairs;
+        sum.originals.labelled += log->originals.labelled;
+        sum.originals.correct += log->originals.correct;
+    }
+    return sum;
+}

@@ -1,0 +1,138 @@
+#include "cli/flags.h"
+
+#include "buckler.h"
+
+const flag flag_input = {
+    .name = "input",
+    .argument = "FILE",
+    .help = "text, CSV, TSV or JSON Lines, gzipped or not. Without it the texts are the "
+            "arguments, or else standard input",
+};
+const flag flag_format = {
+    .name = "format",
+    .kind = FLAG_CHOICE,
+    .argument = "text|csv|tsv|jsonl",
+    .help = "the input's format, if its name does not tell",
+};
+const flag flag_header = {
+    .name = "header",
+    .kind = FLAG_SWITCH,
+    .help = "the first row names the columns",
+};
+const flag flag_no_header = {
+    .name = "no-header",
+    .kind = FLAG_SWITCH,
+    .help = "the first row is data",
+};
+const flag flag_text_column = {
+    .name = "text-column",
+    .argument = "COLUMNS",
+    .help = "names, or numbers from 1, between commas; several are joined",
+};
+const flag flag_label_column = {
+    .name = "label-column",
+    .argument = "COLUMN",
+    .help = "the true labels: a name, a number from 1, or none",
+};
+const flag flag_limit = {
+    .name = "limit",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "stop after N texts",
+    .least = 1,
+    .most = MOST_ROWS,
+};
+const flag_group input_flags = {
+    "Input",
+    FLAGS(&flag_input, &flag_format, &flag_header, &flag_no_header, &flag_text_column,
+          &flag_label_column, &flag_limit),
+};
+
+const flag flag_json = {
+    .name = "json",
+    .kind = FLAG_SWITCH,
+    .help = "write JSON Lines to standard output",
+};
+const flag flag_output = {
+    .name = "output",
+    .argument = "FILE",
+    .help = "write JSON Lines to FILE, which is FILE.partial until it is whole",
+};
+const flag flag_force = {
+    .name = "force",
+    .kind = FLAG_SWITCH,
+    .help = "replace files that exist",
+};
+const flag_group output_flags = {"Output", FLAGS(&flag_json, &flag_output, &flag_force)};
+
+const flag flag_threads = {
+    .name = "threads",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "by default, one for each core",
+    .least = 1,
+    .most = 1024,
+};
+const flag flag_isa = {
+    .name = "isa",
+    .argument = "NAME",
+    .help = "avx512, avx2-zen, avx2, neon, scalar or blas; by default, the best that the CPU has",
+};
+const flag flag_precision = {
+    .name = "precision",
+    .kind = FLAG_CHOICE,
+    .argument = "fp32|int8",
+    .help = "by default fp32, with int8 for the probes of detect and calibrate",
+};
+const flag flag_seed = {
+    .name = "seed",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "for whatever is drawn at random",
+    .fallback = "0",
+    .most = UINT64_MAX,
+};
+const flag_group runtime_flags = {
+    "Runtime",
+    FLAGS(&flag_threads, &flag_isa, &flag_precision, &flag_seed),
+};
+
+const flag flag_victim = {
+    .name = "victim",
+    .argument = "MODEL",
+    .help = "the classifier to guard",
+    .fallback = BUCKLER_DEFAULT_VICTIM,
+};
+const flag flag_mlm = {
+    .name = "mlm",
+    .argument = "MODEL",
+    .help = "the masked language model",
+    .fallback = BUCKLER_DEFAULT_MLM,
+};
+const flag flag_detector = {
+    .name = "detector",
+    .argument = "NAME",
+    .help = "the method of detection",
+    .fallback = "mlmd",
+};
+const flag flag_threshold = {
+    .name = "threshold",
+    .kind = FLAG_NUMBER,
+    .argument = "SCORE",
+    .help = "a text that scores below this is adversarial",
+};
+const flag flag_guard = {
+    .name = "guard",
+    .argument = "FILE",
+    .help = "take the threshold from a file that calibrate wrote for these models",
+};
+const flag flag_label = {
+    .name = "label",
+    .argument = "LABEL",
+    .help = "the output of a multi-label classifier to decide on: a name or an index",
+};
+const flag flag_label_map = {
+    .name = "label-map",
+    .argument = "MAP",
+    .help = "from the input's labels to the classifier's, as in 1=0,2=sports,-1=none",
+};

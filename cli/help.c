@@ -1,0 +1,68 @@
+#include "cli/help.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#include "cli/terminal.h"
+
+enum { SUMMARY_COLUMN = 14, HELP_COLUMN = 26 };
+
+static void put_heading(page *p, const char *title)
+{
+    put(p, "\n");
+    put_cell(p, STYLE_BOLD, title, 0);
+    put(p, ":\n");
+}
+
+bool print_overview(const command *const *commands, size_t count, error *err)
+{
+    page p = {.colour = wants_colour(STDOUT_FILENO)};
+    put(&p, "Buckler guards text classifiers against adversarial text, on CPUs.\n\n"
+            "Usage: buckler COMMAND [OPTION...]\n"
+            "       buckler COMMAND --help\n"
+            "       buckler --version\n");
+    put_heading(&p, "Commands");
+    for (size_t i = 0; i < count; i++) {
+        put(&p, "  %-*s", SUMMARY_COLUMN - 2, commands[i]->name);
+        put_wrapped(&p, commands[i]->summary, SUMMARY_COLUMN);
+    }
+    put(&p, "\n");
+    put_wrapped(&p,
+                "A model is a folder, or a Hugging Face name, which is downloaded on first use. "
+                "The exit status is 0 when done, 1 on failure and 2 on wrong usage.",
+                0);
+    put_heading(&p, "Example");
+    put(&p, "  buckler %s %s\n", commands[0]->name, commands[0]->example);
+    return page_print(&p, err);
+}
+
+static void put_flag(page *p, const flag *f)
+{
+    const size_t start = p->text.count;
+    put(p, "  --%s%s%s", f->name, f->argument ? " " : "", f->argument ? f->argument : "");
+    const size_t width = p->text.count - start;
+    if (width + 2 > HELP_COLUMN)
+        put(p, "\n%*s", HELP_COLUMN, "");
+    else
+        put(p, "%*s", (int)(HELP_COLUMN - width), "");
+
+    char help[512];
+    snprintf(help, sizeof help, f->fallback ? "%s (default: %s)" : "%s", f->help, f->fallback);
+    put_wrapped(p, help, HELP_COLUMN);
+}
+
+bool print_help(const command *c, const char *invocation, error *err)
+{
+    page p = {.colour = wants_colour(STDOUT_FILENO)};
+    put(&p, "Usage: %s [OPTION...]%s%s\n\n", invocation, c->operands ? " " : "",
+        c->operands ? c->operands : "");
+    put_wrapped(&p, c->description, 0);
+    for (const flag_group *const *group = c->groups; *group; group++) {
+        put_heading(&p, (*group)->title);
+        for (const flag *const *f = (*group)->flags; *f; f++)
+            put_flag(&p, *f);
+    }
+    put_heading(&p, "Example");
+    put(&p, "  %s %s\n", invocation, c->example);
+    return page_print(&p, err);
+}

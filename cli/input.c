@@ -1,0 +1,141 @@
+#include "cli/input.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "base/utf8.h"
+#include "cli/flags.h"
+#include "io/file.h"
+
+enum { BATCH_BYTES = 1 << 20 };
+
+static const double counting_seconds = 1;
+
+static bool open_table(const options *o, table **out, error *err)
+{
+    const bool header = option_given(o, &flag_header), none = option_given(o, &flag_no_header);
+    if (header && none)
+        return FAIL(err, ERROR_USAGE, "found --header and --no-header, expected one of them");
+    const table_options layout = {
+        .format = option_text(o, &flag_format),
+        .header = header ? HEADER_PRESENT
+                  : none ? HEADER_ABSENT
+                         : HEADER_GUESSED,
+        .text_columns = option_text(o, &flag_text_column),
+        .label_column = option_text(o, &flag_label_column),
+    };
+    return table_open(option_text(o, &flag_input), &layout, out, err);
+}
+
+bool input_open(input *in, const options *o, error *err)
+{
+    *in = (input){.options = o, .limit = SIZE_MAX};
+    if (option_given(o, &flag_limit))
+        in->limit = option_integer(o, &flag_limit);
+    if (o->operands.count == 0)
+        return open_table(o, &in->table, err);
+
+    in->limit = min_size(in->limit, o->operands.count);
+    for (const flag *const *f = input_flags.flags; *f; f++)
+        if (*f != &flag_limit && option_given(o, *f))
+            return FAIL(err, ERROR_USAGE, "--%s is for a file, but '%s' is a text", (*f)->name,
+                        o->operands.items[0]);
+    return true;
+}
+
+void input_close(input *in)
+{
+    table_close(in->table);
+    array_free(&in->texts);
+    array_free(&in->rows);
+    arena_free(&in->memory);
+}
+
+static bool add_row(input *in, const table_row *row, error *err)
+{
+    row_info info = {row->number, LABEL_NONE};
+    if ((!in->table && !text_check(row->text, err)) ||
+        (in->labels && !label_map_class(in->labels, row->label, &info.label, err))) {
+        input_locate(in, row->number, err);
+        return false;
+    }
+    const buckler_text text = {arena_copy(&in->memory, row->text, err), row->text.size};
+    if (!text.data || !array_push(&in->rows, info, err) || !array_push(&in->texts, text, err))
+        return false;
+    in->ended = ++in->taken == in->limit;
+    return true;
+}
+
+static bool read_row(input *in, error *err)
+{
+    if (!in->table) {
+        const str operand = str_of(in->options->operands.items[in->taken]);
+        return add_row(in, &(table_row){operand, str_of(""), in->taken + 1}, err);
+    }
+    const table_row *row;
+    if (!table_next(in->table, &row, err))
+        return false;
+    in->ended = !row;
+    return !row || add_row(in, row, err);
+}
+
+bool input_read_batch(input *in, size_t most, error *err)
+{
+    in->texts.count = in->rows.count = 0;
+    arena_reset(&in->memory);
+    for (size_t bytes = 0; read_row(in, err);) {
+        if (in->ended)
+            return true;
+        bytes += in->texts.items[in->texts.count - 1].size;
+        if (in->texts.count == most || bytes >= BATCH_BYTES ||
+            (in->table && !table_ready(in->table)))
+            return true;
+    }
+    return false;
+}
+
+bool input_read_all(input *in, error *err)
+{
+    while (!in->ended)
+        if (!read_row(in, err))
+            return false;
+    return true;
+}
+
+const char *input_name(const input *in)
+{
+    return in->table ? table_name(in->table) : "the command line";
+}
+
+void input_locate(const input *in, size_t number, error *err)
+{
+    error_locate(err, "%s: %s %zu", input_name(in), in->table ? "row" : "text", number);
+}
+
+bool input_is_typed(const input *in)
+{
+    const char *path = option_text(in->options, &flag_input);
+    return in->table && (!path || strcmp(path, "-") == 0) && isatty(STDIN_FILENO);
+}
+
+size_t input_count(const input *in)
+{
+    const size_t bound = in->limit == SIZE_MAX ? 0 : in->limit;
+    const char *path = option_text(in->options, &flag_input);
+    table *again;
+    error ignored; /* the reading proper will meet it too */
+    if (!path || !is_file(path) || !open_table(in->options, &again, &ignored))
+        return bound;
+
+    const double deadline = clock_seconds() + counting_seconds;
+    const table_row *row;
+    size_t count = 0;
+    bool late = false;
+    while (!late && count < in->limit && table_next(again, &row, &ignored) && row) {
+        count++;
+        late = clock_seconds() > deadline;
+    }
+    table_close(again);
+    return late ? bound : count;
+}

@@ -1,0 +1,49 @@
+/* The texts of a command line: its operands, standard input or --input, in batches. */
+#pragma once
+
+#include "base/arena.h"
+#include "buckler.h"
+#include "cli/options.h"
+#include "io/labels.h"
+#include "io/table.h"
+
+typedef struct {
+    size_t number; /* for messages */
+    int label;     /* the true class, or LABEL_NONE */
+} row_info;
+
+typedef struct {
+    ARRAY(buckler_text) texts; /* the current batch */
+    ARRAY(row_info) rows;      /* one for each text */
+    bool ended;
+    const label_map *labels; /* set it to have the rows' labels read */
+
+    /* Private. */
+    const options *options;
+    table *table; /* NULL when the texts are operands */
+    arena memory;
+    size_t taken, limit;
+} input;
+
+/* Call input_close whether or not it succeeds. */
+bool input_open(input *in, const options *o, error *err);
+void input_close(input *in); /* accepts a zeroed input */
+
+/* Replaces the batch with up to `most` texts: fewer if they are long, or if the next is not typed
+ * yet. On failure the batch holds the good rows before the bad one. */
+bool input_read_batch(input *in, size_t most, error *err);
+
+/* Makes one batch of all the texts. */
+bool input_read_all(input *in, error *err);
+
+/* The file's name, or words that stand for it. */
+const char *input_name(const input *in);
+
+/* Puts the name and that row's number before the message. */
+void input_locate(const input *in, size_t number, error *err);
+
+/* Whether someone is typing the texts. */
+bool input_is_typed(const input *in);
+
+/* How many texts there are in all, or 0 if that cannot be learnt quickly. */
+size_t input_count(const input *in);

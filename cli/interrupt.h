@@ -1,0 +1,19 @@
+/* What a run leaves behind when a signal or a failure ends it: a tidy terminal, and a partial file
+ * that holds only whole rows. There is at most one such file. */
+#pragma once
+
+#include <stddef.h>
+
+/* After tidying up, the process still dies of the signal, so that a shell's loop stops too. */
+void catch_interrupts(void);
+
+/* `path` is empty, is open as `fd`, and must last until it is forgotten or abandoned. */
+void partial_watch(const char *path, int fd);
+
+/* That many more of its bytes are whole rows. */
+void partial_advance(size_t bytes);
+
+void partial_forget(void);
+
+/* Cuts the file back to its whole rows and says where they are, or removes it if there are none. */
+void partial_abandon(void);

@@ -1,0 +1,74 @@
+#include <stdio.h>
+
+#include "base/numbers.h"
+#include "buckler.h"
+#include "cli/help.h"
+#include "cli/interrupt.h"
+#include "cli/terminal.h"
+
+enum { EXIT_USAGE = 2 };
+
+/* Each is defined in the file of its name. */
+extern const command detect_command, calibrate_command, eval_command, predict_command, fill_command,
+    embed_command, tokenize_command, download_command;
+
+static const command *const commands[] = {
+    &detect_command, &calibrate_command, &eval_command,     &predict_command,
+    &fill_command,   &embed_command,     &tokenize_command, &download_command,
+};
+
+static int exit_status(bool ok, const error *err, const char *invocation)
+{
+    status_clear();
+    if (ok)
+        return EXIT_SUCCESS;
+    complain(err);
+    if (err->kind != ERROR_USAGE)
+        return EXIT_FAILURE;
+    note("see '%s --help'", invocation);
+    return EXIT_USAGE;
+}
+
+static int run(const command *c, const char *invocation, int argc, char **argv)
+{
+    options o;
+    error err;
+    const bool ok = options_parse(c, argc, argv, &o, &err) &&
+                    (o.wants_help ? print_help(c, invocation, &err) : c->run(&o, &err));
+    options_free(&o);
+    return exit_status(ok, &err, invocation);
+}
+
+static bool run_without_command(const char *word, error *err)
+{
+    if (!word)
+        return FAIL(err, ERROR_USAGE, "expected a command, as in: buckler %s %s", commands[0]->name,
+                    commands[0]->example);
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
+        return print_overview(commands, COUNT_OF(commands), err);
+    if (strcmp(word, "--version") != 0)
+        return FAIL(err, ERROR_USAGE, "'%s' is not a command", word);
+    page p = {0};
+    put(&p, "buckler %s\n", BUCKLER_VERSION);
+    return page_print(&p, err);
+}
+
+int main(int argc, char **argv)
+{
+    catch_interrupts();
+
+    const char *word = argc > 1 ? argv[1] : NULL;
+    const bool wants_version = word && strcmp(word, "--version") == 0;
+    if (argc > 0 && strcmp(basename(argv[0]), "mlmd_eval") == 0 && !wants_version)
+        return run(&eval_command, "mlmd_eval", argc, argv);
+
+    for (size_t i = 0; word && i < COUNT_OF(commands); i++) {
+        if (strcmp(word, commands[i]->name) == 0) {
+            char invocation[64];
+            snprintf(invocation, sizeof invocation, "buckler %s", word);
+            return run(commands[i], invocation, argc - 1, argv + 1);
+        }
+    }
+    error err;
+    return exit_status(run_without_command(word, &err), &err, "buckler");
+}

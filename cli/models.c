@@ -1,0 +1,145 @@
+#include "cli/models.h"
+
+#include "cli/flags.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+
+bool succeeded(buckler_status status, const buckler_error *cause, error *err)
+{
+    return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
+}
+
+buckler_options runtime_options(const options *o)
+{
+    const char *precision = option_text(o, &flag_precision);
+    return (buckler_options){
+        .threads = (int)option_integer(o, &flag_threads),
+        .isa = option_text(o, &flag_isa),
+        .precision = !precision                       ? BUCKLER_PRECISION_DEFAULT
+                     : strcmp(precision, "int8") == 0 ? BUCKLER_PRECISION_INT8
+                                                      : BUCKLER_PRECISION_FP32,
+        .label = option_text(o, &flag_label),
+    };
+}
+
+bool detector_options(const options *o, const char *method, buckler_detector_options *out,
+                      error *err)
+{
+    *out = (buckler_detector_options){
+        .method = method,
+        .guard = option_text(o, &flag_guard),
+        .has_threshold = option_given(o, &flag_threshold),
+        .threshold = option_number(o, &flag_threshold),
+    };
+    if (out->guard && out->has_threshold)
+        return FAIL(err, ERROR_USAGE, "found --guard and --threshold, expected one of them");
+    return true;
+}
+
+bool download_model(const char *name, bool with_weights, error *err)
+{
+    progress bytes = progress_start(NULL);
+    const buckler_progress callback = progress_callback(&bytes);
+    buckler_error cause;
+    const buckler_status status = buckler_download(name, with_weights, &callback, &cause);
+    status_clear();
+    return succeeded(status, &cause, err);
+}
+
+static buckler_status open_cached(models *m, model_role role, const char *name,
+                                  const buckler_options *runtime, buckler_error *cause)
+{
+    if (role == MODEL_TOKENIZER)
+        return buckler_tokenizer_open(name, &m->tokenizer, cause);
+    if (role == MODEL_VICTIM)
+        return buckler_victim_open(name, runtime, &m->victim, cause);
+    if (role == MODEL_MLM)
+        return buckler_mlm_open(name, runtime, &m->mlm, cause);
+    return buckler_embedder_open(name, runtime, &m->embedder, cause);
+}
+
+bool open_model(models *m, model_role role, const char *name, const buckler_options *runtime,
+                error *err)
+{
+    buckler_error cause;
+    buckler_status status = open_cached(m, role, name, runtime, &cause);
+    if (status == BUCKLER_ERROR_NOT_CACHED) {
+        note("%s is neither a folder nor in the cache: downloading it", name);
+        if (!download_model(name, role != MODEL_TOKENIZER, err))
+            return false;
+        status = open_cached(m, role, name, runtime, &cause);
+    }
+    return succeeded(status, &cause, err);
+}
+
+bool open_victim_and_mlm(models *m, const options *o, const buckler_options *runtime, error *err)
+{
+    return open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), runtime, err) &&
+           open_model(m, MODEL_MLM, option_text(o, &flag_mlm), runtime, err);
+}
+
+bool choose_detector(models *m, const buckler_detector_options *choice, error *err)
+{
+    buckler_detector_close(m->detector);
+    m->detector = NULL;
+    buckler_error cause;
+    return succeeded(buckler_detector_open(m->victim, m->mlm, choice, &m->detector, &cause), &cause,
+                     err);
+}
+
+bool open_detector(models *m, const options *o, error *err)
+{
+    const buckler_options runtime = runtime_options(o);
+    buckler_detector_options choice;
+    return detector_options(o, option_text(o, &flag_detector), &choice, err) &&
+           open_victim_and_mlm(m, o, &runtime, err) && choose_detector(m, &choice, err);
+}
+
+void models_close(models *m)
+{
+    buckler_detector_close(m->detector);
+    buckler_embedder_close(m->embedder);
+    buckler_mlm_close(m->mlm);
+    buckler_victim_close(m->victim);
+    buckler_tokenizer_close(m->tokenizer);
+    *m = (models){0};
+}
+
+static void put_option(page *p, const options *o, const flag *f)
+{
+    if (f->repeatable) {
+        put_open(p, f->name, '[');
+        for (size_t i = 0; option_nth(o, f, i); i++)
+            put_string(p, NULL, option_nth(o, f, i));
+        put_close(p, ']');
+    } else if (f->kind == FLAG_SWITCH) {
+        put_bool(p, f->name, true);
+    } else if (f->kind == FLAG_INTEGER) {
+        put_integer(p, f->name, option_integer(o, f));
+    } else if (f->kind == FLAG_NUMBER) {
+        put_number(p, f->name, option_number(o, f));
+    } else {
+        put_string(p, f->name, option_text(o, f));
+    }
+}
+
+void put_run(page *p, const options *o, const models *m)
+{
+    put_open(p, "run", '{');
+    put_string(p, "version", BUCKLER_VERSION);
+    put_string(p, "command", o->command->name);
+    put_open(p, "options", '{');
+    for (size_t i = 0; i < o->known.count; i++)
+        if (option_text(o, o->known.items[i]))
+            put_option(p, o, o->known.items[i]);
+    put_close(p, '}');
+    put_integer(p, "seed", option_integer(o, &flag_seed));
+    if (m->detector) {
+        const buckler_detector_info *info = buckler_detector_describe(m->detector);
+        put_string(p, "victim_fingerprint", info->victim_fingerprint);
+        put_string(p, "mlm_fingerprint", info->mlm_fingerprint);
+        put_string(p, "precision", info->precision);
+        put_string(p, "isa", info->isa);
+    }
+    put_close(p, '}');
+}

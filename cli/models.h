@@ -1,0 +1,47 @@
+/* Opening the models that a command line names, and downloading those that are not cached. */
+#pragma once
+
+#include "base/error.h"
+#include "buckler.h"
+#include "cli/options.h"
+#include "cli/page.h"
+
+/* What a command has opened so far. A zeroed one holds nothing. */
+typedef struct {
+    buckler_tokenizer *tokenizer;
+    buckler_victim *victim;
+    buckler_mlm *mlm;
+    buckler_embedder *embedder;
+    buckler_detector *detector;
+} models;
+
+typedef enum { MODEL_TOKENIZER, MODEL_VICTIM, MODEL_MLM, MODEL_EMBEDDER } model_role;
+
+/* For `succeeded(buckler_call(..., &cause), &cause, err)`: the library's failure becomes ours. */
+bool succeeded(buckler_status status, const buckler_error *cause, error *err);
+
+/* --threads, --isa, --precision and --label. */
+buckler_options runtime_options(const options *o);
+
+/* --threshold or --guard. */
+bool detector_options(const options *o, const char *method, buckler_detector_options *out,
+                      error *err);
+
+bool download_model(const char *name, bool with_weights, error *err);
+
+bool open_model(models *m, model_role role, const char *name, const buckler_options *runtime,
+                error *err);
+
+/* --victim and --mlm. */
+bool open_victim_and_mlm(models *m, const options *o, const buckler_options *runtime, error *err);
+
+/* Opens a detector on those two, in place of any earlier one. */
+bool choose_detector(models *m, const buckler_detector_options *choice, error *err);
+
+/* --victim, --mlm, and --detector on them. */
+bool open_detector(models *m, const options *o, error *err);
+
+void models_close(models *m);
+
+/* The member "run", which says what made a result: version, options, seed and fingerprints. */
+void put_run(page *p, const options *o, const models *m);

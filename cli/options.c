@@ -1,0 +1,156 @@
+#include "cli/options.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <getopt.h>
+#include <inttypes.h>
+#include <math.h>
+
+/* What getopt_long returns for an operand, and for the first of the known flags. */
+enum { OPERAND = 1, FIRST_FLAG = 256 };
+
+typedef ARRAY(struct option) getopt_table;
+
+static bool is_choice(const char *value, const char *choices)
+{
+    for (;; choices++) {
+        const str choice = {choices, strcspn(choices, "|")};
+        if (str_is(choice, value))
+            return true;
+        choices += choice.size;
+        if (!*choices)
+            return false;
+    }
+}
+
+static bool is_integer_within(const char *value, uint64_t least, uint64_t most)
+{
+    char *end;
+    errno = 0;
+    const uint64_t n = strtoull(value, &end, 10);
+    return isdigit((unsigned char)*value) && !*end && errno == 0 && least <= n && n <= most;
+}
+
+static bool is_number(const char *value)
+{
+    char *end;
+    return isfinite(strtod(value, &end)) && !*end;
+}
+
+static bool check_value(const flag *f, const char *value, error *err)
+{
+    if (f->kind != FLAG_SWITCH && !*value)
+        return FAIL(err, ERROR_USAGE, "--%s is empty, expected %s", f->name, f->argument);
+    if (f->kind == FLAG_CHOICE && !is_choice(value, f->argument))
+        return FAIL(err, ERROR_USAGE, "--%s %s is not supported, expected %s", f->name, value,
+                    f->argument);
+    if (f->kind == FLAG_INTEGER && !is_integer_within(value, f->least, f->most))
+        return FAIL(err, ERROR_USAGE,
+                    "--%s is '%s', expected a whole number from %" PRIu64 " to %" PRIu64, f->name,
+                    value, f->least, f->most);
+    if (f->kind == FLAG_NUMBER && !is_number(value))
+        return FAIL(err, ERROR_USAGE, "--%s is '%s', expected a number", f->name, value);
+    return true;
+}
+
+static bool add_flag(options *o, const flag *f, const char *value, error *err)
+{
+    if (f->kind != FLAG_SWITCH && !f->repeatable && option_given(o, f))
+        return FAIL(err, ERROR_USAGE, "--%s is given twice", f->name);
+    return check_value(f, value, err) && array_push(&o->given, ((given_flag){f, value}), err);
+}
+
+static bool add_operand(options *o, const char *operand, error *err)
+{
+    if (!o->command->operands)
+        return FAIL(err, ERROR_USAGE, "found '%s', expected only options", operand);
+    return array_push(&o->operands, operand, err);
+}
+
+static bool list_flags(options *o, getopt_table *table, error *err)
+{
+    for (const flag_group *const *group = o->command->groups; *group; group++) {
+        for (const flag *const *f = (*group)->flags; *f; f++) {
+            const struct option entry = {
+                .name = (*f)->name,
+                .has_arg = (*f)->kind == FLAG_SWITCH ? no_argument : required_argument,
+                .val = FIRST_FLAG + (int)o->known.count,
+            };
+            if (!array_push(table, entry, err) || !array_push(&o->known, *f, err))
+                return false;
+        }
+    }
+    return array_push(table, ((struct option){.name = "help", .val = 'h'}), err) &&
+           array_push(table, (struct option){0}, err);
+}
+
+static bool read_arguments(options *o, int argc, char **argv, const getopt_table *table, error *err)
+{
+    for (bool ok = true; ok;) {
+        const char *argument = argv[optind];
+        /* "-" keeps operands in place, and ":" leaves the messages to us. */
+        const int found = getopt_long(argc, argv, "-:h", table->items, NULL);
+        o->wants_help = found == 'h' && (argument[1] == '-' || !argument[2]); /* not "-happy" */
+        if (found == -1 || o->wants_help)
+            return true;
+        if (found >= FIRST_FLAG)
+            ok = add_flag(o, o->known.items[found - FIRST_FLAG], optarg ? optarg : "", err);
+        else if (found == OPERAND)
+            ok = add_operand(o, optarg, err);
+        else if (found == ':')
+            ok = FAIL(err, ERROR_USAGE, "%s needs a value", argument);
+        else
+            ok = FAIL(err, ERROR_USAGE, "'%s' is not an option of %s%s", argument, o->command->name,
+                      argument[1] == '-' ? "" : " (put -- before a text that starts with a dash)");
+    }
+    return false;
+}
+
+bool options_parse(const command *c, int argc, char **argv, options *o, error *err)
+{
+    *o = (options){.command = c};
+    getopt_table table = {0};
+    bool ok = list_flags(o, &table, err) && read_arguments(o, argc, argv, &table, err);
+    for (int i = optind; ok && !o->wants_help && i < argc; i++) /* those after "--" */
+        ok = add_operand(o, argv[i], err);
+    array_free(&table);
+    return ok;
+}
+
+void options_free(options *o)
+{
+    array_free(&o->known);
+    array_free(&o->given);
+    array_free(&o->operands);
+}
+
+const char *option_nth(const options *o, const flag *f, size_t n)
+{
+    for (size_t i = 0; i < o->given.count; i++)
+        if (o->given.items[i].flag == f && n-- == 0)
+            return o->given.items[i].value;
+    return NULL;
+}
+
+bool option_given(const options *o, const flag *f)
+{
+    return option_nth(o, f, 0) != NULL;
+}
+
+const char *option_text(const options *o, const flag *f)
+{
+    const char *value = option_nth(o, f, 0);
+    return value ? value : f->fallback;
+}
+
+uint64_t option_integer(const options *o, const flag *f)
+{
+    const char *value = option_text(o, f);
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
+double option_number(const options *o, const flag *f)
+{
+    const char *value = option_text(o, f);
+    return value ? strtod(value, NULL) : 0;
+}

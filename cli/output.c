@@ -1,0 +1,154 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/flags.h"
+#include "cli/interrupt.h"
+#include "cli/terminal.h"
+#include "io/file.h"
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+/* Each command has its own --input, so this goes by the flag's name. */
+static bool is_input(const options *o, const struct stat *file)
+{
+    struct stat input;
+    for (size_t i = 0; i < o->given.count; i++) {
+        const given_flag *given = &o->given.items[i];
+        if (strcmp(given->flag->name, flag_input.name) == 0 && stat(given->value, &input) == 0 &&
+            is_same_file(file, &input))
+            return true;
+    }
+    return fstat(STDIN_FILENO, &input) == 0 && is_same_file(file, &input);
+}
+
+static bool check_replaceable(const options *o, const char *path, error *err)
+{
+    struct stat file;
+    if (stat(path, &file) != 0)
+        return errno == ENOENT || FAIL_ERRNO(err, path);
+    if (!S_ISREG(file.st_mode))
+        return FAIL(err, ERROR_IO, "%s: not a regular file, so results cannot go there", path);
+    if (is_input(o, &file))
+        return FAIL(err, ERROR_IO, "%s: this is the input, so results cannot go there", path);
+    if (!option_given(o, &flag_force))
+        return FAIL(err, ERROR_IO, "%s: already exists; --force replaces it", path);
+    return true;
+}
+
+bool check_destination(const options *o, const char *path, error *err)
+{
+    draft_file trial = {0};
+    const bool ok = check_replaceable(o, path, err) && draft_open(&trial, path, err);
+    draft_discard(&trial);
+    return ok;
+}
+
+/* A device, a pipe or a name like /dev/stdout is written as it is, and never replaced. */
+static bool is_stream(const char *path)
+{
+    struct stat file, standard;
+    return stat(path, &file) == 0 &&
+           (!S_ISREG(file.st_mode) ||
+            (fstat(STDOUT_FILENO, &standard) == 0 && is_same_file(&file, &standard)));
+}
+
+static bool open_partial(output *out, error *err)
+{
+    buffer name = {0};
+    bool ok = check_destination(out->options, out->path, err) &&
+              buffer_format(&name, err, "%s.partial", out->path) &&
+              check_replaceable(out->options, name.items, err);
+    if (ok && (out->fd = open(name.items, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)) < 0)
+        ok = FAIL_ERRNO(err, name.items);
+    if (ok && flock(out->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        ok = FAIL(err, ERROR_IO, "%s: another run is writing it", name.items);
+    if (ok && ftruncate(out->fd, 0) != 0)
+        ok = FAIL_ERRNO(err, name.items);
+    if (!ok) {
+        array_free(&name);
+        return false;
+    }
+    out->partial_path = name;
+    partial_watch(name.items, out->fd);
+    return true;
+}
+
+bool output_open(output *out, const options *o, error *err)
+{
+    const char *path = option_text(o, &flag_output);
+    *out = (output){.json = path || option_given(o, &flag_json), .options = o, .fd = -1};
+    if (!path || strcmp(path, "-") == 0) {
+        out->fd = STDOUT_FILENO;
+        out->page.colour = !out->json && wants_colour(STDOUT_FILENO);
+        return true;
+    }
+    out->path = path;
+    if (!is_stream(path))
+        return open_partial(out, err);
+    out->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    return out->fd >= 0 || FAIL_ERRNO(err, path);
+}
+
+page *row_begin(output *out)
+{
+    if (out->json)
+        put_open(&out->page, NULL, '{');
+    return &out->page;
+}
+
+void row_end(output *out, const models *m)
+{
+    if (out->path && out->rows == 0)
+        put_run(&out->page, out->options, m);
+    if (out->json)
+        put_close(&out->page, '}');
+    put(&out->page, "\n");
+    out->rows++;
+}
+
+bool output_flush(output *out, error *err)
+{
+    const size_t size = out->page.text.count;
+    if (!page_write(&out->page, out->fd, out->path ? out->path : "standard output", err))
+        return false;
+    if (out->partial_path.items)
+        partial_advance(size);
+    return true;
+}
+
+/* A file of that name may have appeared during the run. */
+static bool rename_partial(const output *out, error *err)
+{
+    if (!check_replaceable(out->options, out->path, err))
+        return false;
+    if (fsync(out->fd) != 0 || rename(out->partial_path.items, out->path) != 0)
+        return FAIL_ERRNO(err, out->path);
+    return true;
+}
+
+bool output_close(output *out, bool ok, error *err)
+{
+    ok = ok && output_flush(out, err);
+    if (out->partial_path.items) {
+        ok = ok && rename_partial(out, err);
+        if (ok) {
+            partial_forget();
+            note("wrote %zu row%s to %s", out->rows, plural(out->rows), out->path);
+        } else {
+            partial_abandon();
+        }
+    }
+    if (out->path && out->fd >= 0)
+        close(out->fd);
+    array_free(&out->partial_path);
+    page_free(&out->page);
+    return ok;
+}

@@ -1,0 +1,33 @@
+/* Where results go: standard output, or a file that gets its name only once it is whole. */
+#pragma once
+
+#include "cli/models.h"
+
+typedef struct {
+    page page; /* the rows that have not been written yet */
+    bool json;
+
+    /* Private. */
+    const options *options;
+    const char *path; /* NULL for standard output */
+    buffer partial_path;
+    int fd;
+    size_t rows;
+} output;
+
+/* Fails if writing `path` would destroy an input or, without --force, any file, or if it cannot be
+ * written. Worth asking before a long run. */
+bool check_destination(const options *o, const char *path, error *err);
+
+/* Follows --json, --output and --force. Call output_close whether or not it succeeds. */
+bool output_open(output *out, const options *o, error *err);
+
+/* Bracket each result. As JSON it is one object on one line, and a file's first gets "run". */
+page *row_begin(output *out);
+void row_end(output *out, const models *m);
+
+bool output_flush(output *out, error *err);
+
+/* Returns whether the run, which was `ok` so far, ended well. If not, the rows that it finished
+ * stay in the partial file, and a note says so. Accepts a zeroed output. */
+bool output_close(output *out, bool ok, error *err);

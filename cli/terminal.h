@@ -1,0 +1,23 @@
+/* Standard error: messages, and one status line that they push aside. */
+#pragma once
+
+#include "cli/page.h"
+
+/* True on a terminal that understands escape sequences. */
+bool is_terminal(int fd);
+bool wants_colour(int fd);
+
+/* Writes all of a page and empties it. `name` is for the message. */
+bool page_write(page *p, int fd, const char *name, error *err);
+
+/* Writes a page to standard output, and frees it. */
+bool page_print(page *p, error *err);
+
+/* One line each, made safe whatever the arguments hold. */
+void note(const char *format, ...) PRINTF_LIKE(1);
+void warning(const char *format, ...) PRINTF_LIKE(1);
+void complain(const error *err);
+
+/* Replaces the status line with `subject` and `figures`, shortening the subject to fit. */
+void status_show(const char *subject, const char *figures);
+void status_clear(void); /* safe in a signal handler */
