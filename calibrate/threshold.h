@@ -1,6 +1,7 @@
 /* Choosing a threshold from scores. A text is flagged as adversarial iff its score < threshold. */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -32,7 +33,12 @@ typedef struct {
 
 confusion confusion_at(sorted_scores clean, sorted_scores adversarial, double threshold);
 
-/* Each is NAN where it would divide by zero. */
+/* NAN if `whole` is 0, as are the two figures below. */
+static inline double count_ratio(size_t part, size_t whole)
+{
+    return whole > 0 ? (double)part / (double)whole : NAN;
+}
+
 double confusion_accuracy(confusion c);
 double confusion_f1(confusion c);
 

@@ -4,6 +4,9 @@
 
 #include "calibrate/threshold.h"
 
+/* The share of `scores` that lie below `score`, a tie counting half. */
+double share_below(sorted_scores scores, double score);
+
 /* The chance that an adversarial text scores below a clean one, a tie counting half. */
 double auroc(sorted_scores clean, sorted_scores adversarial);
 

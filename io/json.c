@@ -1,10 +1,10 @@
 #include "io/json.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <utf8proc.h>
 
+#include "io/decimal.h"
 #include "io/file.h"
 
 /* jsmn only finds the tokens; the grammar between them is checked here. Its strict mode would
@@ -75,15 +75,6 @@ static size_t unescape(char *s, size_t size)
     return out;
 }
 
-/* Always with a decimal point, whatever locale the host program has set. */
-static double parse_number(const char *text, char **end)
-{
-    locale_t c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-    const double value = strtod_l(text, end, c_locale);
-    freelocale(c_locale);
-    return value;
-}
-
 static bool type_literal(json *value)
 {
     const str text = value->text;
@@ -95,7 +86,7 @@ static bool type_literal(json *value)
     if (strspn(text.data, "0123456789") == text.size)
         return true;
     char *end;
-    parse_number(text.data, &end);
+    decimal_parse(text.data, &end);
     return end == text.data + text.size;
 }
 
@@ -227,7 +218,7 @@ bool json_bool(const json *value, bool fallback)
 
 double json_number(const json *value, double fallback)
 {
-    return json_is(value, JSON_NUMBER) ? parse_number(value->text.data, NULL) : fallback;
+    return json_is(value, JSON_NUMBER) ? decimal_parse(value->text.data, NULL) : fallback;
 }
 
 int64_t json_integer(const json *value, int64_t fallback)

@@ -1,0 +1,126 @@
+#include "calibrate/guard.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "io/file.h"
+#include "io/json.h"
+#include "io/json_write.h"
+
+static const char FORMAT_KEY[] = "buckler_guard";
+
+typedef enum { FIELD_STRING, FIELD_PRECISION, FIELD_COUNT, FIELD_NUMBER, FIELD_RATE } field_kind;
+
+static const char *const expectations[] = {
+    [FIELD_STRING] = "a short string",     [FIELD_PRECISION] = "\"fp32\" or \"int8\"",
+    [FIELD_COUNT] = "a whole number",      [FIELD_NUMBER] = "a finite number",
+    [FIELD_RATE] = "a number from 0 to 1",
+};
+
+typedef struct {
+    const char *key;
+    field_kind kind;
+    size_t offset, size;
+} guard_field;
+
+#define MEMBER(name) offsetof(guard_file, name), sizeof(((guard_file *)NULL)->name)
+
+static const guard_field fields[] = {
+    {"buckler_version", FIELD_STRING, MEMBER(buckler_version)},
+    {"detector", FIELD_STRING, MEMBER(detector)},
+    {"fills", FIELD_COUNT, MEMBER(fills)},
+    {"precision", FIELD_PRECISION, MEMBER(precision)},
+    {"victim", FIELD_STRING, MEMBER(victim.name)},
+    {"victim_fingerprint", FIELD_STRING, MEMBER(victim.fingerprint)},
+    {"mlm", FIELD_STRING, MEMBER(mlm.name)},
+    {"mlm_fingerprint", FIELD_STRING, MEMBER(mlm.fingerprint)},
+    {"threshold", FIELD_NUMBER, MEMBER(threshold)},
+    {"asked_fpr", FIELD_RATE, MEMBER(asked_fpr)},
+    {"measured_fpr", FIELD_RATE, MEMBER(measured_fpr)},
+    {"texts", FIELD_COUNT, MEMBER(texts)},
+};
+
+/* False if the value is not what the field takes. */
+static bool read_field(const guard_field *field, const json *value, guard_file *guard)
+{
+    void *member = (char *)guard + field->offset;
+    if (field->kind == FIELD_COUNT) {
+        const int64_t count = json_integer(value, -1);
+        *(size_t *)member = (size_t)count;
+        return count >= 0;
+    }
+    if (field->kind == FIELD_NUMBER || field->kind == FIELD_RATE) {
+        const double number = *(double *)member = json_number(value, NAN);
+        return field->kind == FIELD_RATE ? number >= 0 && number <= 1 : isfinite(number);
+    }
+    if (!json_is(value, JSON_STRING) || value->text.size >= field->size ||
+        strlen(value->text.data) < value->text.size)
+        return false;
+    memcpy(member, value->text.data, value->text.size + 1);
+    return field->kind == FIELD_STRING || str_is(value->text, "fp32") ||
+           str_is(value->text, "int8");
+}
+
+static bool read_fields(const json *root, guard_file *guard, error *err)
+{
+    const int64_t format = json_integer(json_get(root, FORMAT_KEY), 0);
+    if (format < 1)
+        return FAIL(err, ERROR_FORMAT, "not a guard file: it has no \"%s\" number", FORMAT_KEY);
+    if (format > GUARD_FORMAT)
+        return FAIL(err, ERROR_UNSUPPORTED,
+                    "the guard has format %lld, and this version reads up to %d: update Buckler, "
+                    "or calibrate again",
+                    (long long)format, GUARD_FORMAT);
+    for (const guard_field *field = fields; field < fields + COUNT_OF(fields); field++) {
+        const json *value = json_get(root, field->key);
+        if (!read_field(field, value, guard))
+            return FAIL(err, ERROR_FORMAT, "the guard's \"%s\" is %s, expected %s", field->key,
+                        value ? "invalid" : "missing", expectations[field->kind]);
+    }
+    return true;
+}
+
+static bool parse_guard(str text, const char *path, guard_file *guard, error *err)
+{
+    *guard = (guard_file){0};
+    arena memory = {0};
+    const json *root = json_parse(&memory, text, err);
+    const bool ok = root && read_fields(root, guard, err);
+    arena_free(&memory);
+    return ok || FAIL_AT(err, "%s", path);
+}
+
+bool guard_load(const char *path, guard_file *guard, error *err)
+{
+    str text;
+    const bool ok = file_map(path, &text, err) && parse_guard(text, path, guard, err);
+    file_unmap(&text);
+    return ok;
+}
+
+static bool write_field(const guard_field *field, const guard_file *guard, buffer *out, error *err)
+{
+    const void *member = (const char *)guard + field->offset;
+    if (field->kind == FIELD_COUNT)
+        return buffer_format(out, err, "%zu", *(const size_t *)member);
+    if (field->kind == FIELD_NUMBER || field->kind == FIELD_RATE)
+        return json_write_double(out, *(const double *)member, err);
+    return json_write_string(out, (str){member, strnlen(member, field->size)}, err);
+}
+
+bool guard_save(const guard_file *guard, const char *path, error *err)
+{
+    buffer out = {0};
+    bool ok = buffer_format(&out, err, "{\n  \"%s\": %d", FORMAT_KEY, GUARD_FORMAT);
+    for (const guard_field *field = fields; ok && field < fields + COUNT_OF(fields); field++)
+        ok = buffer_format(&out, err, ",\n  \"%s\": ", field->key) &&
+             write_field(field, guard, &out, err);
+
+    /* What would not load must not replace a good file. */
+    guard_file read_back;
+    ok = ok && buffer_append(&out, str_of("\n}\n"), err) &&
+         parse_guard(buffer_str(&out), path, &read_back, err) &&
+         file_write(path, buffer_str(&out), err);
+    array_free(&out);
+    return ok;
+}

@@ -1,0 +1,187 @@
+#include "eval/protocol.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+#include "base/arena.h"
+#include "base/random.h"
+#include "io/cell.h"
+
+enum { NO_FOLD = EVAL_FOLDS };
+
+typedef struct {
+    uint64_t key; /* the origin, scrambled by the seed */
+    size_t fold;
+    double original, perturbed;
+    double credit; /* its part in the figure at hand, whose mean over the pairs is that figure */
+} dealt_pair;
+
+typedef struct {
+    dealt_pair *pairs; /* by key */
+    size_t count, origins;
+    double *clean_room, *adversarial_room;
+    sorted_scores clean, adversarial; /* of the pairs last gathered */
+} deck;
+
+uint64_t origin_of(str original)
+{
+    const str text = cell_trim(original);
+    return XXH3_64bits(text.data, text.size);
+}
+
+/* One to one for each seed. */
+static uint64_t scramble(uint64_t origin, uint64_t seed)
+{
+    return rng_next(&(rng){origin ^ rng_next(&(rng){seed})});
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const dealt_pair *a = left, *b = right;
+    return (a->key > b->key) - (a->key < b->key);
+}
+
+/* Scores break ties, so that sums round alike in whatever order the sample came. */
+static int compare_pairs(const void *left, const void *right)
+{
+    const dealt_pair *a = left, *b = right;
+    if (a->key != b->key)
+        return compare_keys(a, b);
+    if (a->original != b->original)
+        return a->original > b->original ? 1 : -1;
+    return (a->perturbed > b->perturbed) - (a->perturbed < b->perturbed);
+}
+
+static bool ends_origin(const deck *d, size_t i)
+{
+    return i + 1 == d->count || d->pairs[i + 1].key != d->pairs[i].key;
+}
+
+/* Shuffles the origins, and hands them to the folds in turn. */
+static void deal(deck *d, const scored_pair *pairs, uint64_t seed)
+{
+    for (size_t i = 0; i < d->count; i++)
+        d->pairs[i] = (dealt_pair){scramble(pairs[i].origin, seed), .original = pairs[i].original,
+                                   .perturbed = pairs[i].perturbed};
+    qsort(d->pairs, d->count, sizeof *d->pairs, compare_pairs);
+    for (size_t i = 0; i < d->count; i++) {
+        d->pairs[i].fold = d->origins % EVAL_FOLDS;
+        d->origins += ends_origin(d, i);
+    }
+}
+
+/* A text that no pair shares took no part in any threshold, so any fold will do. */
+static size_t fold_of(const deck *d, uint64_t key)
+{
+    const dealt_pair *pair =
+        bsearch(&(dealt_pair){.key = key}, d->pairs, d->count, sizeof *d->pairs, compare_keys);
+    return pair ? pair->fold : key % EVAL_FOLDS;
+}
+
+static void gather_all_but(deck *d, size_t fold)
+{
+    size_t count = 0;
+    for (const dealt_pair *pair = d->pairs; pair < d->pairs + d->count; pair++) {
+        if (pair->fold == fold)
+            continue;
+        d->clean_room[count] = pair->original;
+        d->adversarial_room[count++] = pair->perturbed;
+    }
+    d->clean = scores_sort(d->clean_room, count);
+    d->adversarial = scores_sort(d->adversarial_room, count);
+}
+
+/* Origins are independent, and the pairs of one are not: their deviations add up first. */
+static interval interval_from_credits(const deck *d, double mean)
+{
+    double squares = 0, deviation = 0;
+    for (size_t i = 0; i < d->count; i++) {
+        deviation += (d->pairs[i].credit - mean) / (double)d->count;
+        if (ends_origin(d, i)) {
+            squares += deviation * deviation;
+            deviation = 0;
+        }
+    }
+    return interval_95(mean, squares * count_ratio(d->origins, d->origins - 1), d->origins);
+}
+
+/* Copies of one original are no further evidence about a rare false alarm. */
+static double supported_detection_rate(const deck *d, double fpr)
+{
+    error too_few;
+    return fpr_check(fpr, d->origins, &too_few) ? detection_rate(d->clean, d->adversarial, fpr)
+                                                : NAN;
+}
+
+static void measure_ranking(deck *d, evaluation *out)
+{
+    out->auroc = auroc(d->clean, d->adversarial);
+    /* DeLong's placement values of the pair's two texts. */
+    for (dealt_pair *pair = d->pairs; pair < d->pairs + d->count; pair++)
+        pair->credit = share_below(d->adversarial, pair->original) +
+                       (1 - share_below(d->clean, pair->perturbed)) - out->auroc;
+    out->auroc_interval = interval_from_credits(d, out->auroc);
+    out->tpr_at_1_fpr = supported_detection_rate(d, 0.01);
+    out->tpr_at_5_fpr = supported_detection_rate(d, 0.05);
+}
+
+static double best_merit(const deck *d, double (*merit)(confusion), double *threshold)
+{
+    *threshold = best_threshold(d->clean, d->adversarial, merit);
+    return merit(confusion_at(d->clean, d->adversarial, *threshold));
+}
+
+static void measure_held_out(deck *d, const eval_sample *sample, uint64_t seed, evaluation *out)
+{
+    double thresholds[EVAL_FOLDS];
+    for (size_t fold = 0; fold < EVAL_FOLDS; fold++) {
+        gather_all_but(d, fold);
+        thresholds[fold] = best_threshold(d->clean, d->adversarial, confusion_accuracy);
+    }
+
+    size_t caught = 0, passed = 0;
+    for (dealt_pair *pair = d->pairs; pair < d->pairs + d->count; pair++) {
+        const bool is_caught = pair->perturbed < thresholds[pair->fold];
+        const bool passes = pair->original >= thresholds[pair->fold];
+        caught += is_caught;
+        passed += passes;
+        pair->credit = (is_caught + passes) / 2.0;
+    }
+    const confusion total = {caught, d->count - caught, d->count - passed, passed};
+    out->held_out.accuracy = confusion_accuracy(total);
+    out->held_out.f1 = confusion_f1(total);
+    out->held_out.accuracy_interval = interval_from_credits(d, out->held_out.accuracy);
+
+    size_t flagged = 0;
+    for (size_t i = 0; i < sample->clean_count; i++) {
+        const scored_text text = sample->clean[i];
+        flagged += text.score < thresholds[fold_of(d, scramble(text.origin, seed))];
+    }
+    out->held_out.clean_fpr = count_ratio(flagged, sample->clean_count);
+}
+
+static void measure(deck *d, const eval_sample *sample, uint64_t seed, evaluation *out)
+{
+    deal(d, sample->pairs, seed);
+    out->origins = d->origins;
+    gather_all_but(d, NO_FOLD);
+    measure_ranking(d, out);
+    out->in_sample.accuracy = best_merit(d, confusion_accuracy, &out->in_sample.accuracy_threshold);
+    out->in_sample.f1 = best_merit(d, confusion_f1, &out->in_sample.f1_threshold);
+    if (d->origins >= EVAL_FOLDS)
+        measure_held_out(d, sample, seed, out);
+}
+
+bool evaluate(const eval_sample *sample, uint64_t seed, evaluation *out, error *err)
+{
+    *out = (evaluation){.held_out = {NAN, NAN, {NAN, NAN}, NAN}};
+    arena memory = {0};
+    deck d = {.count = sample->pair_count};
+    const bool ok = (d.pairs = arena_alloc(&memory, d.count, sizeof *d.pairs, err)) &&
+                    (d.clean_room = arena_alloc(&memory, d.count, sizeof(double), err)) &&
+                    (d.adversarial_room = arena_alloc(&memory, d.count, sizeof(double), err));
+    if (ok)
+        measure(&d, sample, seed, out);
+    arena_free(&memory);
+    return ok;
+}

@@ -1,0 +1,15 @@
+/* Numbers as text, always with a decimal point, whatever locale the host program has set. */
+#pragma once
+
+#include <stdbool.h>
+
+/* As strtod. */
+double decimal_parse(const char *text, char **end);
+
+typedef struct {
+    char text[32];
+} decimal;
+
+/* A finite value, with just enough digits to read back as the same double or, if `single`, float.
+ */
+decimal decimal_format(double value, bool single);

@@ -1,0 +1,59 @@
+#include "io/json_write.h"
+
+#include <math.h>
+
+#include "base/utf8.h"
+#include "io/decimal.h"
+
+static bool needs_escape(int32_t c)
+{
+    if (c < 0xA0)
+        return c < ' ' || c == '"' || c == '\\' || c >= 0x7F;
+    const bool direction_mark = c == 0x061C || c == 0x200E || c == 0x200F;
+    const bool separator_or_override = c >= 0x2028 && c <= 0x202E;
+    const bool isolate = c >= 0x2066 && c <= 0x2069;
+    return direction_mark || separator_or_override || isolate || c == REPLACEMENT_CHARACTER;
+}
+
+static bool write_escape(buffer *out, int32_t c, error *err)
+{
+    static const char meanings[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
+    const char *meaning = c > 0 && c < 0x80 ? strchr(meanings, c) : NULL;
+    if (meaning)
+        return buffer_append(out, (str){(char[]){'\\', letters[meaning - meanings]}, 2}, err);
+    return buffer_format(out, err, "\\u%04x", (unsigned)c);
+}
+
+bool json_write_string(buffer *out, str text, error *err)
+{
+    if (!buffer_append(out, str_of("\""), err))
+        return false;
+    size_t written = 0;
+    for (size_t at = 0; at < text.size;) {
+        const size_t start = at;
+        const int32_t c = utf8_next(text, &at);
+        if (!needs_escape(c))
+            continue;
+        if (!buffer_append(out, str_slice(text, written, start), err) || !write_escape(out, c, err))
+            return false;
+        written = at;
+    }
+    return (written == text.size || buffer_append(out, str_slice(text, written, text.size), err)) &&
+           buffer_append(out, str_of("\""), err);
+}
+
+static bool write_number(buffer *out, double value, bool single, error *err)
+{
+    const decimal digits = isfinite(value) ? decimal_format(value, single) : (decimal){"null"};
+    return buffer_append(out, str_of(digits.text), err);
+}
+
+bool json_write_double(buffer *out, double value, error *err)
+{
+    return write_number(out, value, false, err);
+}
+
+bool json_write_float(buffer *out, float value, error *err)
+{
+    return write_number(out, value, true, err);
+}
