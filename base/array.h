@@ -38,6 +38,13 @@ bool buffer_append(buffer *b, str bytes, error *err);
 bool buffer_format(buffer *b, error *err, const char *format, ...) PRINTF_LIKE(3);
 bool buffer_vformat(buffer *b, error *err, const char *format, va_list args);
 
+static inline void buffer_drop_front(buffer *b, size_t size)
+{
+    b->count -= size;
+    if (size > 0)
+        memmove(b->items, b->items + size, b->count);
+}
+
 static inline str buffer_str(const buffer *b)
 {
     return (str){b->items ? b->items : "", b->count};

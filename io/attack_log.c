@@ -1,0 +1,297 @@
+#include "io/attack_log.h"
+
+#include <strings.h>
+
+#include "base/numbers.h"
+#include "io/cell.h"
+#include "io/columns.h"
+#include "io/markers.h"
+#include "io/records.h"
+
+/* Each in order of preference. */
+#define ORIGINAL_COLUMNS "original_text,text"
+#define PERTURBED_COLUMNS "perturbed_text,adv_text"
+#define TRUE_LABEL_COLUMNS "ground_truth_output,label"
+#define OUTCOME_COLUMNS "result_type,status"
+
+struct attack_log {
+    record_reader records;
+    bool is_text_log;
+    size_t banner_row; /* in a text log, the line that began the next result; 0 after the last */
+    buffer original, perturbed, label;
+    attack_result result;
+};
+
+static bool set_text(buffer *b, str text, error *err)
+{
+    b->count = 0;
+    return buffer_append(b, text, err);
+}
+
+static size_t find(str text, const char *words)
+{
+    const char *found = memmem(text.data, text.size, words, strlen(words));
+    return found ? (size_t)(found - text.data) : text.size;
+}
+
+/* ---- Tables ---- */
+
+/* The cell of the first of these columns that exists; its data is NULL if none does. */
+static str cell_named(const record *r, const char *names)
+{
+    for (str list = str_of(names); list.data;) {
+        const size_t column = column_named(r->names, r->count, cell_list_next(&list));
+        if (column != NO_COLUMN)
+            return r->cells[column];
+    }
+    return (str){0};
+}
+
+/* TextAttack's CSV writes a line break as <SPLIT>. */
+static bool set_table_text(buffer *b, str text, error *err)
+{
+    static const char split[] = "<SPLIT>";
+    b->count = 0;
+    for (size_t end; (end = find(text, split)) < text.size;) {
+        if (!buffer_append(b, str_slice(text, 0, end), err) || !buffer_append(b, str_of("\n"), err))
+            return false;
+        text = str_slice(text, end + strlen(split), text.size);
+    }
+    return buffer_append(b, text, err);
+}
+
+static bool parse_result_type(str cell, attack_outcome *outcome, error *err)
+{
+    static const char *const stems[] = {
+        [ATTACK_SUCCEEDED] = "succe", [ATTACK_FAILED] = "fail", [ATTACK_SKIPPED] = "skip"};
+    cell = cell_trim(cell);
+    for (*outcome = 0; *outcome < COUNT_OF(stems); ++*outcome) {
+        const size_t size = strlen(stems[*outcome]);
+        if (cell.size >= size && strncasecmp(cell.data, stems[*outcome], size) == 0)
+            return true;
+    }
+    return FAIL(err, ERROR_FORMAT, "the result type is %s, expected Successful, Failed or Skipped",
+                cell_quote(cell).text);
+}
+
+static bool check_columns(const str *names, size_t count, error *err)
+{
+    const record header = {names, names, .count = count};
+    if (cell_named(&header, ORIGINAL_COLUMNS).data && cell_named(&header, PERTURBED_COLUMNS).data)
+        return true;
+    return FAIL(err, ERROR_FORMAT,
+                "not attack results: found %s, expected the columns original_text and "
+                "perturbed_text, or text and adv_text, or TextAttack's text log",
+                cells_quote(names, count).text);
+}
+
+static bool take_record(attack_log *log, const record *r, error *err)
+{
+    if (!check_columns(r->names, r->count, err))
+        return false;
+    const str original = cell_named(r, ORIGINAL_COLUMNS), type = cell_named(r, OUTCOME_COLUMNS);
+    str perturbed = cell_named(r, PERTURBED_COLUMNS);
+    if (!original.data || !perturbed.data)
+        return FAIL(err, ERROR_INPUT, "a text is an array or an object, expected a string");
+
+    attack_outcome *outcome = &log->result.outcome;
+    *outcome =
+        perturbed.size > 0 && !str_equal(original, perturbed) ? ATTACK_SUCCEEDED : ATTACK_FAILED;
+    if (type.data && !parse_result_type(type, outcome, err))
+        return false;
+    if (*outcome != ATTACK_SUCCEEDED && perturbed.size == 0)
+        perturbed = original;
+    return set_table_text(&log->original, original, err) &&
+           set_table_text(&log->perturbed, perturbed, err) &&
+           set_text(&log->label, cell_trim(cell_named(r, TRUE_LABEL_COLUMNS)), err);
+}
+
+static bool read_table_result(attack_log *log, error *err)
+{
+    record r;
+    if (!records_next(&log->records, &r, err))
+        return false;
+    if (r.count == 0)
+        return true;
+    log->result.number = r.number;
+    return take_record(log, &r, err) || FAIL_AT_ROW(err, &log->records.lines, r.number);
+}
+
+/* ---- Text logs ---- */
+
+static bool is_banner(str line)
+{
+    return str_starts_with(line, "-----") && find(line, "- Result ") < line.size &&
+           str_ends_with(line, "-----");
+}
+
+static bool starts_summary(str line)
+{
+    return str_starts_with(line, "Number of successful attacks: ") ||
+           (str_starts_with(line, "+-----") && str_ends_with(line, "--+"));
+}
+
+static bool next_line(line_reader *lines, text_line *line, error *err)
+{
+    lines->at.rows++;
+    return lines_next(lines, line, err);
+}
+
+/* Reads past the next banner, keeping in `body` what comes before it and before any summary. */
+static bool read_to_banner(attack_log *log, buffer *body, error *err)
+{
+    line_reader *lines = &log->records.lines;
+    log->banner_row = 0;
+    for (bool in_summary = false;;) {
+        text_line line;
+        lines_forget(lines);
+        if (!next_line(lines, &line, err))
+            return false;
+        if (is_banner(line.text))
+            log->banner_row = lines->at.rows;
+        if (log->banner_row > 0 || line.whole.size == 0)
+            return true;
+        if (!body || (in_summary |= starts_summary(line.text)))
+            continue;
+        if (body->count > 2 * (size_t)ROW_MAX_BYTES)
+            return FAIL_LONG_ROW(err, "");
+        if (!buffer_append(body, line.text, err) || !buffer_append(body, str_of("\n"), err))
+            return false;
+    }
+}
+
+/* As in "[[1 (100%)]] --> [[0 (57%)]]". The first class is the true one unless it was wrong. */
+static bool parse_outcome_line(attack_log *log, str line, error *err)
+{
+    const size_t arrow = find(line, "]] --> [[");
+    if (!str_starts_with(line, "[[") || arrow == line.size || !str_ends_with(line, "]]"))
+        return FAIL(err, ERROR_FORMAT, "found %s, expected an outcome like %s",
+                    cell_quote(line).text, "[[1 (100%)]] --> [[0 (57%)]]");
+    log->result.outcome = str_ends_with(line, "[[[FAILED]]]")    ? ATTACK_FAILED
+                          : str_ends_with(line, "[[[SKIPPED]]]") ? ATTACK_SKIPPED
+                                                                 : ATTACK_SUCCEEDED;
+    const char *confidence = memrchr(line.data, '(', arrow);
+    const str label = str_slice(line, 2, confidence ? (size_t)(confidence - line.data) : arrow);
+    return set_text(&log->label,
+                    log->result.outcome == ATTACK_SKIPPED ? str_of("") : cell_trim(label), err);
+}
+
+/* The texts have as many line breaks each, and two more stand between them. */
+static bool split_pair(str *original, str *perturbed, error *err)
+{
+    const str both = *original;
+    size_t breaks = 0, at = 0;
+    for (size_t i = 0; i < both.size; i++)
+        breaks += both.data[i] == '\n';
+    for (size_t seen = 0; at < both.size && (both.data[at] != '\n' || ++seen < breaks / 2);)
+        at++;
+    if (breaks % 2 != 0 || !str_starts_with(str_slice(both, at, both.size), "\n\n"))
+        return FAIL(err, ERROR_FORMAT,
+                    "expected the original text, a blank line and the perturbed text");
+    *original = str_slice(both, 0, at);
+    *perturbed = str_slice(both, at + 2, both.size);
+    return true;
+}
+
+static bool parse_body(attack_log *log, str body, error *err)
+{
+    const size_t outcome_end = find(body, "\n");
+    if (!parse_outcome_line(log, str_slice(body, 0, outcome_end), err))
+        return false;
+    str original = str_slice(body, outcome_end, body.size);
+    if (original.size < strlen("\n\n\n") || !str_starts_with(original, "\n\n"))
+        return FAIL(err, ERROR_FORMAT, "expected a blank line and a text after the outcome");
+    original = str_slice(original, 2, original.size);
+    while (str_ends_with(original, "\n"))
+        original.size--;
+    str perturbed = original;
+    return (log->result.outcome != ATTACK_SUCCEEDED || split_pair(&original, &perturbed, err)) &&
+           set_text(&log->original, original, err) && set_text(&log->perturbed, perturbed, err);
+}
+
+static bool read_text_result(attack_log *log, error *err)
+{
+    if ((log->result.number = log->banner_row) == 0)
+        return true;
+    buffer body = {0};
+    const bool ok = read_to_banner(log, &body, err) && parse_body(log, buffer_str(&body), err);
+    array_free(&body);
+    return ok || FAIL_AT_ROW(err, &log->records.lines, log->result.number);
+}
+
+/* Looks ahead for a banner, past the recipe that may be printed first. */
+static bool looks_like_text_log(line_reader *lines)
+{
+    const line_position beginning = lines->at;
+    text_line line;
+    error later;
+    bool found = false;
+    while (!found && lines->at.offset < LOOKAHEAD_BYTES && next_line(lines, &line, &later) &&
+           line.whole.size > 0)
+        found = is_banner(line.text);
+    lines->at = beginning;
+    return found;
+}
+
+/* ---- Either ---- */
+
+static bool start(attack_log *log, const char *path, error *err)
+{
+    line_reader *lines = &log->records.lines;
+    if (!lines_open(lines, path, err))
+        return false;
+    const layout_hints hints = {format_of_path(attack_log_name(log)), HEADER_PRESENT,
+                                ORIGINAL_COLUMNS "," PERTURBED_COLUMNS};
+    if ((log->is_text_log = hints.format == FORMAT_UNKNOWN && looks_like_text_log(lines)))
+        return read_to_banner(log, NULL, err) || FAIL_AT_ROW(err, lines, lines->at.rows);
+    const layout *l = &log->records.layout;
+    return records_start(&log->records, hints, FORMAT_CSV, err) &&
+           (l->width == 0 || check_columns(l->names, l->width, err) ||
+            FAIL_AT(err, "%s", attack_log_name(log)));
+}
+
+bool attack_log_open(const char *path, attack_log **out, error *err)
+{
+    if (!(*out = calloc(1, sizeof **out)))
+        return FAIL_MEMORY(err);
+    if (start(*out, path, err))
+        return true;
+    attack_log_close(*out);
+    *out = NULL;
+    return false;
+}
+
+void attack_log_close(attack_log *log)
+{
+    if (!log)
+        return;
+    records_close(&log->records);
+    array_free(&log->original);
+    array_free(&log->perturbed);
+    array_free(&log->label);
+    free(log);
+}
+
+bool attack_log_next(attack_log *log, const attack_result **result, error *err)
+{
+    *result = NULL;
+    attack_result *r = &log->result;
+    r->number = 0;
+    if (!(log->is_text_log ? read_text_result : read_table_result)(log, err))
+        return false;
+    if (r->number == 0)
+        return true;
+    strip_markers(&log->original, &log->perturbed);
+    r->original = buffer_str(&log->original);
+    r->perturbed = buffer_str(&log->perturbed);
+    r->label = buffer_str(&log->label);
+    if (!text_check(r->original, err) || !text_check(r->perturbed, err))
+        return FAIL_AT_ROW(err, &log->records.lines, r->number);
+    *result = r;
+    return true;
+}
+
+const char *attack_log_name(const attack_log *log)
+{
+    return log->records.lines.name.items;
+}

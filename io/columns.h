@@ -1,0 +1,31 @@
+/* Which of a table's columns hold the text and the label. */
+#pragma once
+
+#include "io/layout.h"
+
+/* Names that need no flag. The first of each list wins over the others. */
+#define TEXT_COLUMN_NAMES                                                                     \
+    "text,texts,sentence,review,review_text,content,comment,comment_text,tweet,message,body," \
+    "document,description,title,question,prompt"
+#define LABEL_COLUMN_NAMES "label,labels,class,class index,target,sentiment,polarity,category"
+
+#define NO_COLUMN SIZE_MAX
+
+typedef struct {
+    const str *names; /* NULL without a header */
+    const column_kind *kinds;
+    size_t count;
+} column_set;
+
+typedef ARRAY(size_t) column_list;
+
+/* The first column of that name, in any case, or NO_COLUMN. */
+size_t column_named(const str *names, size_t count, str name);
+
+/* Each takes its flag's value, or NULL to choose. The label may be NO_COLUMN. */
+bool choose_label_column(const column_set *set, const char *flag, size_t *label, error *err);
+bool choose_text_columns(const column_set *set, const char *flag, size_t label, column_list *text,
+                         error *err);
+
+/* The one column beside the text that holds anything, or NO_COLUMN. */
+size_t remaining_column(const column_set *set, const column_list *text);

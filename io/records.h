@@ -1,0 +1,35 @@
+/* The rows of a plain text, CSV, TSV or JSON Lines file, all as cells. */
+#pragma once
+
+#include "io/layout.h"
+
+/* Its bytes last until the next call on the reader. */
+typedef struct {
+    const str *names; /* the header or this object's keys; NULL if there are none */
+    const str *cells; /* a JSON null is empty; the data of an array or an object is NULL */
+    size_t count;     /* 0 at the end of the file */
+    size_t number;
+} record;
+
+typedef struct {
+    line_reader lines;
+    file_format format;
+    layout layout; /* of CSV and TSV */
+    arena layout_memory, row_memory;
+    delimited_row row;
+} record_reader;
+
+/* By its name, as in train.csv.gz. */
+file_format format_of_path(const char *path);
+
+/* Call on a zeroed reader, after lines_open on its `lines`. It settles a FORMAT_UNKNOWN from the
+ * content, or else takes `fallback`. Close the reader even if this fails. */
+bool records_start(record_reader *r, layout_hints hints, file_format fallback, error *err);
+void records_close(record_reader *r);
+
+/* Skips titles, the header and blank rows, except that each line of plain text is a row. Errors
+ * name the file and the row. */
+bool records_next(record_reader *r, record *out, error *err);
+
+/* Whether records_next would return without waiting. */
+bool records_ready(record_reader *r);
