@@ -5,6 +5,7 @@
 #include "io/model_files.h"
 #include "io/safetensors.h"
 #include "io/stored_hash.h"
+#include "io/torch_file.h"
 
 /* Views may share bytes, but only so often: the work on a file stays linear in its size. */
 enum { MAX_SHARING = 64 };
@@ -38,6 +39,8 @@ static bool read_tensors(checkpoint *c, str file, error *err)
 {
     if (is_safetensors(file))
         return safetensors_read(file, &c->memory, &c->tensors, err);
+    if (is_torch_file(file))
+        return torch_file_read(file, &c->memory, &c->tensors, err);
     return explain_other_content(file, err);
 }
 
@@ -134,7 +137,6 @@ const stored_tensor *checkpoint_find(const checkpoint *c, const char *name)
 bool checkpoint_hash(const checkpoint *c, uint64_t *hash, error *err)
 {
     const bool ok = stored_hash(&c->tensors, hash, err);
-    /* The system maps the neighbours of a page that is read, released ones among them. */
     for (size_t i = 0; i < c->files.count; i++)
         file_release(c->files.items[i]);
     return ok;

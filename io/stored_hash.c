@@ -64,7 +64,9 @@ static bool hash_piece(piece *p)
         p->hash = XXH3_64bits(stored_rows(t, p->first, p->count, room), bytes);
         free(room);
     }
-    stored_release(t, p->first, p->count);
+    /* The system maps the neighbours of a page that is read, and so the end of the last piece. */
+    const size_t before = min_size(p->first, p->count);
+    stored_release(t, p->first - before, before + p->count);
     return true;
 }
 
