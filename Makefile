@@ -5,7 +5,7 @@ BUILD ?= build/release
 CFLAGS ?= -O2 -g
 
 CORE_FOLDERS := base kernels io nn text models models/roberta detect calibrate eval api
-CORE_PACKAGES := libutf8proc libpcre2-8 zlib libzip libxxhash openblas
+CORE_PACKAGES := libutf8proc libpcre2-8 zlib libxxhash openblas
 NET_PACKAGES := libcurl libcrypto
 
 # Fused multiply-adds are written out, never inferred, so that results do not depend on the compiler.
