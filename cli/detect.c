@@ -137,7 +137,7 @@ static bool run(const options *o, error *err)
 
 const command detect_command = {
     .name = "detect",
-    .summary = "flag adversarial texts, mark their suspect words and repair their labels",
+    .summary = "flag adversarial texts, mark suspect words and repair labels",
     .operands = "[TEXT...]",
     .description =
         "Masks each word in turn, lets a language model fill the gap, and asks the victim again. "

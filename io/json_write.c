@@ -7,12 +7,7 @@
 
 static bool needs_escape(int32_t c)
 {
-    if (c < 0xA0)
-        return c < ' ' || c == '"' || c == '\\' || c >= 0x7F;
-    const bool direction_mark = c == 0x061C || c == 0x200E || c == 0x200F;
-    const bool separator_or_override = c >= 0x2028 && c <= 0x202E;
-    const bool isolate = c >= 0x2066 && c <= 0x2069;
-    return direction_mark || separator_or_override || isolate || c == REPLACEMENT_CHARACTER;
+    return c == '"' || c == '\\' || is_display_control(c) || c == REPLACEMENT_CHARACTER;
 }
 
 static bool write_escape(buffer *out, int32_t c, error *err)
