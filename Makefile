@@ -12,7 +12,7 @@ NET_PACKAGES := libcurl libcrypto
 PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp -ffp-contract=off -fno-math-errno \
     -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CORE_PACKAGES) $(NET_PACKAGES) 2>/dev/null))
-CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lm
+CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lresolv -lm
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
 
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))

@@ -26,11 +26,12 @@ bool tokenizer_encode(const tokenizer *t, str text, size_t max_tokens, id_array 
                       bool *truncated, error *err);
 
 /* The same for `before`, the mask token and `after` joined, except that special tokens spelled out
- * in either part are plain text. *mask_at counts from the first id appended; it is SIZE_MAX when
- * the mask was cut off. */
+ * in either part are plain text, and that the mask always takes the whitespace before it. *mask_at
+ * counts from the first id appended; it is SIZE_MAX when the mask was cut off. */
 bool tokenizer_encode_masked(const tokenizer *t, str before, str after, size_t max_tokens,
                              id_array *ids, size_t *mask_at, error *err);
 
 /* Appends what Hugging Face's decode([id]) gives, without its clean-up of spaces: "##ing", " cold",
- * U+FFFD for part of a character, nothing for an id outside the vocabulary. */
+ * U+FFFD for part of a character, nothing for an id outside the vocabulary. Unigram's pieces lose
+ * the mark that starts a word, so "▁cold" gives "cold". */
 bool tokenizer_decode(const tokenizer *t, int32_t id, buffer *text, error *err);

@@ -1,0 +1,76 @@
+#include <omp.h>
+
+#include "api/status.h"
+#include "base/utf8.h"
+#include "io/hub_cache.h"
+#include "text/tokenizer.h"
+
+/* Fewer texts than this are not worth waking a thread for. */
+enum { TEXTS_PER_TASK = 16 };
+
+/* A buckler_tokenizer is a tokenizer under its public name. */
+buckler_status buckler_tokenizer_open(const char *name, buckler_tokenizer **out, buckler_error *err)
+{
+    error cause;
+    buffer folder = {0};
+    tokenizer *t = NULL;
+    const bool ok =
+        hub_locate(name, false, &folder, &cause) && tokenizer_open(folder.items, &t, &cause);
+    array_free(&folder);
+    *out = (buckler_tokenizer *)t;
+    return status_of(ok, &cause, err);
+}
+
+void buckler_tokenizer_close(buckler_tokenizer *handle)
+{
+    tokenizer_close((tokenizer *)handle);
+}
+
+static bool tokenize(const tokenizer *t, str text, buckler_tokens *tokens, error *err)
+{
+    id_array ids = {0};
+    *tokens = (buckler_tokens){0};
+    const bool ok =
+        text_check(text, err) &&
+        tokenizer_encode(t, text, tokenizer_describe(t)->max_tokens, &ids, &tokens->truncated, err);
+    /* The last word may have run far past the cut. */
+    int32_t *trimmed = ok ? reallocarray(ids.items, ids.count, sizeof *trimmed) : NULL;
+    tokens->ids = trimmed ? trimmed : ids.items;
+    tokens->count = ids.count;
+    return ok;
+}
+
+buckler_status buckler_tokenize(const buckler_tokenizer *handle, const buckler_text *texts,
+                                size_t count, const buckler_options *options,
+                                buckler_tokens *tokens, buckler_error *err)
+{
+    const int threads = options && options->threads > 0 ? options->threads : omp_get_max_threads();
+    error cause;
+    size_t first_failure = count;
+
+#pragma omp parallel for num_threads(threads) \
+    schedule(dynamic, TEXTS_PER_TASK) if (count > TEXTS_PER_TASK)
+    for (size_t i = 0; i < count; i++) {
+        error own;
+        if (tokenize((const tokenizer *)handle, str_of_text(texts[i]), &tokens[i], &own))
+            continue;
+#pragma omp critical(tokenize_failure)
+        if (i < first_failure) {
+            first_failure = i;
+            cause = own;
+        }
+    }
+    if (first_failure == count)
+        return BUCKLER_OK;
+    buckler_tokens_release(tokens, count);
+    error_locate(&cause, "text %zu", first_failure + 1);
+    return status_of(false, &cause, err);
+}
+
+void buckler_tokens_release(buckler_tokens *tokens, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(tokens[i].ids);
+        tokens[i] = (buckler_tokens){0};
+    }
+}
