@@ -77,29 +77,19 @@ static bool add_file(checkpoint *c, const char *folder, const char *name, error 
     return ok || FAIL_AT(err, "%s", path);
 }
 
-/* Sets c->path, and gives the file's own name. */
-static const char *choose_weight_file(checkpoint *c, const char *folder, error *err)
-{
-    for (const char *const *name = WEIGHT_FILES; *name; name++) {
-        if (!(c->path = arena_format(&c->memory, err, "%s/%s", folder, *name)))
-            return NULL;
-        if (is_file(c->path))
-            return *name;
-    }
-    error_set(err, ERROR_IO, "%s: no weights: expected model.safetensors or pytorch_model.bin",
-              folder);
-    return NULL;
-}
-
 bool checkpoint_open(const char *folder, checkpoint **out, error *err)
 {
     *out = NULL;
+    const char *weight_file = first_held(folder, WEIGHT_FILES);
+    if (!weight_file)
+        return FAIL(err, ERROR_IO,
+                    "%s: no weights: expected model.safetensors or pytorch_model.bin", folder);
     checkpoint *c = calloc(1, sizeof *c);
     if (!c)
         return FAIL_MEMORY(err);
     name_array shards = {0};
-    const char *weight_file = choose_weight_file(c, folder, err);
-    bool ok = weight_file && list_shards(folder, weight_file, &c->memory, &shards, err);
+    c->path = arena_format(&c->memory, err, "%s/%s", folder, weight_file);
+    bool ok = c->path && list_shards(folder, weight_file, &c->memory, &shards, err);
     for (size_t i = 0; ok && i < shards.count; i++)
         ok = add_file(c, folder, shards.items[i], err);
     array_free(&shards);

@@ -108,12 +108,6 @@ typedef struct {
     const char *folder, *markers;
 } snapshot;
 
-static bool holds(const char *folder, const char *file)
-{
-    char path[PATH_MAX];
-    return snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX && is_file(path);
-}
-
 static bool lacks(const snapshot *s, const char *what, error *err)
 {
     return FAIL(err, ERROR_NOT_CACHED, "%s: its copy in %s lacks %s", s->name, s->folder, what);
@@ -121,31 +115,24 @@ static bool lacks(const snapshot *s, const char *what, error *err)
 
 static bool require(const snapshot *s, const char *file, error *err)
 {
-    return holds(s->folder, file) || lacks(s, file, err);
-}
-
-static const char *first_held(const snapshot *s, const char *const *files)
-{
-    while (*files && !holds(s->folder, *files))
-        files++;
-    return *files;
+    return folder_holds(s->folder, file) || lacks(s, file, err);
 }
 
 static bool check_tokenizer(const snapshot *s, error *err)
 {
-    const char *vocabulary = first_held(s, VOCABULARY_FILES);
+    const char *vocabulary = first_held(s->folder, VOCABULARY_FILES);
     if (!vocabulary)
         return lacks(s, "the tokenizer", err);
     const char *companion = vocabulary_companion(vocabulary);
     /* Without its settings, a cased vocabulary would be read as an uncased one. */
     const char *settings = "tokenizer_config.json";
     return (!companion || require(s, companion, err)) &&
-           (holds(s->markers, settings) || require(s, settings, err));
+           (folder_holds(s->markers, settings) || require(s, settings, err));
 }
 
 static bool check_weights(arena *memory, const snapshot *s, error *err)
 {
-    const char *weight_file = first_held(s, WEIGHT_FILES);
+    const char *weight_file = first_held(s->folder, WEIGHT_FILES);
     if (!weight_file)
         return lacks(s, "the weights", err);
     name_array shards = {0};

@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/map.h"
+#include "io/file.h"
 #include "io/json.h"
 
 const char *const WEIGHT_FILES[] = {
@@ -16,6 +17,19 @@ const char *const WEIGHT_FILES[] = {
 const char *const VOCABULARY_FILES[] = {
     "tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model", NULL,
 };
+
+bool folder_holds(const char *folder, const char *file)
+{
+    char path[PATH_MAX];
+    return snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX && is_file(path);
+}
+
+const char *first_held(const char *folder, const char *const *files)
+{
+    while (*files && !folder_holds(folder, *files))
+        files++;
+    return *files;
+}
 
 const char *vocabulary_companion(const char *vocabulary_file)
 {

@@ -8,6 +8,11 @@
 extern const char *const WEIGHT_FILES[];
 extern const char *const VOCABULARY_FILES[];
 
+bool folder_holds(const char *folder, const char *file);
+
+/* The first of such a list that the folder holds, or NULL. */
+const char *first_held(const char *folder, const char *const *files);
+
 /* The file without which a vocabulary file is of no use, or NULL. */
 const char *vocabulary_companion(const char *vocabulary_file);
 
