@@ -238,7 +238,7 @@ static bool looks_like_text_log(line_reader *lines)
 static bool start(attack_log *log, const char *path, error *err)
 {
     line_reader *lines = &log->records.lines;
-    if (!lines_open(lines, path, err))
+    if (!lines_open(lines, path, err) || !lines_inspect(lines, err))
         return false;
     const layout_hints hints = {format_of_path(attack_log_name(log)), HEADER_PRESENT,
                                 ORIGINAL_COLUMNS "," PERTURBED_COLUMNS};

@@ -99,16 +99,16 @@ bool choose_text_columns(const column_set *set, const char *flag, size_t label, 
         return true;
 
     const size_t usual = find_usual(set, TEXT_COLUMN_NAMES, label, &column);
-    if (usual == 1)
+    if (usual == 1 && !cell_listed(set->names[column], PART_COLUMN_NAMES))
         return array_push(text, column, err);
-    if (usual == 0 && !guess_from_content(set, label, text, err))
+    if (usual <= 1 && !guess_from_content(set, label, text, err))
         return false;
     if (text->count > 0)
         return true;
     if (set->names)
         return FAIL(err, ERROR_INPUT,
-                    "cannot tell which of %s is the text; give --text-column, with commas between "
-                    "columns to join",
+                    "cannot tell the text among the columns %s; give --text-column, with commas "
+                    "between columns to join",
                     cells_quote(set->names, set->count).text);
     return FAIL(err, ERROR_INPUT,
                 "cannot tell which of the %zu columns is the text; give --text-column with their "

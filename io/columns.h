@@ -4,10 +4,13 @@
 #include "io/layout.h"
 
 /* Names that need no flag. The first of each list wins over the others. */
-#define TEXT_COLUMN_NAMES                                                                     \
-    "text,texts,sentence,review,review_text,content,comment,comment_text,tweet,message,body," \
-    "document,description,title,question,prompt"
+#define TEXT_COLUMN_NAMES                                                                    \
+    "text,texts,sentence,review,review text,review_text,content,comment,comment_text,tweet," \
+    "message,body,document," PART_COLUMN_NAMES
 #define LABEL_COLUMN_NAMES "label,labels,class,class index,target,sentiment,polarity,category"
+
+/* These often hold only a part of the text, so they are never taken by name alone. */
+#define PART_COLUMN_NAMES "title,description,question,prompt"
 
 #define NO_COLUMN SIZE_MAX
 

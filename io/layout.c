@@ -250,7 +250,7 @@ static bool describe(const line_reader *lines, const sample *s, bool has_header,
     if (!kinds)
         return false;
     for (const sample_row *row = top + has_header; row < s->rows + s->count; row++)
-        for (size_t i = 0; i < min_size(width, row->count); i++)
+        for (size_t i = 0; row->count >= width && i < width; i++)
             kinds[i] = (column_kind)max_size(kinds[i], column_kind_of(row->cells[i]));
 
     *out = (layout){s->dialect, top->start.rows + has_header,   width,

@@ -78,6 +78,9 @@ void records_close(record_reader *r)
 
 static bool parse_object(record_reader *r, str line, record *out, error *err)
 {
+    if (str_starts_with(line, "["))
+        return FAIL(err, ERROR_FORMAT,
+                    "found a JSON array, expected one object to a line, as jq -c '.[]' writes");
     const json *object = json_parse(&r->row_memory, line, err);
     if (!object && err->kind == ERROR_MEMORY)
         return false;

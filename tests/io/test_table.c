@@ -1,0 +1,396 @@
+#include <fcntl.h>
+#include <iconv.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include "base/numbers.h"
+#include "base/random.h"
+#include "base/utf8.h"
+#include "io/table.h"
+#include "tests/support/testing.h"
+
+/* The clean file's rows, as `text|label` lines. */
+#define CLEAN "a fine, dull film|1\nmaelström; \"wow\"|0\n"
+
+typedef struct {
+    const char *name, *content;
+    const char *expected; /* the rows, or words of the error */
+    table_options options;
+} example;
+
+static bool read_all(const char *path, const table_options *options, buffer *rows, error *err)
+{
+    table *t;
+    const table_row *row;
+    rows->count = 0;
+    bool ok = buffer_append(rows, str_of(""), err) && table_open(path, options, &t, err);
+    if (!ok)
+        return false;
+    while (ok && (ok = table_next(t, &row, err)) && row)
+        ok = buffer_format(rows, err, "%.*s|%.*s\n", STR_ARGS(row->text), STR_ARGS(row->label));
+    table_close(t);
+    return ok;
+}
+
+static void assert_reads(const char *path, const table_options *options, const char *expected)
+{
+    error err;
+    buffer rows = {0};
+    assert_ok(read_all(path, options, &rows, &err));
+    if (strcmp(rows.items, expected) != 0)
+        fail_test("%s: read\n%.400s\nexpected\n%.400s", path, rows.items, expected);
+    array_free(&rows);
+}
+
+static void assert_refused(const char *path, const table_options *options, const char *words)
+{
+    error err;
+    buffer rows = {0};
+    if (read_all(path, options, &rows, &err))
+        fail_test("%s: read\n%.400s\nexpected the error \"%s\"", path, rows.items, words);
+    assert_contains(err.message, words);
+    array_free(&rows);
+}
+
+static void check_each(const example *examples, size_t count,
+                       void (*check)(const char *, const table_options *, const char *))
+{
+    for (const example *e = examples; e < examples + count; e++)
+        check(scratch_file(e->name, str_of(e->content)), &e->options, e->expected);
+}
+
+static void saved_forms_give_the_clean_rows(void **state)
+{
+    (void)state;
+#define ROW_1 "\"a fine, dull film\",1"
+#define ROW_2 "\"maelström; \"\"wow\"\"\",0"
+#define ROWS ROW_1 "\n" ROW_2 "\n"
+    static const char *const forms[][2] = {
+        {"clean.csv", "text,label\n" ROWS},
+        {"mark.CSV", "\xEF\xBB\xBFtext,label\n" ROWS},
+        {"crlf.csv", "text,label\r\n" ROW_1 "\r\n" ROW_2 "\r\n"},
+        {"cr.csv", "text,label\r" ROW_1 "\r" ROW_2},
+        {"headerless.csv", ROWS},
+        {"blanks.csv", "\ntext,label\n\n" ROW_1 "\n  \n,\n\"\",\"\"\n" ROW_2 "\n\n"},
+        {"title.csv", "Reviews of May,\ntext,label\n" ROWS},
+        {"notes.csv", "Exported,2024-05-01\nBy,me\n\ntext,label\n" ROWS},
+        {"title-headerless.csv", "Reviews\n\n" ROWS},
+        {"case.csv", " Text , LABEL\n" ROWS},
+        {"other-names.csv", "review,sentiment\n" ROWS},
+        {"unknown-text-name.csv", "phrase,label\n" ROWS},
+        {"index.csv", ",text,label\n0," ROW_1 "\n1," ROW_2 "\n"},
+        {"trailing.csv", "text,label,\n" ROW_1 "\n" ROW_2 ",,\n"},
+        {"padded.csv", "label, text\n1, \"a fine, dull film\"\n0, maelström; \"wow\"\n"},
+        {"semicolon.csv", "sep=;\ntext;label\na fine, dull film;1\n\"maelström; \"\"wow\"\"\";0\n"},
+        {"pipe.csv", "text|label\na fine, dull film|1\nmaelström; \"wow\"|0\n"},
+        {"glue.tsv", "sentence\tlabel\na fine, dull film\t1\nmaelström; \"wow\"\t0\n"},
+        {"excel.txt", "\"a fine, dull film\"\t1\r\n\"maelström; \"\"wow\"\"\"\t0\r\n"},
+        {"no-extension", "text,label\n" ROWS},
+        {"zhang.csv", "\"1\",\"a fine,\",\"dull film\"\n\"0\",\"\",\"maelström; \"\"wow\"\"\"\n"},
+        {"lines.jsonl", "{\"text\": \"a fine, dull film\", \"label\": 1, \"tags\": []}\r\n\n"
+                        "{\"Label\": \"0\", \"text\": \"maelstr\\u00f6m; \\\"wow\\\"\"}"},
+    };
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        assert_reads(scratch_file(forms[i][0], str_of(forms[i][1])), NULL, CLEAN);
+}
+
+static void texts_come_back_exactly(void **state)
+{
+    (void)state;
+    static const example examples[] = {
+        {"a.txt", "a, b\n\n\"c\" \r\nd\re", .expected = "a, b|\n|\n\"c\" |\nd\re|\n"},
+        {"mac.txt", "a, b\rc\r", .expected = "a, b|\nc|\n"},
+        {"prose.txt", "well, text, you know\nno\nyes\n",
+         .expected = "well, text, you know|\nno|\nyes|\n"},
+        {"empty.csv", "", .expected = ""},
+        {"header.csv", "text,label\n", .expected = ""},
+        {"breaks.csv", "text,label\r\n\" a\r\n\nb \",1\r\n c ,0\r\n",
+         .expected = " a\r\n\nb |1\n c |0\n"},
+        {"gaps.csv", "text,label\n,1\n5\" disk,\n", .expected = "|1\n5\" disk|\n"},
+        {"one.csv", "text\na, b\n\"\"\n\"c; \"\"d\"\"\"\n", .expected = "a, b|\n|\nc; \"d\"|\n"},
+        {"numbers.csv", "12\n13\n", .expected = "12|\n13|\n"},
+        {"decimal.csv", "so good;1,0\nso bad;0,0\n", .expected = "so good|1,0\nso bad|0,0\n"},
+        {"names.csv", "review,pos\nso good,pos\n", .expected = "review|pos\nso good|pos\n"},
+        {"bare.tsv", "\"so good\"\t1\n\"so\" bad\t0\n",
+         .expected = "\"so good\"|1\n\"so\" bad|0\n"},
+        {"open.tsv", "\"so good\t1\nso bad\"\t0\n", .expected = "\"so good|1\nso bad\"|0\n"},
+        {"break.tsv", "1\t\"so\ngood\"\n0\tso bad\n", .expected = "so\ngood|1\nso bad|0\n"},
+        {"nulls.jsonl", "{\"text\": null, \"label\": true}\n{\"text\": \"a\"}\n",
+         .expected = "|true\na|\n"},
+    };
+    check_each(examples, COUNT_OF(examples), assert_reads);
+}
+
+static void flags_settle_the_layout(void **state)
+{
+    (void)state;
+    static const char parts[] = "label,title,content,stars\n1,So good,I laughed,5\n";
+    static const example examples[] = {
+        {"a.csv", parts, "So good I laughed|1\n", {.text_columns = "Title, content"}},
+        {"a.csv", parts, "I laughed So good|5\n", {.text_columns = "3,2", .label_column = "stars"}},
+        {"a.csv", parts, "I laughed|\n", {.text_columns = "3", .label_column = "none"}},
+        {"a.csv", "Notes\nfoo,bar\nx,y\n", "y|\n", {.text_columns = "bar"}},
+        {"a.csv", "foo,bar\nso good,1\n", "so good|\n", {.header = HEADER_PRESENT}},
+        {"a.csv", "so good,pos\nbad,neg\n", "so good|pos\nbad|neg\n", {.header = HEADER_ABSENT}},
+        {"a.csv", "text,label\na,1\n", "text,label|\na,1|\n", {.format = "text"}},
+        {"a.txt", "7,so good,1\n", "so good|1\n", {.text_columns = "2", .label_column = "3"}},
+        {"a.log", "{\"a\": \"x\", \"b\": \"y\"}\n", "x y|\n", {.text_columns = "a,b"}},
+    };
+    check_each(examples, COUNT_OF(examples), assert_reads);
+}
+
+static void faults_and_doubts_name_their_cause(void **state)
+{
+    (void)state;
+    static const example examples[] = {
+        {"a.csv", "text,label\n\"a\nb\",1\n\nc,d,0\n",
+         .expected = "a.csv: row 4: found 3 fields, expected 2"},
+        {"a.csv", "text,label\nalone\n", .expected = "row 2: found 1 field, expected 2"},
+        {"a.csv", "text,label\na,1\n\"b,0\nc,1\n", .expected = "row 3: a quote is never closed"},
+        {"a.csv", "text,label\n\"a,1\n\"b\",0\n", .expected = "row 2: a quote is out of place"},
+        {"a.tsv", "\"a \"\"b\"\"\"\t1\n\"c d\t0\n", .expected = "row 2: a quote is never closed"},
+        {"a.csv", "text,label\ncaf\xE9,1\n", .expected = "row 2: the text is not UTF-8 (byte 0xE9"},
+        {"a.csv", "text,label\na,\xE9\n", .expected = "row 2: the label: "},
+        {"a.txt", "ok\nfine\xF0\x9F", .expected = "a.txt: row 2: the text is not UTF-8"},
+        {"a.csv", "foo,bar\nso good,1\n", .expected = "give --header or --no-header"},
+        {"a.csv", "so good,1\ntext,label\n", .expected = "row 2: \"text\", \"label\" looks like a"},
+        {"a.csv", "label,title,content\n1,a b,c d\n", .expected = "give --text-column"},
+        {"a.csv", "label,title,abstract\n1,a b,c d\n", .expected = "give --text-column"},
+        {"a.csv", "text,text\na,b\n", .expected = "give --text-column"},
+        {"a.csv", "so good,so bad,1\n", .expected = "which of the 3 columns"},
+        {"a.csv", "good\nwell, no\nbad\n", .expected = "give --format text"},
+        {"a.jsonl", "{\"text\": \"a\"}\n{\"body\": \"b\"}\n",
+         .expected = "row 2: the object has no \"text\""},
+        {"a.jsonl", "{\"text\": [\"a\"]}\n", .expected = "row 1: \"text\" is an array"},
+        {"a.jsonl", "{\"text\": \"a\"}\n{\"text\": \"b",
+         .expected = "row 2: the JSON ends too early"},
+        {"a.json", "[\n{\"text\": \"a\"}\n]\n", .expected = "row 1: found a JSON array"},
+        {"a.csv",
+         "text,\x1B[2J\na,1\n",
+         "\"body\" among \"text\", \"\\u001b[2J\"",
+         {.text_columns = "body"}},
+        {"a.csv",
+         "text,label\na,1\n",
+         "--label-column: there is no column \"0\"",
+         {.label_column = "0"}},
+        {"a.csv", "a,a\nb,c\n", "two columns are named \"a\"", {.text_columns = "a"}},
+        {"a.csv", "a\n", "expected text, csv, tsv or jsonl", {.format = "xlsx"}},
+        {"a.csv", "a\n", "plain text has no header or columns", {"text", .text_columns = "a"}},
+    };
+    check_each(examples, COUNT_OF(examples), assert_refused);
+    assert_refused(scratch_path("absent.csv"), NULL, "absent.csv: No such file");
+    assert_refused(scratch_path("."), NULL, "a folder, expected a file");
+    assert_refused(scratch_file("a.xlsx", (str){"PK\3\4\24\0\6\0", 8}), NULL, "not a text file");
+}
+
+static void reads_utf16_in_either_byte_order(void **state)
+{
+    (void)state;
+    static const char *const encodings[] = {"UTF-16LE", "UTF-16BE"};
+    for (size_t i = 0; i < COUNT_OF(encodings); i++) {
+        char text[] = "\uFEFFtext\tlabel\r\n\"né, \U0001F600\"\t1\r\nb\t0", wide[2 * sizeof text];
+        char *in = text, *out = wide;
+        size_t left = strlen(text), room = sizeof wide;
+        iconv_t converter = iconv_open(encodings[i], "UTF-8");
+        assert_int_equal(iconv(converter, &in, &left, &out, &room), 0);
+        iconv_close(converter);
+        const size_t size = sizeof wide - room;
+        assert_reads(scratch_file("u.txt", (str){wide, size}), NULL, "né, \U0001F600|1\nb|0\n");
+        assert_refused(scratch_file("u.txt", (str){wide, size - 1}), NULL, "row 3: the UTF-16");
+    }
+}
+
+/* Appends one gzip member. */
+static void gzip_to(const char *path, str bytes)
+{
+    gzFile file = gzopen(path, "ab1");
+    assert_non_null(file);
+    assert_int_equal(gzwrite(file, bytes.data, (unsigned)bytes.size), bytes.size);
+    assert_int_equal(gzclose(file), Z_OK);
+}
+
+static void a_cut_or_damaged_gzip_never_passes(void **state)
+{
+    (void)state;
+    const char *path = scratch_path("whole.csv.gz");
+    gzip_to(path, str_of("text,label\n" ROWS));
+    assert_reads(path, NULL, CLEAN);
+
+    char bytes[256];
+    const int fd = open(path, O_RDONLY);
+    const size_t size = (size_t)read(fd, bytes, sizeof bytes);
+    close(fd);
+    for (size_t cut = 2; cut < size; cut++)
+        assert_refused(scratch_file("cut.csv.gz", (str){bytes, cut}), NULL,
+                       "gzip data is cut short");
+    bytes[size - 6] ^= 1;
+    assert_refused(scratch_file("bad.csv.gz", (str){bytes, size}), NULL, "gzip data is damaged");
+}
+
+/* Far more than one read's worth, so that pieces end inside quotes, characters and CRLFs. */
+static void random_texts_survive_quoting_and_gzip(void **state)
+{
+    (void)state;
+    static const char *const pieces[] = {"a",  "é",  "語", " ",    ",", ";",
+                                         "\t", "\"", "\n", "\r\n", "\r"};
+    error err;
+    rng r = {7};
+    for (const char *separator = ",;\t"; *separator; separator++) {
+        buffer file = {0}, expected = {0};
+        assert_ok(buffer_format(&file, &err, "text%clabel\r\n", *separator));
+        for (size_t row = 0; row < 8000; row++) {
+            assert_ok(buffer_append(&file, str_of("\""), &err));
+            for (size_t n = rng_below(&r, 30); n > 0; n--) {
+                const str piece = str_of(pieces[rng_below(&r, COUNT_OF(pieces))]);
+                assert_ok(buffer_append(&expected, piece, &err) &&
+                          buffer_append(&file, str_is(piece, "\"") ? str_of("\"\"") : piece, &err));
+            }
+            assert_ok(buffer_format(&file, &err, "\"%c%zu\r\n", *separator, row) &&
+                      buffer_format(&expected, &err, "|%zu\n", row));
+        }
+        assert_reads(scratch_file("random.csv", buffer_str(&file)), NULL, expected.items);
+
+        const char *path = scratch_file("random.csv.gz", str_of(""));
+        gzip_to(path, str_slice(buffer_str(&file), 0, file.count / 2));
+        gzip_to(path, str_slice(buffer_str(&file), file.count / 2, file.count));
+        assert_reads(path, NULL, expected.items);
+        array_free(&file);
+        array_free(&expected);
+    }
+}
+
+static const char *file_with_run(const char *name, const char *before, char byte, size_t size,
+                                 const char *after)
+{
+    error err;
+    buffer file = {0};
+    assert_ok(buffer_append(&file, str_of(before), &err) && array_reserve(&file, size, &err));
+    memset(file.items + file.count, byte, size);
+    file.count += size;
+    assert_ok(buffer_append(&file, str_of(after), &err));
+    const char *path = scratch_file(name, buffer_str(&file));
+    array_free(&file);
+    return path;
+}
+
+static void limits_hold_at_their_edges(void **state)
+{
+    (void)state;
+    error err;
+    buffer rows = {0};
+    assert_ok(read_all(file_with_run("a.csv", "text,label\n", 'o', TEXT_MAX_BYTES, ",1\n"), NULL,
+                       &rows, &err));
+    assert_int_equal(rows.count, TEXT_MAX_BYTES + strlen("|1\n"));
+    array_free(&rows);
+
+    const table_options text = {.format = "text"};
+    assert_refused(file_with_run("a.txt", "a\n", 'o', TEXT_MAX_BYTES + 1, ""), &text,
+                   "row 2: the text is longer than the limit of 16 MiB");
+    assert_refused(file_with_run("a.txt", "a\n", 'o', TEXT_MAX_BYTES + (1 << 20), ""), &text,
+                   "row 2: the row is longer than the limit of 16 MiB");
+    assert_refused(file_with_run("a.csv", "text,label\na", ',', 20000, "\n"), NULL,
+                   "row 2: the row has more than the limit of 16384 fields");
+}
+
+static int saved_input, typing;
+
+static int pipe_to_standard_input(void **state)
+{
+    (void)state;
+    int ends[2];
+    if (pipe(ends) != 0)
+        return -1;
+    saved_input = dup(STDIN_FILENO);
+    typing = ends[1];
+    alarm(60); /* a reader that waits would otherwise hang the test */
+    return dup2(ends[0], STDIN_FILENO) < 0 || close(ends[0]) != 0;
+}
+
+static int restore_standard_input(void **state)
+{
+    (void)state;
+    alarm(0);
+    return dup2(saved_input, STDIN_FILENO) < 0 || close(saved_input) != 0;
+}
+
+static void type(const char *text)
+{
+    assert_int_equal(write(typing, text, strlen(text)), strlen(text));
+}
+
+static void assert_next(table *t, const char *text, size_t number)
+{
+    error err;
+    const table_row *row;
+    assert_true(table_ready(t));
+    assert_ok(table_next(t, &row, &err) && row);
+    assert_str_is(row->text, text);
+    assert_int_equal(row->number, number);
+}
+
+static void assert_ends(table *t)
+{
+    error err;
+    const table_row *row;
+    assert_true(table_ready(t));
+    assert_ok(table_next(t, &row, &err));
+    assert_null(row);
+    table_close(t);
+}
+
+static void typed_lines_are_answered_at_once(void **state)
+{
+    (void)state;
+    error err;
+    table *t;
+    assert_ok(table_open(NULL, NULL, &t, &err));
+    assert_string_equal(table_name(t), "standard input");
+    assert_false(table_ready(t));
+    type("\n");
+    assert_next(t, "", 1);
+    type("text,label\nhalf a");
+    assert_next(t, "text,label", 2);
+    assert_false(table_ready(t));
+    type(" line");
+    assert_false(table_ready(t));
+    close(typing);
+    assert_next(t, "half a line", 3);
+    assert_ends(t);
+}
+
+static void a_blank_line_does_not_make_json_ready(void **state)
+{
+    (void)state;
+    error err;
+    table *t;
+    assert_ok(table_open("-", &(table_options){.format = "jsonl"}, &t, &err));
+    type("\xEF");
+    assert_false(table_ready(t));
+    type("\xBB\xBF{\"text\": \"a\", \"label\": 1}\n\n");
+    assert_next(t, "a", 1);
+    assert_true(table_has_labels(t));
+    assert_false(table_ready(t));
+    type("{\"text\": \"b\"}\n");
+    assert_next(t, "b", 3);
+    close(typing);
+    assert_ends(t);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(saved_forms_give_the_clean_rows),
+        cmocka_unit_test(texts_come_back_exactly),
+        cmocka_unit_test(flags_settle_the_layout),
+        cmocka_unit_test(faults_and_doubts_name_their_cause),
+        cmocka_unit_test(reads_utf16_in_either_byte_order),
+        cmocka_unit_test(a_cut_or_damaged_gzip_never_passes),
+        cmocka_unit_test(random_texts_survive_quoting_and_gzip),
+        cmocka_unit_test(limits_hold_at_their_edges),
+        cmocka_unit_test_setup_teardown(typed_lines_are_answered_at_once, pipe_to_standard_input,
+                                        restore_standard_input),
+        cmocka_unit_test_setup_teardown(a_blank_line_does_not_make_json_ready,
+                                        pipe_to_standard_input, restore_standard_input),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
