@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "io/cell.h"
 
-enum { SAMPLE_ROWS = 64, MOST_TITLE_ROWS = 10 };
+enum { SAMPLE_ROWS = 64, MOST_TITLE_ROWS = 10, SAMPLE_REACH_ROWS = 100000 };
 
 /* The rarest in prose first: on a tie, its regularity is the least likely to be chance. */
 static const char separators[] = {'\t', '|', ';', ',', NO_SEPARATOR};
@@ -55,20 +55,27 @@ static bool keep_row(sample *s, const delimited_row *row, line_position start, a
     return true;
 }
 
+static bool read_row(line_reader *lines, sample *s, arena *memory, delimited_row *row)
+{
+    error *err = &s->failure;
+    const size_t number = lines->at.rows + 1;
+    const bool in_reach = number <= SAMPLE_REACH_ROWS && lines->at.offset <= ROW_MAX_BYTES;
+    const bool ok = in_reach
+                        ? delimited_read(lines, &s->dialect, memory, row, err)
+                        : FAIL(err, ERROR_INPUT, "no data within the limit of %d rows or %d MiB",
+                               SAMPLE_REACH_ROWS, TEXT_MAX_BYTES >> 20);
+    return ok || FAIL_AT_ROW(err, lines, number);
+}
+
 static void read_sample(line_reader *lines, sample *s, arena *memory)
 {
     const line_position beginning = lines->at;
     delimited_row row = {0};
-    error failure = {0};
-    while (s->count < SAMPLE_ROWS &&
-           lines->at.offset < (s->count < 2 ? ROW_MAX_BYTES : LOOKAHEAD_BYTES)) {
+    while (s->count < SAMPLE_ROWS && (s->count < 2 || lines->at.offset < LOOKAHEAD_BYTES)) {
         const line_position start = lines->at;
         const arena_mark mark = arena_here(memory);
-        if (!delimited_read(lines, &s->dialect, memory, &row, &failure)) {
-            s->failure = failure;
-            (void)FAIL_AT_ROW(&s->failure, lines, lines->at.rows);
+        if (!read_row(lines, s, memory, &row))
             break;
-        }
         if (delimited_is_blank(&row))
             arena_rewind(memory, mark);
         else if (row.cells.count == 0 || !keep_row(s, &row, start, memory))

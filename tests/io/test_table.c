@@ -290,6 +290,8 @@ static void limits_hold_at_their_edges(void **state)
                    "row 2: the row is longer than the limit of 16 MiB");
     assert_refused(file_with_run("a.csv", "text,label\na", ',', 20000, "\n"), NULL,
                    "row 2: the row has more than the limit of 16384 fields");
+    assert_refused(file_with_run("a.csv", "", '\n', 200000, "a,1\n"), NULL,
+                   "no data within the limit of 100000 rows");
 }
 
 static int saved_input, typing;
