@@ -195,10 +195,11 @@ static bool watch(hub *h, const char *name, uint64_t total, error *err)
 /* ---- Describing a file ---- */
 
 /* Mirrors send a bare 404, without the hub's code. */
-static bool is_absence(const http_response *response)
+static bool is_absence(const exchange *x)
 {
-    const str code = http_header(response, "X-Error-Code");
-    return response->status == 404 && (code.size == 0 || str_is(code, "EntryNotFound"));
+    const str code = http_header(&x->response, "X-Error-Code");
+    return x->response.status == 404 && x->linked_etag.size == 0 &&
+           (code.size == 0 || str_is(code, "EntryNotFound"));
 }
 
 static str unquote_etag(str etag)
@@ -246,7 +247,7 @@ bool hub_describe(hub *h, const char *name, hub_file *file, error *err)
         x = (exchange){.request.patience = h->head_patience};
         if (!follow(h, name, &x, err))
             continue;
-        if (is_absence(&x.response))
+        if (is_absence(&x))
             return true;
         if (is_success(&x.response))
             return read_description(h, &x, file, err);
