@@ -42,7 +42,7 @@ bool stored_is_contiguous(const stored_tensor *t)
     return true;
 }
 
-/* ---- Widening to fp32 ---- */
+/* ---- Converting to fp32 ---- */
 
 typedef uint16_t loose_u16 __attribute__((aligned(1), may_alias));
 typedef double loose_double __attribute__((aligned(1), may_alias));
@@ -65,24 +65,38 @@ static inline float float_of_f16(uint16_t half)
     return (float_bits){sign | (is_subnormal & subnormal) | (~is_subnormal & normal)}.value;
 }
 
-/* `count` consecutive elements. */
-static void widen(dtype type, const char *from, size_t count, float *to)
+static void widen_f16(const char *from, size_t count, float *to)
 {
-    if (type == DTYPE_F16) {
 #pragma omp simd
-        for (size_t i = 0; i < count; i++)
-            to[i] = float_of_f16(((const loose_u16 *)from)[i]);
-    } else if (type == DTYPE_BF16) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = float_of_f16(((const loose_u16 *)from)[i]);
+}
+
+static void widen_bf16(const char *from, size_t count, float *to)
+{
 #pragma omp simd
-        for (size_t i = 0; i < count; i++)
-            to[i] = (float_bits){(uint32_t)((const loose_u16 *)from)[i] << 16}.value;
-    } else if (type == DTYPE_F64) {
+    for (size_t i = 0; i < count; i++)
+        to[i] = (float_bits){(uint32_t)((const loose_u16 *)from)[i] << 16}.value;
+}
+
+static void narrow_f64(const char *from, size_t count, float *to)
+{
 #pragma omp simd
-        for (size_t i = 0; i < count; i++)
-            to[i] = (float)((const loose_double *)from)[i];
-    } else {
+    for (size_t i = 0; i < count; i++)
+        to[i] = (float)((const loose_double *)from)[i];
+}
+
+/* `count` consecutive elements. */
+static void convert(dtype type, const char *from, size_t count, float *to)
+{
+    if (type == DTYPE_F16)
+        widen_f16(from, count, to);
+    else if (type == DTYPE_BF16)
+        widen_bf16(from, count, to);
+    else if (type == DTYPE_F64)
+        narrow_f64(from, count, to);
+    else
         memcpy(to, from, count * sizeof *to);
-    }
 }
 
 /* ---- Rows ---- */
@@ -98,7 +112,7 @@ static const char *element_at(const stored_tensor *t, size_t row, size_t column)
 }
 
 /* A matrix whose columns are contiguous, turned over in tiles that stay in the first cache. */
-static void widen_transposed(const stored_tensor *t, size_t first, size_t count, float *to)
+static void convert_transposed(const stored_tensor *t, size_t first, size_t count, float *to)
 {
     enum { TILE_ROWS = 128, TILE_COLUMNS = 16 };
     const size_t width = stored_width(t);
@@ -108,7 +122,7 @@ static void widen_transposed(const stored_tensor *t, size_t first, size_t count,
         for (size_t left = 0; left < width; left += TILE_COLUMNS) {
             const size_t columns = min_size(TILE_COLUMNS, width - left);
             for (size_t c = 0; c < columns; c++)
-                widen(t->type, element_at(t, first + top, left + c), rows, tile[c]);
+                convert(t->type, element_at(t, first + top, left + c), rows, tile[c]);
             for (size_t r = 0; r < rows; r++)
                 for (size_t c = 0; c < columns; c++)
                     to[(top + r) * width + left + c] = tile[c][r];
@@ -116,12 +130,12 @@ static void widen_transposed(const stored_tensor *t, size_t first, size_t count,
     }
 }
 
-static void widen_strided(const stored_tensor *t, size_t first, size_t count, float *to)
+static void convert_strided(const stored_tensor *t, size_t first, size_t count, float *to)
 {
     const size_t width = stored_width(t), run = t->strides[t->rank - 1] == 1 ? width : 1;
     for (size_t r = 0; r < count; r++)
         for (size_t c = 0; c < width; c += run)
-            widen(t->type, element_at(t, first + r, c), run, to + r * width + c);
+            convert(t->type, element_at(t, first + r, c), run, to + r * width + c);
 }
 
 const float *stored_rows(const stored_tensor *t, size_t first, size_t count, float *room)
@@ -133,11 +147,11 @@ const float *stored_rows(const stored_tensor *t, size_t first, size_t count, flo
         const char *start = element_at(t, first, 0);
         if (t->type == DTYPE_F32 && (uintptr_t)start % _Alignof(float) == 0)
             return (const float *)start;
-        widen(t->type, start, elements, room);
+        convert(t->type, start, elements, room);
     } else if (t->rank == 2 && t->strides[0] == 1) {
-        widen_transposed(t, first, count, room);
+        convert_transposed(t, first, count, room);
     } else {
-        widen_strided(t, first, count, room);
+        convert_strided(t, first, count, room);
     }
     return room;
 }

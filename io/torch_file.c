@@ -111,13 +111,14 @@ static bool read_storage_id(reader *r, const pickle *id, size_t *index)
         return FAIL(r->err, ERROR_FORMAT, "it does not name a storage");
     named.key = key->text;
 
-    const storage *known = find_storage(r, named.key);
-    *index = known ? (size_t)(known - r->storages.items) : r->storages.count;
-    if (known)
-        return (known->kind == named.kind && known->count == named.count) ||
-               FAIL(r->err, ERROR_FORMAT, "another tensor gives its storage another type or size");
-    return array_push(&r->storages, named, r->err) &&
-           map_put(&r->storage_by_key, named.key, (int32_t)*index, r->err);
+    const int32_t known = map_get(&r->storage_by_key, named.key);
+    *index = known == MAP_ABSENT ? r->storages.count : (size_t)known;
+    if (*index == r->storages.count)
+        return array_push(&r->storages, named, r->err) &&
+               map_put(&r->storage_by_key, named.key, (int32_t)*index, r->err);
+    const storage *s = &r->storages.items[*index];
+    return (s->kind == named.kind && s->count == named.count) ||
+           FAIL(r->err, ERROR_FORMAT, "another tensor gives its storage another type or size");
 }
 
 static bool lies_within(const view *v, size_t storage_count)
