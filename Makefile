@@ -15,7 +15,17 @@ PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp -ffp-contract=o
 CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lresolv -lm
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
 
-objects_in = $(patsubst %.c,$(BUILD)/%.o,$(wildcard $(addsuffix /*.c,$(1))))
+# Only these files are compiled for more than the baseline CPU; kernels/dispatch.c picks among them.
+MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+ISA_SOURCES_x86_64 := kernels/avx2.c kernels/avx512.c
+ISA_SOURCES_aarch64 := kernels/neon.c
+FOREIGN_SOURCES := $(filter-out $(ISA_SOURCES_$(MACHINE)),$(ISA_SOURCES_x86_64) $(ISA_SOURCES_aarch64))
+FLAGS_avx2 := -mavx2 -mfma
+FLAGS_avx512 := -mavx512f -mavx512vnni -mfma
+FLAGS_neon := -march=armv8.2-a+dotprod
+
+sources_in = $(filter-out $(FOREIGN_SOURCES),$(wildcard $(addsuffix /*.c,$(1))))
+objects_in = $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,$(1)))
 LINK = $(CC) $(CFLAGS) -fopenmp $(LDFLAGS) -o $@ $^
 
 .PHONY: all clean
@@ -42,7 +52,7 @@ $(BUILD)/%.a:
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_FLAGS) $(FILE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
+	$(CC) $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 clean:
 	rm -rf build buckler mlmd_eval

@@ -1,0 +1,90 @@
+/* The kernels of one instruction set. They do not allocate, start threads or keep state, and each
+ * row's result depends on that row alone. Matrices are row-major fp32; strides count elements. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/error.h"
+
+typedef enum { PRECISION_FP32, PRECISION_INT8, PRECISION_COUNT } precision;
+
+typedef enum {
+    ACTIVATION_NONE,
+    ACTIVATION_RELU,
+    ACTIVATION_TANH,
+    ACTIVATION_GELU,      /* x Φ(x) */
+    ACTIVATION_GELU_TANH, /* its tanh approximation, Hugging Face's gelu_new */
+} activation;
+
+/* What turns a product's sums into its output: y = act(sums + bias) + residual. */
+typedef struct {
+    const float *bias; /* [columns], or NULL */
+    activation act;
+    const float *residual; /* laid out like y, or NULL; it may be y itself */
+    float *y;
+    size_t stride;
+} epilogue;
+
+/* Rows of x or of w, to be packed. */
+typedef struct {
+    const float *data;
+    size_t rows, depth, stride;
+    const float *gain; /* [depth], multiplied in; only for kernels that ask to be equalized */
+} row_block;
+
+/* One step of x wᵀ: a tile of x's rows by a panel of w's, over a slice of their depth. */
+typedef struct {
+    const void *tile, *panel;
+    size_t rows;
+    size_t from, to, depth; /* multiples of depth_unit */
+    float *sums;            /* [rows, panel_width]; started at from == 0, whole at to == depth */
+    const char *ahead;      /* weights that are needed soon, to prefetch meanwhile */
+    size_t ahead_bytes;
+} tile_product;
+
+/* Packed tiles and panels start on a cache line. Rows and depth that they lack are zero. */
+typedef struct {
+    size_t tile_rows, panel_width, depth_unit;
+    size_t slice_depth; /* so much of a panel stays in L1 while the tiles go by */
+    size_t block_rows;  /* so many rows are packed at once */
+    bool equalized;     /* see gemm_equalize */
+    size_t (*tile_bytes)(size_t padded_depth);
+    size_t (*panel_bytes)(size_t padded_depth);
+    void (*pack_tile)(const row_block *x, void *tile);
+    void (*pack_panel)(const row_block *w, void *panel);
+    void (*multiply)(const tile_product *product);
+} gemm_kernel;
+
+/* One head of one sequence: y = softmax(q kᵀ / √size) v. */
+typedef struct {
+    const float *q;     /* [queries, size] */
+    const float *k, *v; /* [keys, size] */
+    float *y;           /* [queries, size] */
+    size_t queries, keys, size, stride;
+} attention_head;
+
+/* The floats of scratch that any instruction set's attention needs. */
+static inline size_t attention_scratch_floats(size_t keys, size_t size)
+{
+    return (keys + 64) * (2 * (size + 64) + 8);
+}
+
+typedef struct {
+    const char *name;
+    const gemm_kernel *gemm[PRECISION_COUNT];
+    void (*finish)(const float *sums, size_t sums_stride, size_t rows, size_t columns,
+                   const epilogue *out);
+    void (*attention)(const attention_head *head, float *scratch);
+    /* y may be x. */
+    void (*layer_norm)(const float *x, size_t size, const float *gain, const float *bias,
+                       float epsilon, float *y);
+    void (*softmax)(float *x, size_t size);
+} kernel_set;
+
+/* The sets that this CPU can run, fastest first; NULL past the last. */
+const kernel_set *kernels_at(size_t index);
+
+/* The set of that name, if this CPU can run it; the fastest for NULL. */
+const kernel_set *kernels_find(const char *name, error *err);
+
+const char *precision_name(precision p);

@@ -1,0 +1,197 @@
+/* The twin of every vector kernel, written to be read: what they are tested against. */
+#include <stdint.h>
+#include <string.h>
+
+#include "base/numbers.h"
+#include "kernels/int8.h"
+#include "kernels/sets.h"
+
+enum { SIDE = 4 }; /* rows in a tile, and in a panel */
+
+void pack_plain(const row_block *block, size_t padded_rows, float *out)
+{
+    for (size_t i = 0; i < block->rows; i++)
+        memcpy(out + i * block->depth, block->data + i * block->stride, block->depth * sizeof *out);
+    memset(out + block->rows * block->depth, 0,
+           (padded_rows - block->rows) * block->depth * sizeof *out);
+}
+
+static size_t fp32_bytes(size_t depth)
+{
+    return SIDE * depth * sizeof(float);
+}
+
+static void fp32_pack(const row_block *block, void *out)
+{
+    pack_plain(block, SIDE, out);
+}
+
+static void fp32_multiply(const tile_product *p)
+{
+    const float *x = p->tile, *w = p->panel;
+    for (size_t i = 0; i < p->rows; i++) {
+        for (size_t j = 0; j < SIDE; j++) {
+            double sum = 0;
+            for (size_t k = 0; k < p->depth; k++)
+                sum += (double)x[i * p->depth + k] * w[j * p->depth + k];
+            p->sums[i * SIDE + j] = (float)sum;
+        }
+    }
+}
+
+typedef struct {
+    float scale;
+    int8_t values[INT8_BLOCK];
+} quantized_block;
+
+static quantized_block quantize(const float *x)
+{
+    float squares[2] = {0}, largest_pair = 0;
+    for (size_t k = 0; k < INT8_BLOCK; k++) {
+        squares[k / (INT8_BLOCK / 2)] += x[k] * x[k];
+        largest_pair = fmaxf(largest_pair, fabsf(x[k]) + fabsf(x[k ^ INT8_WORDS]));
+    }
+    quantized_block block = {.scale = int8_scale(squares[0], squares[1], largest_pair)};
+    for (size_t k = 0; k < INT8_BLOCK; k++)
+        block.values[k] = (int8_t)lrintf(x[k] * (1 / block.scale));
+    return block;
+}
+
+static size_t int8_bytes(size_t depth)
+{
+    return SIDE * depth / INT8_BLOCK * sizeof(quantized_block);
+}
+
+static void int8_pack(const row_block *block, void *packed)
+{
+    quantized_block *out = packed;
+    for (size_t i = 0; i < SIDE; i++) {
+        for (size_t start = 0; start < block->depth; start += INT8_BLOCK) {
+            float x[INT8_BLOCK] = {0};
+            for (size_t k = start;
+                 i < block->rows && k < min_size(start + INT8_BLOCK, block->depth); k++)
+                x[k - start] = block->data[i * block->stride + k] * block->gain[k];
+            *out++ = quantize(x);
+        }
+    }
+}
+
+static void int8_multiply(const tile_product *p)
+{
+    const size_t blocks = p->depth / INT8_BLOCK;
+    for (size_t i = 0; i < p->rows; i++) {
+        for (size_t j = 0; j < SIDE; j++) {
+            const quantized_block *x = (const quantized_block *)p->tile + i * blocks;
+            const quantized_block *w = (const quantized_block *)p->panel + j * blocks;
+            float sum = 0;
+            for (size_t b = 0; b < blocks; b++) {
+                int32_t dot = 0;
+                for (size_t k = 0; k < INT8_BLOCK; k++)
+                    dot += x[b].values[k] * w[b].values[k];
+                sum = fmaf((float)dot * w[b].scale, x[b].scale, sum);
+            }
+            p->sums[i * SIDE + j] = sum;
+        }
+    }
+}
+
+static double activate(activation act, double x)
+{
+    switch (act) {
+    case ACTIVATION_RELU:
+        return x < 0 ? 0 : x;
+    case ACTIVATION_TANH:
+        return tanh(x);
+    case ACTIVATION_GELU:
+        return x / 2 * (1 + erf(x / M_SQRT2));
+    case ACTIVATION_GELU_TANH:
+        return x / 2 * (1 + tanh(sqrt(M_2_PI) * (x + 0.044715 * x * x * x)));
+    default:
+        return x;
+    }
+}
+
+static void finish(const float *sums, size_t sums_stride, size_t rows, size_t columns,
+                   const epilogue *out)
+{
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t j = 0; j < columns; j++) {
+            const float x = sums[i * sums_stride + j] + (out->bias ? out->bias[j] : 0);
+            const float residual = out->residual ? out->residual[i * out->stride + j] : 0;
+            out->y[i * out->stride + j] = (float)activate(out->act, x) + residual;
+        }
+    }
+}
+
+static void layer_norm(const float *x, size_t size, const float *gain, const float *bias,
+                       float epsilon, float *y)
+{
+    double mean = 0, variance = 0;
+    for (size_t i = 0; i < size; i++)
+        mean += x[i] / (double)size;
+    for (size_t i = 0; i < size; i++)
+        variance += (x[i] - mean) * (x[i] - mean) / (double)size;
+    for (size_t i = 0; i < size; i++)
+        y[i] = (float)((x[i] - mean) / sqrt(variance + epsilon) * gain[i] + bias[i]);
+}
+
+static void softmax(float *x, size_t size)
+{
+    double peak = -INFINITY, total = 0;
+    for (size_t i = 0; i < size; i++)
+        peak = fmax(peak, x[i]);
+    for (size_t i = 0; i < size; i++)
+        total += x[i] = (float)exp(x[i] - peak);
+    for (size_t i = 0; i < size; i++)
+        x[i] = (float)(x[i] / total);
+}
+
+static void attention(const attention_head *h, float *weights)
+{
+    for (size_t i = 0; i < h->queries; i++) {
+        for (size_t j = 0; j < h->keys; j++) {
+            double dot = 0;
+            for (size_t d = 0; d < h->size; d++)
+                dot += (double)h->q[i * h->stride + d] * h->k[j * h->stride + d];
+            weights[j] = (float)(dot / sqrt((double)h->size));
+        }
+        softmax(weights, h->keys);
+        for (size_t d = 0; d < h->size; d++) {
+            double mix = 0;
+            for (size_t j = 0; j < h->keys; j++)
+                mix += (double)weights[j] * h->v[j * h->stride + d];
+            h->y[i * h->stride + d] = (float)mix;
+        }
+    }
+}
+
+static const gemm_kernel gemm_fp32 = {
+    .tile_rows = SIDE,
+    .panel_width = SIDE,
+    .depth_unit = 1,
+    .slice_depth = SIZE_MAX,
+    .block_rows = 64,
+    .tile_bytes = fp32_bytes,
+    .panel_bytes = fp32_bytes,
+    .pack_tile = fp32_pack,
+    .pack_panel = fp32_pack,
+    .multiply = fp32_multiply,
+};
+
+static const gemm_kernel gemm_int8 = {
+    .tile_rows = SIDE,
+    .panel_width = SIDE,
+    .depth_unit = INT8_BLOCK,
+    .slice_depth = SIZE_MAX,
+    .block_rows = 64,
+    .equalized = true,
+    .tile_bytes = int8_bytes,
+    .panel_bytes = int8_bytes,
+    .pack_tile = int8_pack,
+    .pack_panel = int8_pack,
+    .multiply = int8_multiply,
+};
+
+const kernel_set kernels_scalar = {
+    "scalar", {&gemm_fp32, &gemm_int8}, finish, attention, layer_norm, softmax,
+};

@@ -1,0 +1,75 @@
+/* Kernels that run along one row: a product's epilogue, LayerNorm and softmax. */
+#pragma once
+
+#include "kernels/simd/functions.h"
+
+INLINE void finish_with(activation act, const float *sums, size_t sums_stride, size_t rows,
+                        size_t columns, epilogue out)
+{
+    for (size_t j = 0; j < columns; j += LANES) {
+        const vec bias = out.bias ? vec_load_at(out.bias, j, columns, 0) : splat(0);
+        for (size_t i = 0; i < rows; i++) {
+            vec y = vec_activate(act, vec_load_at(sums + i * sums_stride, j, columns, 0) + bias);
+            if (out.residual)
+                y += vec_load_at(out.residual + i * out.stride, j, columns, 0);
+            vec_store_at(out.y + i * out.stride, j, columns, y);
+        }
+    }
+}
+
+static void finish(const float *sums, size_t sums_stride, size_t rows, size_t columns,
+                   const epilogue *out)
+{
+    /* The two common cases get loops of their own. */
+    if (out->act == ACTIVATION_NONE)
+        finish_with(ACTIVATION_NONE, sums, sums_stride, rows, columns, *out);
+    else if (out->act == ACTIVATION_GELU)
+        finish_with(ACTIVATION_GELU, sums, sums_stride, rows, columns, *out);
+    else
+        finish_with(out->act, sums, sums_stride, rows, columns, *out);
+}
+
+static void layer_norm(const float *x, size_t size, const float *gain, const float *bias,
+                       float epsilon, float *y)
+{
+    vec total = {0}, squares = {0};
+    for (size_t i = 0; i < size; i += LANES)
+        total += vec_load_at(x, i, size, 0);
+    const float mean = vec_sum(total) / (float)size;
+
+    for (size_t i = 0; i < size; i += LANES) {
+        const vec centred = vec_load_at(x, i, size, mean) - mean;
+        squares += centred * centred;
+    }
+    const float scale = 1 / sqrtf(vec_sum(squares) / (float)size + epsilon);
+
+    for (size_t i = 0; i < size; i += LANES) {
+        const vec unit = (vec_load_at(x, i, size, mean) - mean) * scale;
+        vec_store_at(y, i, size,
+                     vec_fma(unit, vec_load_at(gain, i, size, 0), vec_load_at(bias, i, size, 0)));
+    }
+}
+
+/* Turns x into softmax's numerators, and returns their sum. */
+INLINE float exponentiate(float *x, size_t size)
+{
+    vec peaks = splat(-INFINITY), total = {0};
+    for (size_t i = 0; i < size; i += LANES)
+        peaks = vec_max(peaks, vec_load_at(x, i, size, -INFINITY));
+    const float peak = vec_peak(peaks);
+
+    for (size_t i = 0; i < size; i += LANES) {
+        const vec below_peak = vec_load_at(x, i, size, -INFINITY) - peak;
+        const vec numerator = vec_exp2_floored(below_peak * (float)M_LOG2E);
+        total += numerator;
+        vec_store_at(x, i, size, numerator);
+    }
+    return vec_sum(total);
+}
+
+static void softmax(float *x, size_t size)
+{
+    const float scale = 1 / exponentiate(x, size);
+    for (size_t i = 0; i < size; i += LANES)
+        vec_store_at(x, i, size, vec_load_at(x, i, size, 0) * scale);
+}

@@ -1,0 +1,64 @@
+/* A tile of fp32 sums in registers, and the layouts that feed it. */
+#pragma once
+
+#include "kernels/simd/vector.h"
+
+typedef vec sum_tile[TILE_ROWS][PANEL_VECTORS];
+
+/* One step along the depth: sums += x ⊗ w, where x[i * x_stride] belongs to row i. */
+INLINE void tile_step(size_t rows, sum_tile sums, const float *x, size_t x_stride, const float *w)
+{
+    vec weights[PANEL_VECTORS];
+    EACH_VECTOR (j)
+        weights[j] = vec_load(w + j * LANES);
+    EACH (i, rows) {
+        const vec input = splat(x[i * x_stride]);
+        EACH_VECTOR (j)
+            sums[i][j] = vec_fma(input, weights[j], sums[i][j]);
+    }
+}
+
+INLINE void tile_clear(size_t rows, sum_tile sums)
+{
+    EACH (i, rows)
+        EACH_VECTOR (j)
+            sums[i][j] = splat(0);
+}
+
+INLINE void tile_load(size_t rows, sum_tile sums, const float *from)
+{
+    EACH (i, rows)
+        EACH_VECTOR (j)
+            sums[i][j] = vec_load(from + i * PANEL_WIDTH + j * LANES);
+}
+
+INLINE void tile_store(size_t rows, sum_tile sums, float *to, size_t stride)
+{
+    EACH (i, rows)
+        EACH_VECTOR (j)
+            vec_store(to + i * stride + j * LANES, sums[i][j]);
+}
+
+/* Transposes w into a panel, [padded_depth, PANEL_WIDTH]. */
+static void transpose_into_panel(const row_block *w, size_t padded_depth, float *panel)
+{
+    if (w->rows < PANEL_WIDTH || w->depth < padded_depth)
+        memset(panel, 0, padded_depth * PANEL_WIDTH * sizeof *panel);
+    /* In stretches, so that what is being written stays in L1. */
+    for (size_t start = 0; start < w->depth; start += 64) {
+        const size_t end = min_size(start + 64, w->depth);
+        for (size_t j = 0; j < w->rows; j++) {
+            const float *row = w->data + j * w->stride;
+#pragma GCC unroll 8
+            for (size_t k = start; k < end; k++)
+                panel[k * PANEL_WIDTH + j] = row[k];
+        }
+    }
+}
+
+/* Rows take turns a vector at a time, [depth / LANES, tile_rows, LANES], which makes one stream of
+ * them with no transposing. This is where channel k, a multiple of LANES, of a row goes. */
+INLINE size_t interleaved_at(size_t tile_rows, size_t row, size_t k)
+{
+    return k * tile_rows + row * LANES;
+}
