@@ -1,0 +1,22 @@
+/* Sequences packed end to end for one pass, with what the pass can leave out. */
+#pragma once
+
+#include "models/roberta/encoder.h"
+
+typedef struct {
+    packing sequences;
+    size_t tokens;
+
+    /* Edits of one text repeat most tokens at the same positions. Until the first attention these
+     * have equal rows, which are computed once. */
+    size_t distinct;
+    int32_t *ids, *positions; /* [distinct] */
+    size_t *distinct_row;     /* [tokens]: where each token is among those */
+
+    /* After the last attention, only one row of each sequence matters. */
+    size_t *read_rows; /* [sequences.count] */
+    packing one_each;  /* of those rows */
+} batch;
+
+/* It lives in the pass's scratch. False if the pass has failed. */
+bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t count, batch *out);

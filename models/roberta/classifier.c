@@ -1,0 +1,80 @@
+#include "models/roberta/classifier.h"
+
+#include <stdio.h>
+
+static bool tokenize(const void *model, str text, id_array *ids, bool *truncated, error *err)
+{
+    const encoder *e = model;
+    return tokenizer_encode(e->tokenizer, text, e->max_tokens, ids, truncated, err);
+}
+
+static bool classify(void *model, precision asked, const str *inputs, size_t count, float *logits,
+                     error *err)
+{
+    encoder *e = model;
+    pass p = pass_begin(&e->runtime, asked, e->runtime.threads);
+    sequence *sequences = pass_alloc(&p, count, sizeof *sequences);
+    const tensor states = tensor_new(&p, count, e->config.width);
+    if (!p.failed) {
+        for (size_t i = 0; i < count; i++)
+            sequences[i] =
+                (sequence){(const int32_t *)inputs[i].data, inputs[i].size / sizeof(int32_t), 0};
+        p.failed =
+            !encoder_forward(e, asked, sequences, count, READ_ONE_TOKEN, states.data, &p.cause);
+    }
+    if (!p.failed) {
+        const tensor pooled = linear_forward(&p, &e->weights.head_dense, states, NULL);
+        const tensor y = linear_forward(&p, &e->weights.head_output, pooled, NULL);
+        if (!p.failed)
+            memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
+    }
+    return pass_end(&p, err);
+}
+
+static bool fingerprint(const void *model, uint64_t *hash, error *err)
+{
+    return encoder_fingerprint(model, hash, err);
+}
+
+static void close_model(void *model)
+{
+    encoder_close(model);
+}
+
+/* From id2label; Hugging Face's LABEL_n where that is silent. */
+static const char **output_names(encoder *e, size_t outputs, error *err)
+{
+    const char **names = arena_zalloc(&e->memory, outputs, sizeof *names, err);
+    if (!names)
+        return NULL;
+    JSON_EACH (entry, json_is(e->config.id2label, JSON_OBJECT) ? e->config.id2label : NULL) {
+        char *end;
+        const size_t index = strtoul(entry->key.data, &end, 10);
+        if (end > entry->key.data && index < outputs)
+            names[index] = entry->text.data;
+    }
+    for (size_t i = 0; i < outputs; i++)
+        if (!names[i] && !(names[i] = arena_format(&e->memory, err, "LABEL_%zu", i)))
+            return NULL;
+    return names;
+}
+
+bool encoder_as_classifier(encoder *e, classifier *out, error *err)
+{
+    const size_t outputs = e->weights.head_output.weight->shape[0];
+    *out = (classifier){
+        .model = e,
+        .name = checkpoint_path(e->checkpoint),
+        .outputs = outputs,
+        .output_names = output_names(e, outputs, err),
+        .sigmoid = outputs == 1 || e->config.multi_label,
+        .offers = OFFERS_LOGITS | OFFERS_INT8,
+        .tokenize = tokenize,
+        .classify = classify,
+        .fingerprint = fingerprint,
+        .close = close_model,
+    };
+    if (!out->output_names)
+        encoder_close(e);
+    return out->output_names;
+}

@@ -1,0 +1,93 @@
+#include "models/roberta/encoder.h"
+
+#include <xxhash.h>
+
+#include "base/numbers.h"
+#include "io/file.h"
+
+/* Sentence-transformers models are trained on less than their tables allow. */
+static bool apply_sentence_limit(encoder *e, const char *folder, error *err)
+{
+    const char *path = arena_format(&e->memory, err, "%s/sentence_bert_config.json", folder);
+    if (!path || !is_file(path))
+        return path;
+    const json *root = json_load(&e->memory, path, err);
+    const int64_t limit = json_integer(json_get(root, "max_seq_length"), 0);
+    if (limit > 2)
+        e->max_tokens = min_size(e->max_tokens, (size_t)limit);
+    return root;
+}
+
+static bool load(encoder *e, const char *folder, head_kind head, error *err)
+{
+    if (!encoder_config_load(folder, &e->memory, &e->config, err) ||
+        !checkpoint_open(folder, &e->checkpoint, err) || !encoder_bind(e, head, err) ||
+        !tokenizer_open(folder, &e->tokenizer, err))
+        return false;
+
+    const tokenizer_info *tokens = tokenizer_describe(e->tokenizer);
+    if (head == HEAD_MASKED_LM && tokens->mask_id < 0)
+        return FAIL(err, ERROR_FORMAT, "%s: the tokenizer has no mask token", folder);
+    e->max_tokens = min_size(tokens->max_tokens, e->config.positions - e->config.first_position);
+    return head != HEAD_SENTENCE || apply_sentence_limit(e, folder, err);
+}
+
+bool encoder_open(const char *folder, head_kind head, const char *isa, int threads, encoder **out,
+                  error *err)
+{
+    *out = NULL;
+    encoder *e = malloc(sizeof *e);
+    if (!e)
+        return FAIL_MEMORY(err);
+    *e = (encoder){.packing = PTHREAD_MUTEX_INITIALIZER};
+    if (!runtime_init(&e->runtime, isa, threads, err) || !load(e, folder, head, err)) {
+        encoder_close(e);
+        return false;
+    }
+    *out = e;
+    return true;
+}
+
+void encoder_close(encoder *e)
+{
+    if (!e)
+        return;
+    array_free(&e->weights.linears);
+    runtime_free(&e->runtime);
+    tokenizer_close(e->tokenizer);
+    checkpoint_close(e->checkpoint);
+    arena_free(&e->memory);
+    free(e);
+}
+
+bool encoder_prepare(encoder *e, precision p, error *err)
+{
+    pthread_mutex_lock(&e->packing);
+    if (!e->packed[p])
+        e->packed[p] = linear_prepare(e->weights.linears.items, e->weights.linears.count,
+                                      &e->runtime, p, &e->memory, err);
+    const bool ok = e->packed[p];
+    pthread_mutex_unlock(&e->packing);
+    return ok;
+}
+
+/* Guard files store this: what goes into it, and the values of `activation`, must not change. */
+bool encoder_fingerprint(const encoder *e, uint64_t *hash, error *err)
+{
+    const encoder_config *c = &e->config;
+    uint32_t epsilon;
+    memcpy(&epsilon, &c->epsilon, sizeof epsilon);
+    uint64_t parts[] = {0,
+                        tokenizer_describe(e->tokenizer)->hash,
+                        e->max_tokens,
+                        c->heads,
+                        c->layers,
+                        c->first_position,
+                        c->act,
+                        epsilon,
+                        c->multi_label};
+    if (!checkpoint_hash(e->checkpoint, &parts[0], err))
+        return false;
+    *hash = XXH3_64bits(parts, sizeof parts);
+    return true;
+}

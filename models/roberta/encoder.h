@@ -1,0 +1,66 @@
+/* One encoder for RoBERTa, BERT, ALBERT and DistilBERT, with its tokenizer and one head. */
+#pragma once
+
+#include "models/roberta/config.h"
+#include "nn/layer_norm.h"
+#include "nn/linear.h"
+#include "text/tokenizer.h"
+
+typedef enum { HEAD_CLASSIFIER, HEAD_MASKED_LM, HEAD_SENTENCE } head_kind;
+
+typedef struct {
+    linear query, key, value, mix, up, down;
+    layer_norm attention_norm, output_norm;
+} encoder_layer;
+
+typedef struct {
+    const stored_tensor *words, *positions, *token_types; /* the last is NULL in DistilBERT */
+    layer_norm embedding_norm;
+    linear projection;     /* ALBERT's alone */
+    encoder_layer *layers; /* [groups, group_size] */
+    linear head_dense;
+    layer_norm head_norm; /* the masked LM's alone */
+    linear head_output;
+    ARRAY(linear *) linears; /* all of the above that are in use */
+} encoder_weights;
+
+typedef struct {
+    arena memory;
+    encoder_config config;
+    tokenizer *tokenizer;
+    checkpoint *checkpoint;
+    size_t max_tokens;
+    runtime runtime;
+
+    /* Weights are packed for a precision when it is first used, and never change afterwards. */
+    encoder_weights weights;
+    pthread_mutex_t packing;
+    bool packed[PRECISION_COUNT];
+} encoder;
+
+/* Checks every tensor's presence and shape. The caller owns *out; threads may share it. */
+bool encoder_open(const char *folder, head_kind head, const char *isa, int threads, encoder **out,
+                  error *err);
+void encoder_close(encoder *e); /* accepts NULL */
+
+bool encoder_prepare(encoder *e, precision p, error *err);
+
+/* A hash of all that decides the outputs: weights, tokenizer and configuration. */
+bool encoder_fingerprint(const encoder *e, uint64_t *hash, error *err);
+
+/* At most max_tokens ids, start and end tokens included. */
+typedef struct {
+    const int32_t *ids;
+    size_t count;
+    size_t read_at; /* the token whose state is wanted */
+} sequence;
+
+typedef enum { READ_ONE_TOKEN, READ_MEAN } readout;
+
+/* Fills `states`, [count, width], with one final state for each sequence. Memory is bounded by a
+ * token budget, and a state does not depend on the other sequences or on the thread count. */
+bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t count, readout how,
+                     float *states, error *err);
+
+/* Binds e->weights to the checkpoint's tensors. */
+bool encoder_bind(encoder *e, head_kind head, error *err);

@@ -1,0 +1,257 @@
+#include "models/victim.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <strings.h>
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "base/numbers.h"
+#include "models/logit_cache.h"
+
+/* A query goes to the model in groups, which end at either limit. */
+enum { GROUP_EDITS = 2048, GROUP_BYTES = 16 << 20 };
+
+enum { NO_OUTPUT = -1 };
+
+struct victim {
+    classifier c;
+    int deciding_output; /* the sigmoid whose side of one half is the label, or NO_OUTPUT */
+    buffer denial;       /* "not toxic" */
+    const char *no_and_yes[2];
+    logit_cache cache;
+    atomic_uint_fast64_t queries, passes;
+};
+
+static bool fail_listing_outputs(const victim *v, const char *problem, const char *detail,
+                                 error *err)
+{
+    buffer names = {0};
+    bool listed = true;
+    for (size_t i = 0; listed && i < v->c.outputs && names.count < sizeof err->message; i++)
+        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", v->c.output_names[i]);
+    if (listed)
+        error_set(err, ERROR_USAGE, "%s%.80s: choose --label from %s", problem, detail,
+                  names.items);
+    array_free(&names);
+    return false;
+}
+
+static int find_output(const classifier *c, const char *label)
+{
+    for (size_t i = 0; i < c->outputs; i++)
+        if (strcasecmp(label, c->output_names[i]) == 0)
+            return (int)i;
+    char *end;
+    const size_t index = strtoul(label, &end, 10);
+    return end > label && !*end && index < c->outputs ? (int)index : NO_OUTPUT;
+}
+
+static bool choose_output(victim *v, const char *label, error *err)
+{
+    if (label && !v->c.sigmoid)
+        return FAIL(err, ERROR_USAGE,
+                    "%s: --label is for multi-label models, and this one has a softmax head "
+                    "(its config.json has no problem_type \"multi_label_classification\")",
+                    v->c.name);
+    v->deciding_output = label ? find_output(&v->c, label) : v->c.outputs == 1 ? 0 : NO_OUTPUT;
+    if (v->deciding_output == NO_OUTPUT)
+        return !label || fail_listing_outputs(v, "the model has no label ", label, err);
+
+    v->no_and_yes[1] = v->c.output_names[v->deciding_output];
+    const bool ok = buffer_format(&v->denial, err, "not %s", v->no_and_yes[1]);
+    v->no_and_yes[0] = v->denial.items;
+    return ok;
+}
+
+bool victim_open(const classifier *c, const char *label, victim **out, error *err)
+{
+    *out = NULL;
+    victim *v = calloc(1, sizeof *v);
+    if (!v) {
+        c->close(c->model);
+        return FAIL_MEMORY(err);
+    }
+    v->c = *c;
+    if (!choose_output(v, label, err) || !logit_cache_init(&v->cache, c->outputs, err)) {
+        victim_close(v);
+        return false;
+    }
+    *out = v;
+    return true;
+}
+
+void victim_close(victim *v)
+{
+    if (!v)
+        return;
+    v->c.close(v->c.model);
+    logit_cache_free(&v->cache);
+    array_free(&v->denial);
+    free(v);
+}
+
+const classifier *victim_classifier(const victim *v)
+{
+    return &v->c;
+}
+
+const char *const *victim_label_names(const victim *v, size_t *count)
+{
+    *count = v->deciding_output == NO_OUTPUT ? v->c.outputs : 2;
+    return v->deciding_output == NO_OUTPUT ? v->c.output_names : v->no_and_yes;
+}
+
+bool victim_require_logits(const victim *v, const char *purpose, error *err)
+{
+    return (v->c.offers & OFFERS_LOGITS) ||
+           FAIL(err, ERROR_UNSUPPORTED, "%s gives only labels, and %s needs logits", v->c.name,
+                purpose);
+}
+
+bool victim_require_one_label(const victim *v, const char *purpose, error *err)
+{
+    return !v->c.sigmoid || v->deciding_output != NO_OUTPUT ||
+           fail_listing_outputs(v, purpose, " needs one label of a multi-label model", err);
+}
+
+int victim_label(const victim *v, const float *logits)
+{
+    if (v->deciding_output != NO_OUTPUT)
+        return logits[v->deciding_output] > 0;
+    size_t best = 0;
+    for (size_t i = 1; i < v->c.outputs; i++)
+        if (logits[i] > logits[best])
+            best = i;
+    return (int)best;
+}
+
+void victim_probabilities(const victim *v, const float *logits, float *probabilities)
+{
+    if (v->c.sigmoid) {
+        for (size_t i = 0; i < v->c.outputs; i++)
+            probabilities[i] = (float)(1 / (1 + exp(-(double)logits[i])));
+    } else {
+        kernels_at(0)->softmax(memcpy(probabilities, logits, v->c.outputs * sizeof *logits),
+                               v->c.outputs);
+    }
+}
+
+victim_counts victim_count(const victim *v)
+{
+    return (victim_counts){v->queries, v->passes};
+}
+
+bool victim_fingerprint(const victim *v, uint64_t *hash, error *err)
+{
+    if (!v->c.fingerprint(v->c.model, hash, err))
+        return false;
+    *hash += (uint64_t)(v->deciding_output + 1);
+    return true;
+}
+
+/* Edits that wait for the model. */
+typedef struct {
+    victim *v;
+    precision precision;
+    buffer text;  /* the edit at hand, applied */
+    id_array ids; /* and tokenized */
+
+    arena memory;
+    string_map distinct; /* from an input to its index */
+    str inputs[GROUP_EDITS];
+    size_t bytes;
+    struct {
+        size_t input;
+        float *logits;
+    } waiting[GROUP_EDITS];
+    size_t waiting_count;
+} group;
+
+/* What the model reads of an edit. It is valid until the next call. */
+static bool input_of(group *g, const edit *e, str *input, bool *truncated, error *err)
+{
+    const classifier *c = &g->v->c;
+    if (!edit_apply(e, &g->text, err))
+        return false;
+    *input = buffer_str(&g->text);
+    *truncated = false;
+    if (!c->tokenize)
+        return true;
+    g->ids.count = 0;
+    const bool ok = c->tokenize(c->model, *input, &g->ids, truncated, err);
+    *input = (str){(const char *)g->ids.items, g->ids.count * sizeof *g->ids.items};
+    return ok;
+}
+
+static bool group_add(group *g, str input, float *logits, error *err)
+{
+    int32_t index = map_get(&g->distinct, input);
+    if (index == MAP_ABSENT) {
+        index = (int32_t)g->distinct.count;
+        g->inputs[index] = (str){arena_copy(&g->memory, input, err), input.size};
+        g->bytes += input.size;
+        if (!g->inputs[index].data || !map_put(&g->distinct, g->inputs[index], index, err))
+            return false;
+    }
+    g->waiting[g->waiting_count].input = (size_t)index;
+    g->waiting[g->waiting_count++].logits = logits;
+    return true;
+}
+
+/* Answers all that wait, and empties the group. */
+static bool group_run(group *g, error *err)
+{
+    victim *v = g->v;
+    const size_t count = g->distinct.count, outputs = v->c.outputs;
+    if (count == 0)
+        return true;
+    float *logits = arena_alloc(&g->memory, count, outputs * sizeof *logits, err);
+    if (!logits || !v->c.classify(v->c.model, g->precision, g->inputs, count, logits, err))
+        return false;
+    v->passes += count;
+    for (size_t i = 0; i < count * outputs; i++)
+        if (!isfinite(logits[i]))
+            return FAIL(err, ERROR_FORMAT, "%s: the model's logits are not finite", v->c.name);
+
+    for (size_t i = 0; i < count; i++)
+        logit_cache_put(&v->cache, logit_cache_key(&v->cache, g->precision, g->inputs[i]),
+                        logits + i * outputs);
+    for (size_t i = 0; i < g->waiting_count; i++)
+        memcpy(g->waiting[i].logits, logits + g->waiting[i].input * outputs,
+               outputs * sizeof *logits);
+    map_free(&g->distinct);
+    arena_reset(&g->memory);
+    g->waiting_count = g->bytes = 0;
+    return true;
+}
+
+bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
+                  bool *truncated, error *err)
+{
+    group *g = calloc(1, sizeof *g);
+    if (!g)
+        return FAIL_MEMORY(err);
+    g->v = v;
+    g->precision = v->c.offers & OFFERS_INT8 ? p : PRECISION_FP32;
+    v->queries += count;
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++, logits += v->c.outputs) {
+        str input;
+        bool unwanted;
+        ok = input_of(g, &edits[i], &input, truncated ? &truncated[i] : &unwanted, err) &&
+             (logit_cache_get(&v->cache, logit_cache_key(&v->cache, g->precision, input), logits) ||
+              group_add(g, input, logits, err));
+        if (ok && (g->waiting_count == GROUP_EDITS || g->bytes >= GROUP_BYTES))
+            ok = group_run(g, err);
+    }
+    ok = ok && group_run(g, err);
+
+    map_free(&g->distinct);
+    arena_free(&g->memory);
+    array_free(&g->ids);
+    array_free(&g->text);
+    free(g);
+    return ok;
+}

@@ -1,0 +1,65 @@
+/* The one way to ask a classifier about texts, and above all about many small edits of one text.
+ * Behind it, once for every attack and detector: deduplication, a bounded cache and counting. */
+#pragma once
+
+#include "kernels/kernels.h"
+#include "text/edit.h"
+
+/* What a classifier gives beyond labels. */
+enum {
+    OFFERS_LOGITS = 1, /* without it, "logits" are 1 for its label and 0 for the others */
+    OFFERS_INT8 = 2,   /* without it, every query runs at the classifier's own precision */
+};
+
+/* What a kind of model supplies to become a victim. */
+typedef struct {
+    void *model;
+    const char *name; /* for messages */
+    size_t outputs;
+    const char *const *output_names;
+    bool sigmoid; /* the outputs are independent */
+    unsigned offers;
+
+    /* Appends the ids that the model reads. NULL for a model that takes the text itself. */
+    bool (*tokenize)(const void *model, str text, id_array *ids, bool *truncated, error *err);
+    /* Each input is those ids' bytes, or the text. No two are equal. Fills [count, outputs]. */
+    bool (*classify)(void *model, precision p, const str *inputs, size_t count, float *logits,
+                     error *err);
+    bool (*fingerprint)(const void *model, uint64_t *hash, error *err);
+    void (*close)(void *model);
+} classifier;
+
+typedef struct victim victim;
+
+/* The victim owns the classifier, which is closed on failure. `label` is the name or index of the
+ * sigmoid output to decide on, or NULL. The caller owns *out; threads may share it. */
+bool victim_open(const classifier *c, const char *label, victim **out, error *err);
+void victim_close(victim *v); /* accepts NULL */
+
+const classifier *victim_classifier(const victim *v);
+
+/* One for each output; or no and yes, where one sigmoid output decides. */
+const char *const *victim_label_names(const victim *v, size_t *count);
+
+/* Each fails with a message that says what `purpose` lacks. The second refuses a multi-label victim
+ * with no label chosen, whose answer is not one label. */
+bool victim_require_logits(const victim *v, const char *purpose, error *err);
+bool victim_require_one_label(const victim *v, const char *purpose, error *err);
+
+/* Fills `logits`, [count, outputs], and unless it is NULL `truncated`, [count]. */
+bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
+                  bool *truncated, error *err);
+
+/* From one text's logits. Of equal logits, the lower class wins. */
+int victim_label(const victim *v, const float *logits);
+void victim_probabilities(const victim *v, const float *logits, float *probabilities);
+
+typedef struct {
+    uint64_t queries; /* edits asked about, whatever the cache held */
+    uint64_t passes;  /* those that reached the model */
+} victim_counts;
+
+victim_counts victim_count(const victim *v);
+
+/* Of the classifier and the chosen label. */
+bool victim_fingerprint(const victim *v, uint64_t *hash, error *err);

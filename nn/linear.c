@@ -1,0 +1,66 @@
+#include "nn/linear.h"
+
+#include "base/numbers.h"
+
+/* A matrix is read so many rows at a time. A multiple of every kernel's panel width. */
+enum { STRETCH_ROWS = 768 };
+
+static precision precision_of(const linear *l, precision asked)
+{
+    return l->always_fp32 ? PRECISION_FP32 : asked;
+}
+
+static bool pack(const stored_tensor *weight, packed_matrix *w)
+{
+    /* Its pages are touched only if the stored values need converting. */
+    float *room = reallocarray(NULL, STRETCH_ROWS * w->depth, sizeof *room);
+    if (!room)
+        return false;
+    const size_t width = w->kernel->panel_width;
+    for (size_t first = 0; first < w->outputs; first += STRETCH_ROWS) {
+        const size_t count = min_size(STRETCH_ROWS, w->outputs - first);
+        const float *rows = stored_rows(weight, first, count, room);
+        if (first == 0)
+            gemm_equalize(w, rows, count);
+        for (size_t row = 0; row < count; row += width)
+            gemm_pack(w, (first + row) / width, rows + row * w->depth);
+        stored_release(weight, first, count);
+    }
+    free(room);
+    return true;
+}
+
+bool linear_prepare(linear *const *layers, size_t count, runtime *r, precision p, arena *memory,
+                    error *err)
+{
+    packed_matrix *fresh = arena_zalloc(memory, count, sizeof *fresh, err);
+    if (!fresh)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        const precision own = precision_of(layers[i], p);
+        const size_t *shape = layers[i]->weight->shape;
+        if (!layers[i]->packed[own].kernel &&
+            !gemm_allocate(&fresh[i], r->kernels->gemm[own], shape[0], shape[1], memory, err))
+            return false;
+    }
+
+    /* Backwards, as the last can be a whole vocabulary's decoder and should not start last. */
+    bool ok = true;
+#pragma omp parallel for schedule(dynamic) num_threads(r->threads) reduction(&& : ok)
+    for (size_t i = count; i > 0; i--) {
+        linear *l = layers[i - 1];
+        if (fresh[i - 1].kernel && (ok = ok && pack(l->weight, &fresh[i - 1])))
+            l->packed[precision_of(l, p)] = fresh[i - 1];
+    }
+    return ok || FAIL_MEMORY(err);
+}
+
+tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual)
+{
+    const packed_matrix *w = &l->packed[precision_of(l, p->precision)];
+    const tensor y = tensor_new(p, x.rows, w->outputs);
+    const epilogue out = {l->bias, l->act, residual, y.data, y.columns};
+    if (y.data)
+        p->failed = !gemm(p->kernels, p->threads, x.data, x.rows, w, &out, &p->scratch, &p->cause);
+    return y;
+}

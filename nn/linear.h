@@ -1,0 +1,22 @@
+/* y = act(x wᵀ + bias) + residual */
+#pragma once
+
+#include "io/checkpoint.h"
+#include "kernels/gemm.h"
+#include "nn/tensor.h"
+
+typedef struct {
+    const stored_tensor *weight; /* [outputs, inputs] */
+    const float *bias;           /* [outputs] */
+    activation act;
+    bool always_fp32; /* for the small layers, where int8 would cost accuracy and save nothing */
+    packed_matrix packed[PRECISION_COUNT];
+} linear;
+
+/* Packs into `memory` those layers that are not yet ready for precision p. The checkpoint's pages
+ * are dropped as they are used, so only the packed copy stays resident. */
+bool linear_prepare(linear *const *layers, size_t count, runtime *r, precision p, arena *memory,
+                    error *err);
+
+/* `residual` is [x.rows, outputs], or NULL. */
+tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual);
