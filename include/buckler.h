@@ -118,6 +118,22 @@ buckler_status buckler_victim_open(const char *name, const buckler_options *opti
                                    buckler_victim **out, buckler_error *err);
 void buckler_victim_close(buckler_victim *victim);
 
+/* A classifier of the caller's own. */
+typedef struct {
+    const char *name; /* guard files are tied to it: give a changed model a new name */
+    size_t classes;   /* at least 2 */
+    const char *const *class_names; /* or NULL, for their numbers */
+    /* Set one. They fill [count, classes] or [count], return false to fail the call, and run on the
+     * thread that made it. */
+    bool (*logits)(void *context, const buckler_text *texts, size_t count, float *logits);
+    bool (*labels)(void *context, const buckler_text *texts, size_t count, int *labels);
+    void *context;
+} buckler_callback;
+
+/* Copies *callback and its names. */
+buckler_status buckler_victim_wrap(const buckler_callback *callback, buckler_victim **out,
+                                   buckler_error *err);
+
 /* A softmax head has one label for each output. A single-logit head, or a multi-label head with
  * options.label, has two: 0 is "not toxic" and 1 is "toxic", say. A multi-label head without
  * options.label reports its strongest output, and cannot be guarded. */
@@ -131,6 +147,13 @@ typedef struct {
 
 /* Lives as long as the victim. */
 const buckler_victim_info *buckler_victim_describe(const buckler_victim *victim);
+
+typedef struct {
+    uint64_t queries; /* texts that it was asked about */
+    uint64_t passes;  /* those that were new, and reached the model */
+} buckler_victim_counts;
+
+buckler_victim_counts buckler_victim_count(const buckler_victim *victim);
 
 typedef struct {
     int label;

@@ -1,0 +1,50 @@
+#include <stddef.h>
+
+#include "api/handles.h"
+
+_Static_assert(sizeof(buckler_span) == sizeof(span) &&
+                   offsetof(buckler_span, end) == offsetof(span, end),
+               "suspects are handed over as they are");
+
+static buckler_verdict judge(const buckler_detector_info *info, const mlmd_result *r)
+{
+    const buckler_decision decision = !info->has_threshold         ? BUCKLER_UNDECIDED
+                                      : r->score < info->threshold ? BUCKLER_ADVERSARIAL
+                                                                   : BUCKLER_CLEAN;
+    return (buckler_verdict){
+        .score = r->score,
+        .decision = decision,
+        .label = r->label,
+        .repaired_label = decision == BUCKLER_ADVERSARIAL ? r->rival_label
+                          : decision == BUCKLER_CLEAN     ? r->label
+                                                          : -1,
+        .truncated = r->truncated,
+        .checked_words = r->checked_words,
+        .unchecked_words = r->unchecked_words,
+        .suspects = (buckler_span *)r->suspects,
+        .suspect_count = r->suspect_count,
+    };
+}
+
+buckler_status buckler_detect(buckler_detector *detector, const buckler_text *texts, size_t count,
+                              buckler_verdict *verdicts, buckler_error *err)
+{
+    error cause;
+    arena memory = {0};
+    const str *checked = checked_texts(texts, count, &memory, &cause);
+    mlmd_result *results = checked ? arena_alloc(&memory, count, sizeof *results, &cause) : NULL;
+    const bool ok = results && mlmd_score(&detector->mlmd, checked, count, results, &cause);
+    for (size_t i = 0; ok && i < count; i++)
+        verdicts[i] = judge(&detector->info, &results[i]);
+    arena_free(&memory);
+    return status_of(ok, &cause, err);
+}
+
+void buckler_verdicts_release(buckler_verdict *verdicts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(verdicts[i].suspects);
+        verdicts[i].suspects = NULL;
+        verdicts[i].suspect_count = 0;
+    }
+}

@@ -1,0 +1,56 @@
+/* What stands behind the public handles, and the steps that their calls share. */
+#pragma once
+
+#include "api/status.h"
+#include "calibrate/guard.h"
+#include "detect/mlmd.h"
+
+/* An encoder with the name and precision that it was opened under. */
+typedef struct {
+    encoder *encoder;
+    char *name;
+    buckler_precision asked;
+} named_encoder;
+
+struct buckler_victim {
+    victim *victim;
+    char *name;
+    buckler_precision asked;
+    buckler_victim_info info;
+};
+
+struct buckler_mlm {
+    named_encoder model;
+};
+
+struct buckler_embedder {
+    named_encoder model;
+};
+
+struct buckler_detector {
+    mlmd mlmd;
+    guard_file guard; /* what this detector is; calibrating fills in the rest of a copy */
+    buckler_detector_info info;
+};
+
+/* NULL on failure. The result is also the handle that has it as its one member. */
+named_encoder *named_encoder_open(const char *name, const buckler_options *options, head_kind head,
+                                  error *err);
+void named_encoder_close(named_encoder *model); /* accepts NULL */
+
+/* Opens a folder, or a name that is in the cache. */
+bool encoder_open_named(const char *name, const buckler_options *options, head_kind head,
+                        encoder **out, error *err);
+
+/* Of everything but a detector's probes. */
+static inline precision precision_asked(buckler_precision asked)
+{
+    return asked == BUCKLER_PRECISION_INT8 ? PRECISION_INT8 : PRECISION_FP32;
+}
+
+/* The texts, each checked, in `memory`; NULL on failure. */
+const str *checked_texts(const buckler_text *texts, size_t count, arena *memory, error *err);
+
+/* Takes over the classifier, even on failure. */
+bool victim_handle_open(const classifier *c, const char *name, const buckler_options *options,
+                        buckler_victim **out, error *err);
