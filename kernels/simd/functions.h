@@ -55,7 +55,8 @@ INLINE vec vec_gelu(vec x)
 INLINE vec vec_gelu_tanh(vec x)
 {
     const float slope = (float)(-2 * M_LOG2E * M_2_SQRTPI * M_SQRT1_2);
-    return x * logistic2(x * vec_fma(x * x, splat(slope * 0.044715f), splat(slope)));
+    const vec share = logistic2(x * vec_fma(x * x, splat(slope * 0.044715f), splat(slope)));
+    return vec_max(splat(-20), x) * share; /* the share never quite reaches zero */
 }
 
 INLINE vec vec_activate(activation act, vec x)

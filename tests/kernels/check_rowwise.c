@@ -1,0 +1,78 @@
+#include <math.h>
+
+#include "base/numbers.h"
+#include "kernels/sets.h"
+#include "tests/kernels/check.h"
+
+static const size_t sizes[] = {1, 2, 3, 7, 8, 15, 16, 17, 36, 64, 65, 768};
+
+void activations_match_the_scalar_twin(trial *t)
+{
+    enum { COUNT = 4001 };
+    float *x = random_floats(t, COUNT, 0), *y = random_floats(t, COUNT, 0), *twin = random_floats(t, COUNT, 0);
+    for (size_t i = 0; i < COUNT; i++)
+        x[i] = (float)i / 200 - 10;
+    memcpy(x, (float[]){NAN, -1e30f, 1e30f, -500, 500, 1e-30f}, 6 * sizeof *x);
+
+    for (activation act = ACTIVATION_NONE; act <= ACTIVATION_GELU_TANH; act++) {
+        t->kernels->finish(x, COUNT, 1, COUNT, &(epilogue){.act = act, .y = y});
+        kernels_scalar.finish(x, COUNT, 1, COUNT, &(epilogue){.act = act, .y = twin});
+        CHECK(t, isnan(y[0]), "activation %d turns NaN into %g", act, y[0]);
+        /* The two GELUs differ by a thousand times this. */
+        for (size_t i = 1; i < COUNT; i++)
+            check_close(t, "y", &y[i], &twin[i], 1, 3e-7 * fmaxf(1, fabsf(twin[i])));
+    }
+}
+
+void layer_norm_matches_the_scalar_twin(trial *t)
+{
+    for (size_t s = 0; s < COUNT_OF(sizes); s++) {
+        const size_t size = sizes[s];
+        float *x = random_floats(t, size, 0.01f), *twin = random_floats(t, size, 0);
+        const float *gain = random_floats(t, size, 1), *bias = random_floats(t, size, 1);
+        kernels_scalar.layer_norm(x, size, gain, bias, 1e-5f, twin);
+        t->kernels->layer_norm(x, size, gain, bias, 1e-5f, x);
+        check_close(t, "y", x, twin, size, 2e-6);
+    }
+}
+
+void softmax_matches_the_scalar_twin(trial *t)
+{
+    for (size_t s = 0; s < 2 * COUNT_OF(sizes); s++) {
+        const size_t size = sizes[s / 2];
+        float *x = random_floats(t, size, s % 2 ? 1000 : 2), *twin = copy_floats(t, x, size);
+        kernels_scalar.softmax(twin, size);
+        t->kernels->softmax(x, size);
+        check_close(t, "p", x, twin, size, 3e-7);
+
+        x[size / 2] = NAN;
+        t->kernels->softmax(x, size);
+        CHECK(t, isnan(x[0]), "a NaN among %zu gave %g", size, x[0]);
+    }
+}
+
+void attention_matches_the_scalar_twin(trial *t)
+{
+    static const size_t shapes[][3] = {{1, 1, 1},  {1, 70, 64}, {2, 3, 12},  {9, 16, 26},
+                                       {10, 17, 32}, {11, 64, 65}, {25, 25, 64}, {6, 130, 8}};
+    for (size_t s = 0; s < COUNT_OF(shapes); s++) {
+        const size_t queries = shapes[s][0], keys = shapes[s][1], size = shapes[s][2], stride = size + 5;
+        const size_t query_floats = queries * stride - 5, key_floats = keys * stride - 5;
+        attention_head head = {
+            .q = random_floats(t, query_floats, 2),
+            .k = random_floats(t, key_floats, 1),
+            .v = random_floats(t, key_floats, 1),
+            .y = random_floats(t, query_floats, 1),
+            .queries = queries,
+            .keys = keys,
+            .size = size,
+            .stride = stride,
+        };
+        attention_head twin = head;
+        twin.y = copy_floats(t, head.y, query_floats);
+        float *scratch = random_floats(t, attention_scratch_floats(keys, size), NAN);
+        t->kernels->attention(&head, scratch);
+        kernels_scalar.attention(&twin, scratch);
+        check_close(t, "y", head.y, twin.y, query_floats, 5e-6);
+    }
+}
