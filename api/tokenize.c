@@ -40,16 +40,21 @@ static bool tokenize(const tokenizer *t, str text, buckler_tokens *tokens, error
     return ok;
 }
 
+static int team_size(const buckler_options *options, size_t count)
+{
+    if (count <= TEXTS_PER_TASK)
+        return 1;
+    return options && options->threads > 0 ? options->threads : omp_get_max_threads();
+}
+
 buckler_status buckler_tokenize(const buckler_tokenizer *handle, const buckler_text *texts,
                                 size_t count, const buckler_options *options,
                                 buckler_tokens *tokens, buckler_error *err)
 {
-    const int threads = options && options->threads > 0 ? options->threads : omp_get_max_threads();
     error cause;
     size_t first_failure = count;
 
-#pragma omp parallel for num_threads(threads) \
-    schedule(dynamic, TEXTS_PER_TASK) if (count > TEXTS_PER_TASK)
+#pragma omp parallel for num_threads(team_size(options, count)) schedule(dynamic, TEXTS_PER_TASK)
     for (size_t i = 0; i < count; i++) {
         error own;
         if (tokenize((const tokenizer *)handle, str_of_text(texts[i]), &tokens[i], &own))

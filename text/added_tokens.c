@@ -57,10 +57,17 @@ static token_match longest_at(const token_matcher *m, str text, size_t start)
     return match;
 }
 
-/* A regular expression's \w. */
+/* The letters in circles and squares that Unicode counts as alphabetic. */
+static bool is_enclosed_letter(int32_t c)
+{
+    return is_between(c, 0x24B6, 0x24E9) || is_between(c, 0x1F130, 0x1F149) ||
+           is_between(c, 0x1F150, 0x1F169) || is_between(c, 0x1F170, 0x1F189);
+}
+
+/* A regular expression's \w: letters, marks, digits, connectors and joiners. */
 static bool is_word_character(int32_t c)
 {
-    return is_letter(c) || in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_NL) ||
+    return in_categories(c, UTF8PROC_CATEGORY_LU, UTF8PROC_CATEGORY_NL) || is_enclosed_letter(c) ||
            utf8proc_category(c) == UTF8PROC_CATEGORY_PC || is_between(c, 0x200C, 0x200D);
 }
 

@@ -8,8 +8,14 @@ static const char *const role_keys[ROLE_COUNT] = {
 };
 
 typedef struct {
+    added_token token;
+    const char *file;
+    int position;
+} listed_token;
+
+typedef struct {
     loader *l;
-    added_token_array listed;
+    ARRAY(listed_token) listed;
     string_map index; /* of the tokenizer's added tokens, by content */
 } gatherer;
 
@@ -19,7 +25,7 @@ static added_token parse_token(const json *value, bool special)
     const json *content = json_is(value, JSON_OBJECT) ? json_get(value, "content") : value;
     special = special || json_bool(json_get(value, "special"), false);
     return (added_token){
-        .content = json_is(content, JSON_STRING) ? content->text : str_of(""),
+        .content = str_of(json_string(content, "")),
         .id = MAP_ABSENT,
         .special = special,
         .normalized = json_bool(json_get(value, "normalized"), !special),
@@ -93,7 +99,8 @@ static bool list(gatherer *g, const char *file, added_token token, int64_t id)
         return FAIL(g->l->err, ERROR_FORMAT, "%s/%s: an added token lacks its text or a valid id",
                     g->l->folder, file);
     token.id = (int32_t)id;
-    return array_push(&g->listed, token, g->l->err);
+    const listed_token entry = {token, file, (int)g->listed.count};
+    return array_push(&g->listed, entry, g->l->err);
 }
 
 static bool list_from_settings(gatherer *g, const json *by_id)
@@ -146,32 +153,20 @@ static bool list_all(gatherer *g)
     return list_from_tokenizer_json(g) && list_from_added_tokens_json(g);
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    const added_token *a = left, *b = right;
-    return a->id - b->id;
-}
-
 /* By id, then by position. */
 static int compare_listed(const void *left, const void *right)
 {
-    const added_token *a = *(const added_token *const *)left,
-                      *b = *(const added_token *const *)right;
-    return a->id != b->id ? compare_ids(a, b) : (a > b) - (a < b);
+    const listed_token *a = left, *b = right;
+    return a->token.id != b->token.id ? a->token.id - b->token.id : a->position - b->position;
 }
 
 static bool add_listed(gatherer *g)
 {
-    const size_t count = g->listed.count;
-    const added_token **order = arena_alloc(&g->l->memory, count, sizeof *order, g->l->err);
-    if (!order)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        order[i] = &g->listed.items[i];
-    qsort(order, count, sizeof *order, compare_listed);
-    for (size_t i = 0; i < count; i++)
-        if (!add(g, *order[i]))
-            return false;
+    if (g->listed.count > 0)
+        qsort(g->listed.items, g->listed.count, sizeof *g->listed.items, compare_listed);
+    for (size_t i = 0; i < g->listed.count; i++)
+        if (!add(g, g->listed.items[i].token))
+            return FAIL_AT(g->l->err, "%s/%s", g->l->folder, g->listed.items[i].file);
     return true;
 }
 
@@ -217,6 +212,12 @@ static bool assign_roles(const gatherer *g)
            FAIL(l->err, ERROR_FORMAT, "the token that starts or ends a text is missing");
 }
 
+static int compare_ids(const void *left, const void *right)
+{
+    const added_token *a = left, *b = right;
+    return a->id - b->id;
+}
+
 static bool build_indexes(tokenizer *t, error *err)
 {
     t->is_special = calloc(t->info.vocabulary_size, sizeof *t->is_special);
@@ -239,8 +240,8 @@ bool load_added_tokens(loader *l)
 {
     l->t->info.vocabulary_size = l->t->vocabulary.tokens.count;
     gatherer g = {.l = l};
-    const bool ok = list_all(&g) && ((add_listed(&g) && add_named(&g) && assign_roles(&g)) ||
-                                     FAIL_AT(l->err, "%s", l->folder));
+    const bool ok = list_all(&g) && add_listed(&g) &&
+                    ((add_named(&g) && assign_roles(&g)) || FAIL_AT(l->err, "%s", l->folder));
     array_free(&g.listed);
     map_free(&g.index);
     return ok && build_indexes(l->t, l->err);

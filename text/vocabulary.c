@@ -32,6 +32,7 @@ bool vocabulary_put(vocabulary *v, str token, int64_t id, error *err)
     if (slot->data)
         return FAIL(err, ERROR_FORMAT, "\"%.*s\" and \"%.*s\" both have the id %d", STR_ARGS(*slot),
                     STR_ARGS(token), (int)id);
+    v->longest = max_size(v->longest, token.size);
     *slot = (str){arena_copy(&v->memory, token, err), token.size};
     return slot->data && map_put(&v->ids, *slot, (int32_t)id, err);
 }

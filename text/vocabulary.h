@@ -11,6 +11,7 @@ typedef struct {
     arena memory;
     ARRAY(str) tokens; /* by id; an unused id has NULL data */
     string_map ids;    /* a token that is listed twice has its later id */
+    size_t longest;    /* in bytes */
 } vocabulary;
 
 /* Makes room for `count` tokens, to spare the rehashing. */

@@ -17,6 +17,8 @@ static bool is_too_long(str word)
 /* Shortens *text to the longest token that it starts with, which has more than `prefix` bytes. */
 static int32_t longest_token(const vocabulary *v, str *text, size_t prefix)
 {
+    if (text->size > v->longest)
+        text->size = previous_character(*text, v->longest + 1);
     for (; text->size > prefix; text->size = previous_character(*text, text->size)) {
         const int32_t id = map_get(&v->ids, *text);
         if (id != MAP_ABSENT)
