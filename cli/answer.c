@@ -4,6 +4,16 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 
+/* The row's place in the input takes over from the text's place in its batch of one. */
+static void blame_row(const input *in, size_t number, error *err)
+{
+    static const char place[] = "text 1: ";
+    const error cause = *err;
+    if (str_starts_with(str_of(cause.message), place))
+        error_set(err, cause.kind, "%s", cause.message + strlen(place));
+    input_locate(in, number, err);
+}
+
 /* The library refuses a batch as a whole. Halving it finds the text to blame. */
 static bool answer_batch(job *j, const answerer *how, batch b, error *err)
 {
@@ -13,7 +23,7 @@ static bool answer_batch(job *j, const answerer *how, batch b, error *err)
     if (err->kind != ERROR_INPUT)
         return false;
     if (b.count == 1) {
-        input_locate(&j->input, b.rows[0].number, err);
+        blame_row(&j->input, b.rows[0].number, err);
         return false;
     }
     const size_t half = b.count / 2;

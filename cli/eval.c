@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "calibrate/guard.h"
 #include "cli/eval_figures.h"
 #include "cli/flags.h"
 #include "cli/output.h"
@@ -33,6 +34,20 @@ typedef struct {
     arena memory;
 } eval_job;
 
+/* calibrate works in int8 by default and eval does not, so this mistake is an easy one. */
+static bool check_guard_precision(const options *o, error *err)
+{
+    const char *path = option_text(o, &flag_guard);
+    if (!path || option_given(o, &flag_precision))
+        return true;
+    guard_file guard;
+    return guard_load(path, &guard, err) &&
+           (strcmp(guard.precision, "fp32") == 0 ||
+            FAIL(err, ERROR_USAGE,
+                 "%s: the guard is for %s, and eval runs in fp32: add --precision %s", path,
+                 guard.precision, guard.precision));
+}
+
 /* Whatever can be found wrong without a model. */
 static bool check_files(const options *o, error *err)
 {
@@ -45,7 +60,7 @@ static bool check_files(const options *o, error *err)
     const char *report = option_text(o, &flag_report), *lines = option_text(o, &flag_output);
     if (report && lines && strcmp(report, lines) == 0)
         return FAIL(err, ERROR_USAGE, "--report and --output are both %s", report);
-    return !report || check_destination(o, report, err);
+    return check_guard_precision(o, err) && (!report || check_destination(o, report, err));
 }
 
 static bool add_trial(eval_job *j, str method, error *err)

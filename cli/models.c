@@ -1,5 +1,8 @@
 #include "cli/models.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "cli/flags.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
@@ -123,6 +126,29 @@ static void put_option(page *p, const options *o, const flag *f)
     }
 }
 
+static void put_hash(page *p, const char *key, uint64_t hash)
+{
+    char digits[17];
+    snprintf(digits, sizeof digits, "%016" PRIx64, hash);
+    put_string(p, key, digits);
+}
+
+static void put_fingerprints(page *p, const models *m)
+{
+    uint64_t hash;
+    buckler_error cause;
+    error *err = &p->failure;
+    if (m->tokenizer)
+        put_hash(p, "tokenizer_fingerprint", buckler_tokenizer_fingerprint(m->tokenizer));
+    if (m->victim && succeeded(buckler_victim_fingerprint(m->victim, &hash, &cause), &cause, err))
+        put_hash(p, "victim_fingerprint", hash);
+    if (m->mlm && succeeded(buckler_mlm_fingerprint(m->mlm, &hash, &cause), &cause, err))
+        put_hash(p, "mlm_fingerprint", hash);
+    if (m->embedder &&
+        succeeded(buckler_embedder_fingerprint(m->embedder, &hash, &cause), &cause, err))
+        put_hash(p, "embedder_fingerprint", hash);
+}
+
 void put_run(page *p, const options *o, const models *m)
 {
     put_open(p, "run", '{');
@@ -134,10 +160,9 @@ void put_run(page *p, const options *o, const models *m)
             put_option(p, o, o->known.items[i]);
     put_close(p, '}');
     put_integer(p, "seed", option_integer(o, &flag_seed));
+    put_fingerprints(p, m);
     if (m->detector) {
         const buckler_detector_info *info = buckler_detector_describe(m->detector);
-        put_string(p, "victim_fingerprint", info->victim_fingerprint);
-        put_string(p, "mlm_fingerprint", info->mlm_fingerprint);
         put_string(p, "precision", info->precision);
         put_string(p, "isa", info->isa);
     }

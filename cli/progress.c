@@ -17,12 +17,13 @@ progress progress_start(const char *unit)
     };
 }
 
-static void put_figures(page *line, const progress *p, uint64_t total, double seconds)
+static void put_figures(page *line, const progress *p, uint64_t done, uint64_t total,
+                        double seconds)
 {
     const char *unit = p->unit ? p->unit : "MB";
     const double scale = p->unit ? 1 : 1e-6;
-    const double rate = (double)(p->last - p->first) / seconds;
-    put(line, ": %.0f", scale * (double)p->last);
+    const double rate = (double)(done - p->first) / seconds;
+    put(line, ": %.0f", scale * (double)done);
     if (total > 0)
         put(line, " of %.0f", scale * (double)total);
     put(line, " %s", unit);
@@ -32,8 +33,8 @@ static void put_figures(page *line, const progress *p, uint64_t total, double se
         put(line, ", %.1f/s", scale * rate);
     else
         put(line, ", %.1f s each", 1 / (scale * rate));
-    if (total > p->last) {
-        const unsigned long left = (unsigned long)((double)(total - p->last) / rate) + 1;
+    if (total > done) {
+        const unsigned long left = (unsigned long)((double)(total - done) / rate) + 1;
         if (left >= 3600)
             put(line, ", %lu h %02lu min left", left / 3600, left / 60 % 60);
         else
@@ -50,15 +51,10 @@ bool progress_is_due(const progress *p)
 void progress_update(progress *p, const char *what, uint64_t done, uint64_t total)
 {
     const double now = clock_seconds();
-    if (done < p->last) { /* the next file of a download */
-        p->started = now;
-        p->first = done;
-    }
-    p->last = done;
     if (!progress_is_due(p))
         return;
     page line = {0};
-    put_figures(&line, p, total, now - p->started);
+    put_figures(&line, p, done, total, now - p->started);
     status_show(what, buffer_str(&line.text).data);
     page_free(&line);
     p->drawn = now;
@@ -66,7 +62,13 @@ void progress_update(progress *p, const char *what, uint64_t done, uint64_t tota
 
 static bool report(void *context, const char *what, uint64_t done, uint64_t total)
 {
-    progress_update(context, what, done, total);
+    progress *p = context;
+    if (total != p->total || done < p->first) { /* another file, which may be resumed midway */
+        p->started = clock_seconds();
+        p->first = done;
+        p->total = total;
+    }
+    progress_update(p, what, done, total);
     return true;
 }
 

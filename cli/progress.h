@@ -7,7 +7,8 @@ typedef struct {
     const char *unit; /* "texts"; NULL for bytes */
     bool visible;
     double started, drawn;
-    uint64_t first, last; /* what was done when the timing started, and most recently */
+    uint64_t first; /* what was already done when the timing started */
+    uint64_t total; /* as the library last reported it */
 } progress;
 
 progress progress_start(const char *unit);

@@ -197,6 +197,17 @@ size_t buckler_embedder_width(const buckler_embedder *embedder);
 buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *texts, size_t count,
                              float *vectors, buckler_error *err);
 
+/* ---- Fingerprints ---- */
+
+/* Hashes of what decides a model's answers, whatever its name or file format. Guard and result
+ * files write them as 16 hexadecimal digits. All but the first read every weight. */
+uint64_t buckler_tokenizer_fingerprint(const buckler_tokenizer *tokenizer);
+buckler_status buckler_victim_fingerprint(const buckler_victim *victim, uint64_t *out,
+                                          buckler_error *err);
+buckler_status buckler_mlm_fingerprint(const buckler_mlm *mlm, uint64_t *out, buckler_error *err);
+buckler_status buckler_embedder_fingerprint(const buckler_embedder *embedder, uint64_t *out,
+                                            buckler_error *err);
+
 /* ---- Detecting ---- */
 
 typedef struct buckler_detector buckler_detector;
