@@ -10,6 +10,13 @@ INLINE vec vec_fma(vec a, vec b, vec c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+/* In assembly to keep each sum in one register and the steps in order: none are spare. */
+INLINE vec vec_accumulate(vec sum, vec a, vec b)
+{
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
+
 INLINE vec vec_max(vec a, vec b)
 {
     return _mm256_max_ps(a, b);
@@ -39,12 +46,13 @@ INLINE float vec_peak(vec v)
 INLINE void dot_add(ivec sums[PANEL_VECTORS], ivec x, const ivec w[PANEL_VECTORS])
 {
     ivec product;
-    __asm__("vpmaddubsw %[w0], %[x], %[product]\n\t"
-            "vpmaddubsw %[w1], %[x], %[x]\n\t"
-            "vpaddw %[product], %[s0], %[s0]\n\t"
-            "vpaddw %[x], %[s1], %[s1]"
-            : [s0] "+x"(sums[0]), [s1] "+x"(sums[1]), [x] "+&x"(x), [product] "=&x"(product)
-            : [w0] "x"(w[0]), [w1] "x"(w[1]));
+    __asm__ volatile(
+        "vpmaddubsw %[w0], %[x], %[product]\n\t"
+        "vpmaddubsw %[w1], %[x], %[x]\n\t"
+        "vpaddw %[product], %[s0], %[s0]\n\t"
+        "vpaddw %[x], %[s1], %[s1]"
+        : [s0] "+x"(sums[0]), [s1] "+x"(sums[1]), [x] "+&x"(x), [product] "=&x"(product)
+        : [w0] "x"(w[0]), [w1] "x"(w[1]));
 }
 
 INLINE ivec dot_total(ivec sums)

@@ -14,6 +14,11 @@ INLINE vec vec_fma(vec a, vec b, vec c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
+INLINE vec vec_accumulate(vec sum, vec a, vec b)
+{
+    return vec_fma(a, b, sum);
+}
+
 INLINE vec vec_max(vec a, vec b)
 {
     return _mm512_max_ps(a, b);

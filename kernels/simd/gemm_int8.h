@@ -118,11 +118,11 @@ INLINE void int8_multiply_rows(size_t rows, const tile_product *p)
     const int8_panel_block *w = (const int8_panel_block *)p->panel + p->from / INT8_BLOCK;
     const size_t blocks = (p->to - p->from) / INT8_BLOCK;
     prefetcher ahead = prefetcher_for(p, blocks * WORD_VECTORS);
+    static const float zeros[TILE_ROWS * PANEL_WIDTH] __attribute__((aligned(64)));
     float *const sums = p->sums;
+    const float *so_far = p->from == 0 ? zeros : sums;
 
-    if (p->from == 0)
-        memset(sums, 0, rows * PANEL_WIDTH * sizeof *sums);
-    for (const int8_tile_block *end = x + blocks; x < end; x++, w++) {
+    for (const int8_tile_block *end = x + blocks; x < end; x++, w++, so_far = sums) {
         ivec dots[TILE_ROWS][PANEL_VECTORS];
         EACH (i, rows)
             EACH_VECTOR (j)
@@ -131,7 +131,7 @@ INLINE void int8_multiply_rows(size_t rows, const tile_product *p)
 #pragma GCC unroll 1
         for (size_t v = 0; v < WORD_VECTORS; v++) {
             prefetch_round(&ahead);
-#pragma GCC unroll 8
+#pragma GCC unroll 4
             for (size_t lane = 0; lane < LANES; lane++) {
                 ivec weights[PANEL_VECTORS];
                 EACH_VECTOR (j)
@@ -143,10 +143,10 @@ INLINE void int8_multiply_rows(size_t rows, const tile_product *p)
 
         EACH (i, rows) {
             EACH_VECTOR (j) {
-                float *sum = sums + i * PANEL_WIDTH + j * LANES;
+                const size_t at = i * PANEL_WIDTH + j * LANES;
                 const vec dot = __builtin_convertvector(dot_total(dots[i][j]), vec);
                 const vec scaled = dot * vec_load(&w->scale[j * LANES]);
-                vec_store(sum, vec_fma(scaled, splat(x->scale[i]), vec_load(sum)));
+                vec_store(sums + at, vec_fma(scaled, splat(x->scale[i]), vec_load(so_far + at)));
             }
         }
     }

@@ -91,17 +91,16 @@ INLINE void winograd_step(size_t rows, sum_tile sums, const float *x, const floa
     }
     EACH (i, rows) {
         const vec x0 = splat(x[i * LANES]), x1 = splat(x[i * LANES + 1]);
+        vec left[PANEL_VECTORS], right[PANEL_VECTORS];
+        EACH_VECTOR (j) {
+            left[j] = x0 + w1[j];
+            right[j] = x1 + w0[j];
+        }
+        /* Four additions and then two multiply-adds is the order that keeps all units busy. */
+        __asm__ volatile("" : "+x"(left[0]), "+x"(right[0]), "+x"(left[1]), "+x"(right[1]));
         EACH_VECTOR (j)
-            sums[i][j] = vec_fma(x0 + w1[j], x1 + w0[j], sums[i][j]);
+            sums[i][j] = vec_accumulate(sums[i][j], left[j], right[j]);
     }
-}
-
-/* Stops the compiler from mixing steps, for which there are no registers. */
-INLINE void winograd_fence(size_t rows, sum_tile sums)
-{
-    EACH (i, rows)
-        EACH_VECTOR (j)
-            __asm__ volatile("" : "+x"(sums[i][j]));
 }
 
 INLINE void winograd_multiply_rows(size_t rows, const tile_product *p)
@@ -126,11 +125,8 @@ INLINE void winograd_multiply_rows(size_t rows, const tile_product *p)
                     k += WINOGRAD_PERIOD, w += WINOGRAD_PERIOD * PANEL_WIDTH)
         {
             winograd_step(rows, sums, x + k, w);
-            winograd_fence(rows, sums);
             tile_step(rows, sums, x + k + 2, LANES, w + 2 * PANEL_WIDTH);
-            winograd_fence(rows, sums);
             tile_step(rows, sums, x + k + 3, LANES, w + 3 * PANEL_WIDTH);
-            winograd_fence(rows, sums);
         }
     }
     if (p->to == p->depth) {
@@ -150,7 +146,7 @@ static const gemm_kernel gemm_winograd = {
     .tile_rows = WINOGRAD_ROWS,
     .panel_width = PANEL_WIDTH,
     .depth_unit = LANES,
-    .slice_depth = 384,
+    .slice_depth = SLICE_BYTES / (PANEL_WIDTH * sizeof(float)),
     .block_rows = 120,
     .tile_bytes = winograd_tile_bytes,
     .panel_bytes = winograd_panel_bytes,

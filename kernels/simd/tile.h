@@ -14,7 +14,7 @@ INLINE void tile_step(size_t rows, sum_tile sums, const float *x, size_t x_strid
     EACH (i, rows) {
         const vec input = splat(x[i * x_stride]);
         EACH_VECTOR (j)
-            sums[i][j] = vec_fma(input, weights[j], sums[i][j]);
+            sums[i][j] = vec_accumulate(sums[i][j], input, weights[j]);
     }
 }
 

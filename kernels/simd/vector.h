@@ -25,9 +25,10 @@ typedef float vec __attribute__((vector_size(4 * LANES)));
 typedef int32_t ivec __attribute__((vector_size(4 * LANES)));
 typedef uint32_t uvec __attribute__((vector_size(4 * LANES)));
 
-INLINE vec vec_fma(vec a, vec b, vec c); /* a b + c, rounded once */
-INLINE vec vec_max(vec a, vec b);        /* a NaN in b comes through */
-INLINE vec vec_min(vec a, vec b);        /* likewise */
+INLINE vec vec_fma(vec a, vec b, vec c);          /* a b + c, rounded once */
+INLINE vec vec_max(vec a, vec b);                 /* a NaN in b comes through */
+INLINE vec vec_min(vec a, vec b);                 /* likewise */
+INLINE vec vec_accumulate(vec sum, vec a, vec b); /* vec_fma, for the inner loops */
 INLINE float vec_sum(vec v);
 INLINE float vec_peak(vec v);
 
@@ -112,21 +113,24 @@ INLINE vec vec_abs(vec v)
 /* Adding it to a float under 2^22 leaves the nearest integer in the low bits. */
 #define ROUNDER 0x1.8p23f
 
-/* A tile's share of the next slice, fetched two lines at a time in `rounds` rounds. */
+/* A tile's share of the next slice, fetched a little in each of `rounds` rounds. A round is LANES
+ * steps; prefetching more in it takes issue slots that the arithmetic needs. */
 typedef struct {
     const char *at;
     size_t step;
 } prefetcher;
 
+enum { PREFETCH_LINES = PANEL_WIDTH / 16 };
+
 INLINE prefetcher prefetcher_for(const tile_product *p, size_t rounds)
 {
-    return (prefetcher){p->ahead,
-                        min_size((uint32_t)(p->ahead_bytes + rounds - 1) / (uint32_t)rounds, 128)};
+    const size_t step = (uint32_t)(p->ahead_bytes + rounds - 1) / (uint32_t)rounds;
+    return (prefetcher){p->ahead, min_size(step, 64 * PREFETCH_LINES)};
 }
 
 INLINE void prefetch_round(prefetcher *ahead)
 {
-    __builtin_prefetch(ahead->at, 0, 2);
-    __builtin_prefetch(ahead->at + 64, 0, 2);
+    EACH (line, PREFETCH_LINES)
+        __builtin_prefetch(ahead->at + 64 * line, 0, 2);
     ahead->at += ahead->step;
 }

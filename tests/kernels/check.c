@@ -27,11 +27,14 @@ void check_close(trial *t, const char *what, const float *actual, const float *e
                  size_t count, double tolerance)
 {
     for (size_t i = 0; i < count; i++)
-        CHECK(t, fabsf(actual[i] - expected[i]) <= tolerance, "%s[%zu of %zu] is %.9g, expected %.9g",
-              what, i, count, actual[i], expected[i]);
+        CHECK(t, fabsf(actual[i] - expected[i]) <= tolerance,
+              "%s[%zu of %zu] is %.9g, expected %.9g", what, i, count, actual[i], expected[i]);
 }
 
-#define TEST(function) {#function, function}
+#define TEST(function)      \
+    {                       \
+#function, function \
+    }
 
 static const struct {
     const char *name;

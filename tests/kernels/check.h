@@ -1,4 +1,5 @@
-/* The kernels' tests. They are cross-compiled too, so they do without cmocka and other libraries. */
+/* The kernels' tests. They are cross-compiled too, so they do without cmocka and other libraries.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -14,13 +15,13 @@ typedef struct {
     size_t failures;
 } trial;
 
-#define CHECK(t, condition, ...)                       \
-    do {                                               \
-        if (!(condition) && (t)->failures++ < 5) {     \
-            printf("%s:%d: ", __FILE__, __LINE__);     \
-            printf(__VA_ARGS__);                       \
-            putchar('\n');                             \
-        }                                              \
+#define CHECK(t, condition, ...)                   \
+    do {                                           \
+        if (!(condition) && (t)->failures++ < 5) { \
+            printf("%s:%d: ", __FILE__, __LINE__); \
+            printf(__VA_ARGS__);                   \
+            putchar('\n');                         \
+        }                                          \
     } while (0)
 
 /* Normal values, off any vector alignment, and ending where AddressSanitizer's poison starts. */

@@ -16,8 +16,12 @@ typedef struct {
 /* Outputs come out near unit size. */
 static product random_product(trial *t, size_t rows, size_t outputs, size_t depth)
 {
-    return (product){rows, outputs, depth, random_floats(t, rows * depth, 1),
-                     random_floats(t, outputs * depth, 1 / sqrtf((float)depth)), false};
+    return (product){rows,
+                     outputs,
+                     depth,
+                     random_floats(t, rows * depth, 1),
+                     random_floats(t, outputs * depth, 1 / sqrtf((float)depth)),
+                     false};
 }
 
 static void run_into(trial *t, const kernel_set *kernels, precision precision_used, int threads,
@@ -35,7 +39,8 @@ static void run_into(trial *t, const kernel_set *kernels, precision precision_us
         abort();
 }
 
-static float *run(trial *t, const kernel_set *kernels, precision precision_used, int threads, const product *p)
+static float *run(trial *t, const kernel_set *kernels, precision precision_used, int threads,
+                  const product *p)
 {
     const epilogue out = {.y = random_floats(t, p->rows * p->outputs, 0), .stride = p->outputs};
     run_into(t, kernels, precision_used, threads, p, &out);
@@ -52,7 +57,7 @@ static double dot(const float *a, const float *b, size_t size)
 
 /* Tails of tiles, panels, vectors, blocks, slices and row blocks, on each instruction set. */
 static const size_t shapes[][3] = {
-    {1, 1, 1},   {2, 3, 5},    {3, 16, 8},   {4, 17, 36},  {5, 63, 127}, {6, 64, 128},
+    {1, 1, 1},    {2, 3, 5},      {3, 16, 8},     {4, 17, 36},  {5, 63, 127}, {6, 64, 128},
     {7, 65, 129}, {13, 130, 300}, {11, 20, 1700}, {2, 400, 20}, {613, 5, 19},
 };
 
@@ -63,16 +68,19 @@ void gemm_matches_the_definition(trial *t)
     for (size_t s = 0; s < COUNT_OF(shapes) * PRECISION_COUNT; s++) {
         const size_t *shape = shapes[s / PRECISION_COUNT], stride = shape[1] + 3;
         const product p = random_product(t, shape[0], shape[1], shape[2]);
-        float *y = random_floats(t, p.rows * stride, 1), *expected = copy_floats(t, y, p.rows * stride);
+        float *y = random_floats(t, p.rows * stride, 1),
+              *expected = copy_floats(t, y, p.rows * stride);
         const epilogue out = {random_floats(t, p.outputs, 1), ACTIVATION_RELU, y, y, stride};
         run_into(t, t->kernels, s % PRECISION_COUNT, 2, &p, &out);
 
         for (size_t i = 0; i < p.rows; i++) {
             for (size_t j = 0; j < p.outputs; j++)
-                expected[i * stride + j] +=
-                    (float)fmax(0, dot(p.x + i * p.depth, p.w + j * p.depth, p.depth) + out.bias[j]);
-            check_close(t, "y", y + i * stride, expected + i * stride, p.outputs, tolerances[s % PRECISION_COUNT]);
-            check_close(t, "gap", y + i * stride + p.outputs, expected + i * stride + p.outputs, 3, 0);
+                expected[i * stride + j] += (float)fmax(
+                    0, dot(p.x + i * p.depth, p.w + j * p.depth, p.depth) + out.bias[j]);
+            check_close(t, "y", y + i * stride, expected + i * stride, p.outputs,
+                        tolerances[s % PRECISION_COUNT]);
+            check_close(t, "gap", y + i * stride + p.outputs, expected + i * stride + p.outputs, 3,
+                        0);
         }
     }
 }

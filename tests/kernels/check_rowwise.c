@@ -9,7 +9,8 @@ static const size_t sizes[] = {1, 2, 3, 7, 8, 15, 16, 17, 36, 64, 65, 768};
 void activations_match_the_scalar_twin(trial *t)
 {
     enum { COUNT = 4001 };
-    float *x = random_floats(t, COUNT, 0), *y = random_floats(t, COUNT, 0), *twin = random_floats(t, COUNT, 0);
+    float *x = random_floats(t, COUNT, 0), *y = random_floats(t, COUNT, 0),
+          *twin = random_floats(t, COUNT, 0);
     for (size_t i = 0; i < COUNT; i++)
         x[i] = (float)i / 200 - 10;
     memcpy(x, (float[]){NAN, -1e30f, 1e30f, -500, 500, 1e-30f}, 6 * sizeof *x);
@@ -53,10 +54,11 @@ void softmax_matches_the_scalar_twin(trial *t)
 
 void attention_matches_the_scalar_twin(trial *t)
 {
-    static const size_t shapes[][3] = {{1, 1, 1},  {1, 70, 64}, {2, 3, 12},  {9, 16, 26},
+    static const size_t shapes[][3] = {{1, 1, 1},    {1, 70, 64},  {2, 3, 12},   {9, 16, 26},
                                        {10, 17, 32}, {11, 64, 65}, {25, 25, 64}, {6, 130, 8}};
     for (size_t s = 0; s < COUNT_OF(shapes); s++) {
-        const size_t queries = shapes[s][0], keys = shapes[s][1], size = shapes[s][2], stride = size + 5;
+        const size_t queries = shapes[s][0], keys = shapes[s][1], size = shapes[s][2],
+                     stride = size + 5;
         const size_t query_floats = queries * stride - 5, key_floats = keys * stride - 5;
         attention_head head = {
             .q = random_floats(t, query_floats, 2),
