@@ -71,6 +71,16 @@ static epilogue epilogue_at(const epilogue *out, size_t row, size_t column)
                       out->residual ? out->residual + offset : NULL, out->y + offset, out->stride};
 }
 
+/* A tile's rows lie far apart, where the hardware does not look ahead. */
+static void prefetch_epilogue(const epilogue *out, size_t rows)
+{
+    for (size_t i = 0; i < rows; i++) {
+        __builtin_prefetch(out->y + i * out->stride, 1);
+        if (out->residual)
+            __builtin_prefetch(out->residual + i * out->stride);
+    }
+}
+
 /* Each slice of the panel meets every tile while it is in L1. Meanwhile the tiles share the work of
  * prefetching the next slice, so that even a short text hides the weights' trip from memory. */
 static void multiply_panel(const kernel_set *kernels, const packed_rows *x, const packed_matrix *w,
@@ -91,11 +101,14 @@ static void multiply_panel(const kernel_set *kernels, const packed_rows *x, cons
             step.tile = x->tiles + t * x->tile_bytes;
             step.rows = min_size(kernel->tile_rows, x->rows - row);
             step.sums = sums + row * width;
-            kernel->multiply(&step);
-            if (step.to == depth) {
-                const epilogue part = epilogue_at(out, x->first + row, panel * width);
-                kernels->finish(step.sums, width, step.rows, gemm_panel_rows(w, panel), &part);
+            if (step.to < depth) {
+                kernel->multiply(&step);
+                continue;
             }
+            const epilogue part = epilogue_at(out, x->first + row, panel * width);
+            prefetch_epilogue(&part, step.rows);
+            kernel->multiply(&step);
+            kernels->finish(step.sums, width, step.rows, gemm_panel_rows(w, panel), &part);
         }
     }
 }

@@ -29,38 +29,52 @@ static size_t int8_panel_bytes(size_t depth)
     return depth / INT8_BLOCK * sizeof(int8_panel_block);
 }
 
-/* Quantizes `size` channels, at most a block, into signed bytes; returns their scale. */
-INLINE float quantize_block(const float *row, const float *gain, size_t size,
-                            ivec words[WORD_VECTORS])
+/* The channels of word vector v, one vector for each byte. */
+INLINE void load_channels(const float *row, const float *gain, size_t size, size_t v, vec x[4])
 {
-    vec x[WORD_VECTORS][4], low = {0}, high = {0}, pairs = {0};
-    EACH (v, WORD_VECTORS) {
-        EACH (byte, 4) {
-            const size_t k = byte * INT8_WORDS + v * LANES;
-            x[v][byte] = vec_load_at(row, k, size, 0) * vec_load_at(gain, k, size, 0);
-        }
-        low += vec_fma(x[v][0], x[v][0], x[v][1] * x[v][1]);
-        high += vec_fma(x[v][2], x[v][2], x[v][3] * x[v][3]);
-        pairs = vec_max(pairs, vec_max(vec_abs(x[v][0]) + vec_abs(x[v][1]),
-                                       vec_abs(x[v][2]) + vec_abs(x[v][3])));
+    EACH (byte, 4) {
+        const size_t k = byte * INT8_WORDS + v * LANES;
+        x[byte] = vec_load_at(row, k, size, 0) * vec_load_at(gain, k, size, 0);
     }
-    const float scale = int8_scale(vec_sum(low), vec_sum(high), vec_peak(pairs));
-    EACH (v, WORD_VECTORS) {
-        uvec word = {0};
-        EACH (byte, 4)
-            word |= ((uvec)(x[v][byte] * (1 / scale) + ROUNDER) & 0xFF) << (8 * byte);
-        words[v] = (ivec)word;
-    }
-    return scale;
 }
 
-/* The block of row i that starts at channel k. Whole blocks get code without bounds checks. */
-static float quantize(const row_block *block, size_t i, size_t k, ivec words[WORD_VECTORS])
+/* In two sweeps, so that no row waits for its own square root and division. */
+INLINE void quantize_channels(const row_block *b, size_t k, size_t size, float *scales,
+                              ivec words[][WORD_VECTORS])
 {
-    const float *row = block->data + i * block->stride + k;
-    return k + INT8_BLOCK <= block->depth
-               ? quantize_block(row, block->gain + k, INT8_BLOCK, words)
-               : quantize_block(row, block->gain + k, block->depth - k, words);
+    float inverses[PANEL_WIDTH];
+    vec x[4];
+    for (size_t i = 0; i < b->rows; i++) {
+        vec low = {0}, high = {0}, pairs = {0};
+        EACH (v, WORD_VECTORS) {
+            load_channels(b->data + i * b->stride + k, b->gain + k, size, v, x);
+            low += vec_fma(x[0], x[0], x[1] * x[1]);
+            high += vec_fma(x[2], x[2], x[3] * x[3]);
+            pairs = vec_max(pairs,
+                            vec_max(vec_abs(x[0]) + vec_abs(x[1]), vec_abs(x[2]) + vec_abs(x[3])));
+        }
+        scales[i] = int8_scale(vec_sum(low), vec_sum(high), vec_peak(pairs));
+        inverses[i] = 1 / scales[i];
+    }
+    for (size_t i = 0; i < b->rows; i++) {
+        EACH (v, WORD_VECTORS) {
+            load_channels(b->data + i * b->stride + k, b->gain + k, size, v, x);
+            uvec word = {0};
+            EACH (byte, 4)
+                word |= ((uvec)(x[byte] * inverses[i] + ROUNDER) & 0xFF) << (8 * byte);
+            words[i][v] = (ivec)word;
+        }
+    }
+}
+
+/* Each row's block at channel k, as signed bytes and a scale. Whole blocks get code without bounds
+ * checks. */
+static void quantize(const row_block *b, size_t k, float *scales, ivec words[][WORD_VECTORS])
+{
+    if (k + INT8_BLOCK <= b->depth)
+        quantize_channels(b, k, INT8_BLOCK, scales, words);
+    else
+        quantize_channels(b, k, b->depth - k, scales, words);
 }
 
 INLINE ivec load_words(const int32_t *from)
@@ -75,14 +89,13 @@ INLINE ivec zero_activations(void)
 
 static void int8_pack_tile(const row_block *x, void *tile)
 {
-    for (size_t i = 0; i < x->rows; i++) {
-        int8_tile_block *block = tile;
-        for (size_t k = 0; k < x->depth; k += INT8_BLOCK, block++) {
-            ivec words[WORD_VECTORS];
-            block->scale[i] = quantize(x, i, k, words);
+    int8_tile_block *block = tile;
+    for (size_t k = 0; k < x->depth; k += INT8_BLOCK, block++) {
+        ivec words[TILE_ROWS][WORD_VECTORS];
+        quantize(x, k, block->scale, words);
+        for (size_t i = 0; i < x->rows; i++)
             EACH (v, WORD_VECTORS)
-                vec_store((float *)block->words[v][i], (vec)(words[v] ^ zero_activations()));
-        }
+                vec_store((float *)block->words[v][i], (vec)(words[i][v] ^ zero_activations()));
     }
 }
 
@@ -93,13 +106,12 @@ static void int8_pack_panel(const row_block *w, void *panel)
     for (size_t k = 0; k < w->depth; k += INT8_BLOCK, block++) {
         if (w->rows < PANEL_WIDTH)
             memset(block, 0, sizeof *block);
-        for (size_t j = 0; j < w->rows; j++) {
-            ivec words[WORD_VECTORS];
-            block->scale[j] = quantize(w, j, k, words);
+        ivec words[PANEL_WIDTH][WORD_VECTORS];
+        quantize(w, k, block->scale, words);
+        for (size_t j = 0; j < w->rows; j++)
             EACH (v, WORD_VECTORS)
                 EACH (lane, LANES)
-                    block->words[v * LANES + lane][j] = words[v][lane];
-        }
+                    block->words[v * LANES + lane][j] = words[j][v][lane];
 
         ivec start[PANEL_VECTORS] = {0};
         for (size_t word = 0; word < INT8_WORDS; word++) {
@@ -117,7 +129,7 @@ INLINE void int8_multiply_rows(size_t rows, const tile_product *p)
     const int8_tile_block *x = (const int8_tile_block *)p->tile + p->from / INT8_BLOCK;
     const int8_panel_block *w = (const int8_panel_block *)p->panel + p->from / INT8_BLOCK;
     const size_t blocks = (p->to - p->from) / INT8_BLOCK;
-    prefetcher ahead = prefetcher_for(p, blocks * WORD_VECTORS);
+    prefetcher ahead = prefetcher_for(p, 2 * blocks * WORD_VECTORS);
     static const float zeros[TILE_ROWS * PANEL_WIDTH] __attribute__((aligned(64)));
     float *const sums = p->sums;
     const float *so_far = p->from == 0 ? zeros : sums;
@@ -130,6 +142,7 @@ INLINE void int8_multiply_rows(size_t rows, const tile_product *p)
 
 #pragma GCC unroll 1
         for (size_t v = 0; v < WORD_VECTORS; v++) {
+            prefetch_round(&ahead); /* twice, as int8 goes through its weights sooner */
             prefetch_round(&ahead);
 #pragma GCC unroll 4
             for (size_t lane = 0; lane < LANES; lane++) {
