@@ -6,6 +6,7 @@
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
+#include "io/decimal.h"
 
 static const flag flag_fpr = {
     .name = "fpr",
@@ -52,8 +53,8 @@ static bool print_calibration(const options *o, const models *m, const buckler_c
     if (guard)
         note("wrote the guard: give detect the same models and --guard %s", guard);
     else
-        note("no guard was written: add --output FILE, or give detect --threshold %.17g",
-             c->threshold);
+        note("no guard was written: add --output FILE, or give detect --threshold %s",
+             decimal_format(c->threshold, false).text);
     return true;
 }
 

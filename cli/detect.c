@@ -144,7 +144,7 @@ const command detect_command = {
         "The score is the share of fills that keep its label: near 1 for a clean text, and lower "
         "for one that an attack has pushed just across the boundary.\n\n"
         "The default models come with a threshold. For others, see 'buckler calibrate'.",
-    .example = "\"it 's a charmng and often afefcting journey\"",
+    .example = "\"a long but gr3at movie\"",
     .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_mlm, &flag_detector,
                                &flag_threshold, &flag_guard),
                      &input_flags, &output_flags, &runtime_flags),
