@@ -2,7 +2,7 @@
 
 #include "base/utf8.h"
 
-/* Python's str.split, which the paper's code uses, also counts the four ASCII separators. */
+/* Python's \s, which the paper's code uses, also counts the four ASCII separators. */
 static bool separates(int32_t code_point)
 {
     return is_whitespace(code_point) || (code_point >= 0x1C && code_point <= 0x1F);

@@ -1,9 +1,11 @@
 """Tiny random checkpoints of each architecture, written by transformers itself."""
 
+import contextlib
 import json
 import re
 import string
 
+import safetensors.torch
 import tokenizers
 import torch
 import transformers
@@ -82,3 +84,29 @@ def write(folder, family="bert", head="classifier", seed=0, **settings):
     for part in build(family, head, seed, **settings):
         part.save_pretrained(folder)
     return folder
+
+
+def write_undecided(folder, texts, family="bert", **settings):
+    """A classifier whose boundaries run through `texts`. A random one gives all texts one label."""
+    model, tokenizer = build(family, **settings)
+    output_bias = list(model.parameters())[-1]
+    with torch.no_grad():
+        inputs = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+        output_bias -= model(inputs.input_ids, inputs.attention_mask).logits.mean(0)
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@contextlib.contextmanager
+def stored_tensors(folder):
+    """A checkpoint's tensors by name. Changes to them are saved."""
+    path = folder / "model.safetensors"
+    tensors = safetensors.torch.load(path.read_bytes())
+    yield tensors
+    path.write_bytes(safetensors.torch.save(tensors, {"format": "pt"}))
+
+
+def amend(path, **settings):
+    """Overwrites keys of a JSON file."""
+    path.write_text(json.dumps(json.loads(path.read_text()) | settings))
