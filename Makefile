@@ -1,16 +1,18 @@
-# `make` builds and installs nothing. `make demo`, `make test` and `make bench-peers` first install
-# what they need.
+# `make` builds the programs, and installs nothing. `make demo`, `make test`, `make lint` and
+# `make bench-peers` first install what they need, and say so.
 
 BUILD ?= build/release
 CFLAGS ?= -O2 -g
+VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/buckler/venv
 
 CORE_FOLDERS := base kernels io nn text models models/roberta detect calibrate eval api
 CORE_PACKAGES := libutf8proc libpcre2-8 zlib libxxhash openblas
 NET_PACKAGES := libcurl libcrypto
 
 # Fused multiply-adds are written out, never inferred, so that results do not depend on the compiler.
-PROJECT_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp -ffp-contract=off -fno-math-errno \
-    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
+PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp -ffp-contract=off -fno-math-errno \
+    -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(PACKAGE_FLAGS)
+PACKAGE_FLAGS := \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CORE_PACKAGES) $(NET_PACKAGES) 2>/dev/null))
 CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lresolv -lm
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
@@ -28,11 +30,22 @@ sources_in = $(filter-out $(FOREIGN_SOURCES),$(wildcard $(addsuffix /*.c,$(1))))
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,$(1)))
 LINK = $(CC) $(CFLAGS) -fopenmp $(LDFLAGS) -o $@ $^
 
-.PHONY: all clean
+# For a make that starts after packages were installed, and so finds them. It uses every core.
+PARALLEL = --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+PACKAGES = CC='$(CC)' scripts/packages
+
+.PHONY: all demo clean
 .SECONDARY:
 .DELETE_ON_ERROR:
 
 all: buckler mlmd_eval
+
+demo:
+	@$(PACKAGES) install
+	@echo "Building." && $(MAKE) -s $(PARALLEL) all
+	./buckler download
+	./buckler detect "A warm and clever film with a brilliant cast." \
+	    "A wram and clveer film with a brillaint cast."
 
 buckler: $(BUILD)/buckler
 	ln -sf $< $@
@@ -50,7 +63,11 @@ $(BUILD)/%.a:
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^
 
-$(BUILD)/%.o: %.c
+$(BUILD)/packages-found: scripts/packages
+	@$(PACKAGES) check
+	@mkdir -p $(@D) && touch $@
+
+$(BUILD)/%.o: %.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
@@ -58,5 +75,6 @@ clean:
 	rm -rf build buckler mlmd_eval
 
 include tests/tests.mk
+include scripts/lint.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

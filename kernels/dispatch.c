@@ -67,7 +67,7 @@ const kernel_set *kernels_find(const char *name, error *err)
 
     buffer names = {0};
     bool listed = true;
-    for (size_t i = 0; listed && i < runnable_count; i++)
+    for (size_t i = 0; listed && kernels_at(i); i++)
         listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", runnable[i]->name);
     if (listed)
         error_set(err, ERROR_USAGE, "no instruction set \"%s\" on this CPU, which has: %s", name,

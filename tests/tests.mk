@@ -1,12 +1,28 @@
-# C tests: tests/<folder>/test_<name>.c is one cmocka program, built under ASan and UBSan.
+# tests/<folder>/test_<name>.c is one cmocka program, built under ASan and UBSan, and
+# tests/<folder>/test_<name>.py drives the built program from pytest.
+
+include tests/kernels/kernels.mk
 
 SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
-UNIT_TESTS := $(patsubst %.c,%,$(wildcard tests/*/test_*.c))
+MAKE_SANITIZED := BUILD=build/sanitize CFLAGS="$(SANITIZE)"
+UNIT_TESTS := $(patsubst %.c,build/sanitize/%,$(wildcard tests/*/test_*.c)) \
+    build/sanitize/check_kernels
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(BUILD)/libbuckler-net.a \
                   $(BUILD)/libbuckler.a
 	$(LINK) $(CORE_LIBS) $(NET_LIBS) -lcmocka
 
-# As in `make sanitized/buckler` or `make sanitized/tests/base/test_arena`.
+# As in `make sanitized/buckler` or `make sanitized/tests/base/test_containers`.
 sanitized/%:
-	$(MAKE) BUILD=build/sanitize CFLAGS="$(SANITIZE)" build/sanitize/$*
+	$(MAKE) $(MAKE_SANITIZED) build/sanitize/$*
+
+# With LINT=yes, lint runs first and counts as one test.
+.PHONY: test
+test:
+	@$(PACKAGES) install test
+	@scripts/venv "$(VENV)" tests/requirements.txt
+	@echo "Building." && $(MAKE) -s $(PARALLEL) all
+	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS)
+	./buckler download
+	@scripts/run-tests $(if $(LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
+	    "$(MAKE) -s $(PARALLEL) test-emulated" '"$(VENV)/bin/pytest" -q -rfEs'

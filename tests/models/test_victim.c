@@ -34,7 +34,7 @@ static bool tokenize(const void *model, str text, id_array *ids, bool *truncated
 {
     (void)model;
     for (size_t i = 0; i < text.size; i++)
-        if (text.data[i] != ' ' && !array_push(ids, text.data[i], err))
+        if (text.data[i] != ' ' && !array_push(ids, (unsigned char)text.data[i], err))
             return false;
     *truncated = ids->count > MOST_TOKENS;
     ids->count = min_size(ids->count, MOST_TOKENS);

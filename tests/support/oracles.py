@@ -1,4 +1,4 @@
-"""Each head's output according to transformers, one text at a time, and Buckler's distance to it."""
+"""What transformers gives for each head, one text at a time, and how far Buckler is from it."""
 
 import numpy as np
 import torch

@@ -1,0 +1,27 @@
+# Each C file is compiled with -Werror into build/lint, and goes through clang-tidy whenever it is.
+
+files_like = $(filter-out build/% runs/%,$(wildcard */$(1) */*/$(1)))
+C_SOURCES = $(call files_like,*.c)
+PYTHON_PROGRAMS = $(filter-out tests/%,$(call files_like,*.py))
+# NEON is checked everywhere, through the cross compiler.
+LINTED = $(sort $(filter-out $(FOREIGN_SOURCES),$(C_SOURCES)) $(filter %/neon.c,$(C_SOURCES)))
+
+build/lint/%/neon.o: private override CC = aarch64-linux-gnu-gcc
+build/lint/%/neon.tidy: PACKAGE_FLAGS =
+build/lint/%/neon.tidy: TIDY_TARGET = --target=aarch64-linux-gnu
+
+build/lint/%.tidy: build/lint/%.o .clang-tidy
+	clang-tidy --quiet $*.c -- $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(TIDY_TARGET) \
+	    -fno-caret-diagnostics
+	@touch $@
+
+.PHONY: lint
+lint:
+	@$(PACKAGES) install lint
+	@scripts/venv "$(VENV)" tests/requirements.txt
+	@echo "clang-format" && clang-format --dry-run -Werror $(call files_like,*.[ch])
+	"$(VENV)/bin/ruff" format --check .
+	"$(VENV)/bin/ruff" check .
+	$(if $(PYTHON_PROGRAMS),"$(VENV)/bin/mypy" $(PYTHON_PROGRAMS))
+	@echo "-Werror and clang-tidy" && $(MAKE) -s -k $(PARALLEL) BUILD=build/lint CFLAGS="-O2 -Werror" \
+	    $(LINTED:%.c=build/lint/%.tidy)
