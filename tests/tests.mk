@@ -3,7 +3,7 @@
 
 include tests/kernels/kernels.mk
 
-SANITIZE := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 MAKE_SANITIZED := BUILD=build/sanitize CFLAGS="$(SANITIZE)"
 UNIT_TESTS := $(patsubst %.c,build/sanitize/%,$(wildcard tests/*/test_*.c)) \
     build/sanitize/check_kernels
