@@ -16,7 +16,7 @@ $(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(BUILD)/l
 sanitized/%:
 	$(MAKE) $(MAKE_SANITIZED) build/sanitize/$*
 
-# With LINT=yes, lint runs first and counts as one test.
+# Given WITH_LINT=yes, lint runs first and counts as one test.
 .PHONY: test
 test:
 	@$(PACKAGES) install test
@@ -24,5 +24,5 @@ test:
 	@echo "Building." && $(MAKE) -s $(PARALLEL) all
 	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS)
 	./buckler download
-	@scripts/run-tests $(if $(LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
+	@scripts/run-tests $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
 	    "$(MAKE) -s $(PARALLEL) test-emulated" '"$(VENV)/bin/pytest" -q -rfEs'
