@@ -76,5 +76,6 @@ clean:
 
 include tests/tests.mk
 include scripts/lint.mk
+include bench/bench.mk
 
 -include $(shell find $(BUILD) -name '*.d' 2>/dev/null)

@@ -1,0 +1,29 @@
+#include <immintrin.h>
+
+#include "bench/ceiling.h"
+
+enum { SUMS = 24, FLOATS = 16, BYTES = 64 };
+#define EACH_SUM(...) TWELVE(0, __VA_ARGS__) TWELVE(12, __VA_ARGS__)
+
+static void multiply_floats(size_t turns)
+{
+    const __m512 x = _mm512_set1_ps(0.7f), w = _mm512_set1_ps(1e-3f);
+    __m512 sums[SUMS] = {0};
+    while (turns--) {
+        EACH_SUM(__asm__ volatile("vfmadd231ps %1, %2, %0" : "+v"(sums[i]) : "v"(x), "v"(w)));
+    }
+}
+
+static void multiply_bytes(size_t turns)
+{
+    const __m512i x = _mm512_set1_epi8(77), w = _mm512_set1_epi8(-13);
+    __m512i sums[SUMS] = {0};
+    while (turns--) {
+        EACH_SUM(__asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sums[i]) : "v"(x), "v"(w)));
+    }
+}
+
+const ceiling ceilings_avx512[MAX_CEILINGS] = {
+    {"fp32 FMA", PRECISION_FP32, multiply_floats, 2 * FLOATS *SUMS},
+    {"int8 with 32-bit sums", PRECISION_INT8, multiply_bytes, 2 * BYTES *SUMS},
+};

@@ -1,0 +1,25 @@
+# make bench [ISA=avx2]
+# make bench-peers [JOBS="encoder mlmd first-verdict memory tokenize"] [ROUNDS=3]
+# Both take their number of threads from OMP_NUM_THREADS, or else use every core.
+
+.PHONY: bench bench-peers
+
+# The ceilings' files are named like the kernels', and are compiled with the same flags.
+FOREIGN_SOURCES += $(FOREIGN_SOURCES:kernels/%=bench/%)
+
+$(BUILD)/bench/bench: $(call objects_in,bench) $(BUILD)/libbuckler.a
+	$(LINK) $(CORE_LIBS)
+
+$(BUILD)/bench/worker: $(call objects_in,bench/peers) $(BUILD)/bench/subjects.o $(BUILD)/libbuckler.a
+	$(LINK) $(CORE_LIBS)
+
+bench:
+	@$(MAKE) -s $(PARALLEL) $(BUILD)/bench/bench
+	@models=$$(mktemp -d $(BUILD)/bench/models.XXXXXX) && trap 'rm -r "$$models"' EXIT && \
+	    trap 'exit 1' INT TERM HUP && $(BUILD)/bench/bench "$$models" $(ISA)
+
+bench-peers:
+	@$(PACKAGES) install python >&2
+	@scripts/venv "$(VENV)" bench/requirements.txt >&2
+	@$(MAKE) -s $(PARALLEL) all $(BUILD)/bench/worker
+	@"$(VENV)/bin/python" bench/run_peers.py --build $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) $(JOBS)

@@ -1,0 +1,15 @@
+"""Each job runs its contestants, and gives a table."""
+
+from collections.abc import Callable
+
+from peers.contest import Venue
+from peers.jobs import detection, encoder, tokenizing, whole_process
+from peers.report import Table
+
+JOBS: dict[str, Callable[[Venue], Table]] = {
+    "encoder": encoder.run,
+    "mlmd": detection.run,
+    "first-verdict": whole_process.first_verdict,
+    "memory": whole_process.memory,
+    "tokenize": tokenizing.run,
+}

@@ -1,0 +1,153 @@
+/* Buckler as a contestant: worker JOB PRECISION MODEL [MLM]. worker.py describes the protocol. */
+#include <stdio.h>
+
+#include "api/handles.h"
+#include "base/clock.h"
+#include "bench/subjects.h"
+#include "io/json.h"
+
+typedef struct {
+    buckler_options options;
+    classifier classifier;
+    pipeline pipeline;
+    buckler_tokenizer *tokenizer;
+
+    /* Of the request at hand. */
+    arena memory;
+    ARRAY(double) output;
+    double seconds;
+} worker;
+
+typedef bool job(worker *w, const json *request, error *err);
+
+/* The encoder cuts a batch to size itself, so the request has one. */
+static bool classify(worker *w, const json *request, error *err)
+{
+    const classifier *c = &w->classifier;
+    const json *batch = request->count == 1 ? request->items : NULL;
+    if (!batch)
+        return FAIL(err, ERROR_INPUT, "found %u batches, expected one", request->count);
+    str *inputs = arena_alloc(&w->memory, batch->count, sizeof *inputs, err);
+    float *logits = arena_alloc(&w->memory, batch->count, c->outputs * sizeof *logits, err);
+    if (!inputs || !logits)
+        return false;
+    for (size_t i = 0; i < batch->count; i++) {
+        const json *row = &batch->items[i];
+        int32_t *ids = arena_alloc(&w->memory, row->count, sizeof *ids, err);
+        if (!ids)
+            return false;
+        for (size_t j = 0; j < row->count; j++)
+            ids[j] = (int32_t)json_integer(&row->items[j], -1);
+        inputs[i] = (str){(const char *)ids, row->count * sizeof *ids};
+    }
+
+    const precision p = precision_asked(w->options.precision);
+    const double start = clock_seconds();
+    bool ok = c->classify(c->model, p, inputs, batch->count, logits, err);
+    w->seconds = clock_seconds() - start;
+    for (size_t i = 0; ok && i < batch->count * c->outputs; i++)
+        ok = array_push(&w->output, logits[i], err);
+    return ok;
+}
+
+static bool detect(worker *w, const json *request, error *err)
+{
+    const double start = clock_seconds();
+    JSON_EACH (text, request) {
+        double score;
+        if (!pipeline_score(&w->pipeline, text->text, &score, err) ||
+            !array_push(&w->output, score, err))
+            return false;
+    }
+    w->seconds = clock_seconds() - start;
+    return true;
+}
+
+static bool tokenize(worker *w, const json *request, error *err)
+{
+    const size_t count = request->count;
+    buckler_text *texts = arena_alloc(&w->memory, count, sizeof *texts, err);
+    buckler_tokens *tokens = arena_alloc(&w->memory, count, sizeof *tokens, err);
+    if (!texts || !tokens)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        texts[i] = (buckler_text){request->items[i].text.data, request->items[i].text.size};
+
+    buckler_error cause;
+    const double start = clock_seconds();
+    if (!succeeded(buckler_tokenize(w->tokenizer, texts, count, NULL, tokens, &cause), &cause, err))
+        return false;
+    w->seconds = clock_seconds() - start;
+
+    bool ok = true;
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; ok && j < tokens[i].count; j++)
+            ok = array_push(&w->output, tokens[i].ids[j], err);
+    buckler_tokens_release(tokens, count);
+    return ok;
+}
+
+/* NULL on failure. */
+static job *open_job(worker *w, int argc, char **argv, error *err)
+{
+    const str name = str_of(argc > 3 ? argv[1] : ""), asked = str_of(argc > 3 ? argv[2] : "");
+    w->options.precision = str_is(asked, "fp32")   ? BUCKLER_PRECISION_FP32
+                           : str_is(asked, "int8") ? BUCKLER_PRECISION_INT8
+                                                   : BUCKLER_PRECISION_DEFAULT;
+    if (str_is(name, "classify"))
+        return classifier_open(argv[3], &w->options, &w->classifier, err) ? classify : NULL;
+    if (str_is(name, "detect") && argc > 4)
+        return pipeline_open(argv[3], argv[4], &w->options, &w->pipeline, err) ? detect : NULL;
+    if (str_is(name, "tokenize")) {
+        buckler_error cause;
+        const buckler_status status = buckler_tokenizer_open(argv[3], &w->tokenizer, &cause);
+        return succeeded(status, &cause, err) ? tokenize : NULL;
+    }
+    error_set(err, ERROR_USAGE, "expected classify, detect or tokenize, a precision and models");
+    return NULL;
+}
+
+static bool answer(worker *w, job *run, str line, error *err)
+{
+    arena_reset(&w->memory);
+    w->output.count = 0;
+    const json *request = json_parse(&w->memory, line, err);
+    if (!request || !run(w, request, err))
+        return false;
+    printf("{\"seconds\": %.9f, \"output\": [", w->seconds);
+    for (size_t i = 0; i < w->output.count; i++)
+        printf(i > 0 ? ", %.9g" : "%.9g", w->output.items[i]);
+    printf("]}\n");
+    return true;
+}
+
+static bool serve(worker *w, job *run, error *err)
+{
+    printf("\"%s, %s\"\n", BUCKLER_VERSION, kernels_at(0)->name);
+    char *line = NULL;
+    size_t capacity = 0;
+    bool ok = true;
+    for (ssize_t size; ok && (size = getline(&line, &capacity, stdin)) > 0;)
+        ok = answer(w, run, (str){line, (size_t)size}, err);
+    free(line);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    setlinebuf(stdout);
+    worker w = {0};
+    error err;
+    job *run = open_job(&w, argc, argv, &err);
+    const bool ok = run && serve(&w, run, &err);
+    if (!ok)
+        fprintf(stderr, "worker: %s\n", err.message);
+
+    if (run == classify)
+        w.classifier.close(w.classifier.model);
+    pipeline_close(&w.pipeline);
+    buckler_tokenizer_close(w.tokenizer);
+    array_free(&w.output);
+    arena_free(&w.memory);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

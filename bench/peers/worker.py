@@ -1,0 +1,81 @@
+"""A peer as a contestant: python -m peers.worker JOB PEER PRECISION VARIANT STREAMS MODEL [MLM]
+
+Like worker.c, it prints its version once it is ready, and then answers each line of its input.
+Every line is JSON. An answer is {"seconds": time spent, "output": [numbers]}.
+
+| Job      | Request                         | Output            |
+| classify | batches, each of rows of ids    | all logits        |
+| detect   | texts, to be scored one by one  | each text's score |
+| tokenize | texts                           | all ids           |
+"""
+
+import importlib
+import importlib.metadata
+import json
+import os
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from peers import mlmd
+from peers.engine import Options
+from peers.models import load_tokenizer
+
+T = TypeVar("T")
+Job = Callable[[list[Any]], tuple[float, list[float]]]
+
+
+def _timed(work: Callable[[], T]) -> tuple[float, T]:
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def classify(peer: str, options: Options) -> Job:
+    model = importlib.import_module(f"peers.on_{peer}").classifier(options)
+
+    def answer(request: list[Any]) -> tuple[float, list[float]]:
+        batches = [np.array(batch) for batch in request]
+        seconds, logits = _timed(lambda: model(batches))
+        return seconds, logits.ravel().tolist()
+
+    return answer
+
+
+def detect(peer: str, options: Options, mlm: str) -> Job:
+    if peer == "torch":
+        score = mlmd.plain(options.model, mlm)
+    else:
+        score = mlmd.expert(options, options._replace(model=mlm))
+    return lambda texts: _timed(lambda: [score(text) for text in texts])
+
+
+def tokenize(_: str, options: Options) -> Job:
+    tokenizer = load_tokenizer(options.model)
+
+    def answer(texts: list[Any]) -> tuple[float, list[float]]:
+        seconds, encodings = _timed(lambda: tokenizer.encode_batch_fast(texts))
+        return seconds, [i for encoding in encodings for i in encoding.ids]
+
+    return answer
+
+
+def main() -> None:
+    # Whatever a peer prints must not pass for an answer.
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+    name, peer, precision, variant, streams, model, *mlm = sys.argv[1:]
+    jobs: dict[str, Callable[..., Job]] = {f.__name__: f for f in (classify, detect, tokenize)}
+    job = jobs[name](peer, Options(model, precision, variant, int(streams)), *mlm)
+    print(json.dumps(importlib.metadata.version(peer)), file=answers)
+    for line in sys.stdin:
+        seconds, output = job(json.loads(line))
+        print(json.dumps({"seconds": seconds, "output": output}), file=answers)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+#include "bench/subjects.h"
+
+#include "api/handles.h"
+#include "models/roberta/classifier.h"
+
+bool succeeded(buckler_status status, const buckler_error *cause, error *err)
+{
+    return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
+}
+
+bool classifier_open(const char *name, const buckler_options *options, classifier *out, error *err)
+{
+    encoder *e;
+    return encoder_open_named(name, options, HEAD_CLASSIFIER, &e, err) &&
+           encoder_as_classifier(e, out, err);
+}
+
+bool pipeline_open(const char *victim_name, const char *mlm_name, const buckler_options *options,
+                   pipeline *p, error *err)
+{
+    buckler_error cause;
+    return succeeded(buckler_victim_open(victim_name, options, &p->victim, &cause), &cause, err) &&
+           succeeded(buckler_mlm_open(mlm_name, options, &p->mlm, &cause), &cause, err) &&
+           succeeded(buckler_detector_open(p->victim, p->mlm, NULL, &p->detector, &cause), &cause,
+                     err);
+}
+
+void pipeline_close(pipeline *p)
+{
+    buckler_detector_close(p->detector);
+    buckler_mlm_close(p->mlm);
+    buckler_victim_close(p->victim);
+}
+
+bool pipeline_score(pipeline *p, str text, double *score, error *err)
+{
+    const buckler_text input = {text.data, text.size};
+    buckler_verdict verdict;
+    buckler_error cause;
+    if (!succeeded(buckler_detect(p->detector, &input, 1, &verdict, &cause), &cause, err))
+        return false;
+    *score = verdict.score;
+    buckler_verdicts_release(&verdict, 1);
+    return true;
+}
