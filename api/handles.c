@@ -9,8 +9,11 @@ bool encoder_open_named(const char *name, const buckler_options *options, head_k
     const buckler_options chosen = options ? *options : (buckler_options){0};
     buffer folder = {0};
     /* A wrong instruction set is reported before a model is downloaded for it. */
-    const bool ok = kernels_find(chosen.isa, err) && hub_locate(name, true, &folder, err) &&
-                    encoder_open(folder.items, head, chosen.isa, chosen.threads, out, err);
+    const bool ok =
+        kernels_find(chosen.isa, err) && hub_locate(name, true, &folder, err) &&
+        encoder_open(folder.items,
+                     &(encoder_choices){.head = head, .isa = chosen.isa, .threads = chosen.threads},
+                     out, err);
     array_free(&folder);
     return ok;
 }

@@ -10,6 +10,11 @@ uint64_t rng_next(rng *r)
     return z ^ (z >> 31);
 }
 
+rng rng_stream(uint64_t seed, uint64_t index)
+{
+    return (rng){rng_next(&(rng){rng_next(&(rng){seed}) + index})};
+}
+
 size_t rng_below(rng *r, size_t bound)
 {
     return (size_t)(((unsigned __int128)rng_next(r) * bound) >> 64);

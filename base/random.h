@@ -10,6 +10,9 @@ typedef struct {
 
 uint64_t rng_next(rng *r);
 
+/* One of many independent streams from a seed, such as one for each step. */
+rng rng_stream(uint64_t seed, uint64_t index);
+
 /* Uniform in [0, bound). */
 size_t rng_below(rng *r, size_t bound);
 

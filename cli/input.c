@@ -12,7 +12,7 @@ enum { BATCH_BYTES = 1 << 20 };
 
 static const double counting_seconds = 1;
 
-static bool open_table(const options *o, table **out, error *err)
+bool open_table(const options *o, const char *path, table **out, error *err)
 {
     const bool header = option_given(o, &flag_header), none = option_given(o, &flag_no_header);
     if (header && none)
@@ -25,7 +25,7 @@ static bool open_table(const options *o, table **out, error *err)
         .text_columns = option_text(o, &flag_text_column),
         .label_column = option_text(o, &flag_label_column),
     };
-    return table_open(option_text(o, &flag_input), &layout, out, err);
+    return table_open(path, &layout, out, err);
 }
 
 bool input_open(input *in, const options *o, error *err)
@@ -34,7 +34,7 @@ bool input_open(input *in, const options *o, error *err)
     if (option_given(o, &flag_limit))
         in->limit = option_integer(o, &flag_limit);
     if (o->operands.count == 0)
-        return open_table(o, &in->table, err);
+        return open_table(o, option_text(o, &flag_input), &in->table, err);
 
     in->limit = min_size(in->limit, o->operands.count);
     for (const flag *const *f = input_flags.flags; *f; f++)
@@ -125,7 +125,7 @@ size_t input_count(const input *in)
     const char *path = option_text(in->options, &flag_input);
     table *again;
     error ignored; /* the reading proper will meet it too */
-    if (!path || !is_file(path) || !open_table(in->options, &again, &ignored))
+    if (!path || !is_file(path) || !open_table(in->options, path, &again, &ignored))
         return bound;
 
     const double deadline = clock_seconds() + counting_seconds;

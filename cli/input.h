@@ -25,6 +25,9 @@ typedef struct {
     size_t taken, limit;
 } input;
 
+/* With the layout that the flags give. */
+bool open_table(const options *o, const char *path, table **out, error *err);
+
 /* Call input_close whether or not it succeeds. */
 bool input_open(input *in, const options *o, error *err);
 void input_close(input *in); /* accepts a zeroed input */

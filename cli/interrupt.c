@@ -14,6 +14,9 @@ static struct {
     page farewell; /* made in advance, since a signal handler cannot format */
 } partial;
 
+static atomic_bool deferring;
+static atomic_int pending; /* the signal that was deferred, or 0 */
+
 /* Only calls that are safe in a signal handler. */
 static void tidy_up(void)
 {
@@ -34,6 +37,8 @@ static void on_interrupt(int number)
         tgkill(getpid(), getpid(), number);
         return;
     }
+    if (deferring && atomic_exchange(&pending, number) == 0)
+        return;
     tidy_up();
     signal(number, SIG_DFL);
     raise(number);
@@ -49,6 +54,22 @@ void catch_interrupts(void)
             sigaction(numbers[i], &action, NULL); /* but not under nohup */
     }
     signal(SIGXFSZ, SIG_IGN); /* so that a file past its size limit is an ordinary write error */
+}
+
+void defer_interrupts(void)
+{
+    deferring = true;
+}
+
+bool interrupt_is_pending(void)
+{
+    return pending != 0;
+}
+
+void raise_pending_interrupt(void)
+{
+    if (pending)
+        raise(pending);
 }
 
 void partial_watch(const char *path, int fd)

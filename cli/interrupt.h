@@ -2,10 +2,17 @@
  * that holds only whole rows. There is at most one such file. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* After tidying up, the process still dies of the signal, so that a shell's loop stops too. */
 void catch_interrupts(void);
+
+/* From now on the first signal is only noted, so that the run can save itself. A second one kills.
+ */
+void defer_interrupts(void);
+bool interrupt_is_pending(void);
+void raise_pending_interrupt(void);
 
 /* `path` is empty, is open as `fd`, and must last until it is forgotten or abandoned. */
 void partial_watch(const char *path, int fd);

@@ -9,11 +9,11 @@
 enum { EXIT_USAGE = 2 };
 
 /* Each is defined in the file of its name. */
-extern const command detect_command, calibrate_command, eval_command, predict_command, fill_command,
-    embed_command, tokenize_command, download_command;
+extern const command detect_command, calibrate_command, eval_command, train_command,
+    predict_command, fill_command, embed_command, tokenize_command, download_command;
 
 static const command *const commands[] = {
-    &detect_command, &calibrate_command, &eval_command,     &predict_command,
+    &detect_command, &calibrate_command, &eval_command,     &train_command,    &predict_command,
     &fill_command,   &embed_command,     &tokenize_command, &download_command,
 };
 
@@ -36,7 +36,9 @@ static int run(const command *c, const char *invocation, int argc, char **argv)
     const bool ok = options_parse(c, argc, argv, &o, &err) &&
                     (o.wants_help ? print_help(c, invocation, &err) : c->run(&o, &err));
     options_free(&o);
-    return exit_status(ok, &err, invocation);
+    const int status = exit_status(ok, &err, invocation);
+    raise_pending_interrupt();
+    return status;
 }
 
 static bool run_without_command(const char *word, error *err)

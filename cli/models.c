@@ -49,6 +49,12 @@ bool download_model(const char *name, bool with_weights, error *err)
     return succeeded(status, &cause, err);
 }
 
+bool download_uncached(const char *name, bool with_weights, error *err)
+{
+    note("%s is neither a folder nor in the cache: downloading it", name);
+    return download_model(name, with_weights, err);
+}
+
 static buckler_status open_cached(models *m, model_role role, const char *name,
                                   const buckler_options *runtime, buckler_error *cause)
 {
@@ -67,8 +73,7 @@ bool open_model(models *m, model_role role, const char *name, const buckler_opti
     buckler_error cause;
     buckler_status status = open_cached(m, role, name, runtime, &cause);
     if (status == BUCKLER_ERROR_NOT_CACHED) {
-        note("%s is neither a folder nor in the cache: downloading it", name);
-        if (!download_model(name, role != MODEL_TOKENIZER, err))
+        if (!download_uncached(name, role != MODEL_TOKENIZER, err))
             return false;
         status = open_cached(m, role, name, runtime, &cause);
     }

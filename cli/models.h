@@ -29,6 +29,9 @@ bool detector_options(const options *o, const char *method, buckler_detector_opt
 
 bool download_model(const char *name, bool with_weights, error *err);
 
+/* The same, saying why, after BUCKLER_ERROR_NOT_CACHED. */
+bool download_uncached(const char *name, bool with_weights, error *err);
+
 bool open_model(models *m, model_role role, const char *name, const buckler_options *runtime,
                 error *err);
 

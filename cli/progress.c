@@ -63,11 +63,12 @@ void progress_update(progress *p, const char *what, uint64_t done, uint64_t tota
 static bool report(void *context, const char *what, uint64_t done, uint64_t total)
 {
     progress *p = context;
-    if (total != p->total || done < p->first) { /* another file, which may be resumed midway */
+    if (total != p->total || done < p->done) { /* another file or epoch, maybe resumed midway */
         p->started = clock_seconds();
         p->first = done;
         p->total = total;
     }
+    p->done = done;
     progress_update(p, what, done, total);
     return true;
 }

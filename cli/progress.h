@@ -7,8 +7,8 @@ typedef struct {
     const char *unit; /* "texts"; NULL for bytes */
     bool visible;
     double started, drawn;
-    uint64_t first; /* what was already done when the timing started */
-    uint64_t total; /* as the library last reported it */
+    uint64_t first;       /* what was already done when the timing started */
+    uint64_t done, total; /* as the library last reported them */
 } progress;
 
 progress progress_start(const char *unit);

@@ -275,6 +275,51 @@ buckler_status buckler_calibrate(buckler_detector *detector, const buckler_text 
                                  const buckler_progress *progress, buckler_calibration *out,
                                  buckler_error *err);
 
+/* ---- Training ---- */
+
+typedef struct {
+    const buckler_text *texts;
+    const int *labels; /* indexes of class_names; a masked LM needs none */
+    size_t count;
+} buckler_examples;
+
+/* A figure without rows to measure it on is NAN. A masked LM's are over its masked tokens. */
+typedef struct {
+    size_t epoch; /* from 1 */
+    double loss, validation_loss, validation_accuracy, test_accuracy, samples_per_second;
+    bool stuck; /* it did no better than chance */
+    bool kept;  /* it was the best so far, and was saved */
+} buckler_epoch;
+
+/* Here zero means zero: start from buckler_training_defaults. docs/training.md explains each. */
+typedef struct {
+    const char *model;  /* the encoder to start from */
+    const char *output; /* a folder: a new one, or that of the same run, to resume it */
+    bool masked_lm;
+    buckler_examples training, test;
+    const char *const *class_names;
+    size_t classes;
+
+    const char *loss; /* "ce", "center", "marginal" or "marg-contr" */
+    double margin, center_weight;
+    const char *optimizer; /* "sgd", "adam" or "adamw" */
+    const char *schedule;  /* "constant", "linear" or "cosine" */
+    double learning_rate, warmup, weight_decay, clip;
+    size_t epochs, batch_size, patience;
+    double validation;
+    uint64_t seed;
+    double save_seconds;
+
+    buckler_progress progress; /* cancelling saves the run's state */
+    void (*on_epoch)(void *context, const buckler_epoch *epoch); /* gets progress.context */
+} buckler_training;
+
+buckler_training buckler_training_defaults(bool masked_lm);
+
+/* Leaves the best epoch's model in job->output, for buckler_victim_open or buckler_mlm_open. */
+buckler_status buckler_train(const buckler_training *job, const buckler_options *options,
+                             buckler_error *err);
+
 #ifdef __cplusplus
 }
 #endif

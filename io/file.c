@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -20,6 +21,21 @@ bool is_folder(const char *path)
 {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool make_folders(const char *path, error *err)
+{
+    char *part = strdup(path);
+    bool ok = part || FAIL_MEMORY(err);
+    for (char *end = part; ok && *end;) {
+        end = strchrnul(end + 1, '/');
+        const char separator = *end;
+        *end = '\0';
+        ok = mkdir(part, 0777) == 0 || errno == EEXIST || FAIL_ERRNO(err, part);
+        *end = separator;
+    }
+    free(part);
+    return ok;
 }
 
 static bool map_descriptor(int fd, const char *path, str *bytes, error *err)

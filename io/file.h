@@ -10,6 +10,9 @@
 bool is_file(const char *path);
 bool is_folder(const char *path);
 
+/* As mkdir -p. */
+bool make_folders(const char *path, error *err);
+
 /* Maps a regular file read-only. The caller gives *bytes to file_unmap. */
 bool file_map(const char *path, str *bytes, error *err);
 void file_unmap(str *bytes); /* accepts a zeroed str */

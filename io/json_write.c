@@ -52,3 +52,23 @@ bool json_write_float(buffer *out, float value, error *err)
 {
     return write_number(out, value, true, err);
 }
+
+static bool write_value(buffer *out, const json *value, error *err)
+{
+    if (value->type == JSON_STRING)
+        return json_write_string(out, value->text, err);
+    const bool object = value->type == JSON_OBJECT;
+    if (!object && value->type != JSON_ARRAY)
+        return buffer_append(out, value->text, err);
+    bool ok = buffer_format(out, err, object ? "{" : "[");
+    JSON_EACH (item, value)
+        ok = ok && (item == value->items || buffer_format(out, err, ", ")) &&
+             (object ? json_write_member : write_value)(out, item, err);
+    return ok && buffer_format(out, err, object ? "}" : "]");
+}
+
+bool json_write_member(buffer *out, const json *member, error *err)
+{
+    return json_write_string(out, member->key, err) && buffer_format(out, err, ": ") &&
+           write_value(out, member, err);
+}

@@ -8,3 +8,6 @@ bool is_safetensors(str file);
 
 /* Appends views into `file`, without their `path`. Their names live in `memory`. */
 bool safetensors_read(str file, arena *memory, stored_array *tensors, error *err);
+
+/* Replaces `path` atomically. The tensors are contiguous, and fp32 or fp64. */
+bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, error *err);

@@ -67,8 +67,14 @@ typedef struct {
 static epilogue epilogue_at(const epilogue *out, size_t row, size_t column)
 {
     const size_t offset = row * out->stride + column;
-    return (epilogue){out->bias ? out->bias + column : NULL, out->act,
-                      out->residual ? out->residual + offset : NULL, out->y + offset, out->stride};
+    return (epilogue){
+        .bias = out->bias ? out->bias + column : NULL,
+        .act = out->act,
+        .residual = out->residual ? out->residual + offset : NULL,
+        .y = out->y + offset,
+        .stride = out->stride,
+        .before = out->before ? out->before + offset : NULL,
+    };
 }
 
 /* A tile's rows lie far apart, where the hardware does not look ahead. */

@@ -23,6 +23,7 @@ typedef struct {
     const float *residual; /* laid out like y, or NULL; it may be y itself */
     float *y;
     size_t stride;
+    float *before; /* laid out like y, for sums + bias; or NULL */
 } epilogue;
 
 /* Rows of x or of w, to be packed. */
@@ -55,18 +56,25 @@ typedef struct {
     void (*multiply)(const tile_product *product);
 } gemm_kernel;
 
-/* One head of one sequence: y = softmax(q kᵀ / √size) v. */
+/* One head of one sequence: y = (softmax(q kᵀ / √size) ∘ keep) v. */
 typedef struct {
     const float *q;     /* [queries, size] */
     const float *k, *v; /* [keys, size] */
-    float *y;           /* [queries, size] */
+    float *y;           /* [queries, size]; going backward, its gradient, which is only read */
     size_t queries, keys, size, stride;
+    const float *keep; /* dropout's factors, [queries, keys] without gaps; or NULL */
 } attention_head;
 
-/* The floats of scratch that any instruction set's attention needs. */
-static inline size_t attention_scratch_floats(size_t keys, size_t size)
+/* Laid out like the head's own. */
+typedef struct {
+    float *q, *k, *v;
+} attention_gradients;
+
+/* The floats of scratch that any instruction set's attention needs, with no more queries than keys.
+ */
+static inline size_t attention_scratch_floats(size_t keys, size_t size, bool backward)
 {
-    return (keys + 64) * (2 * (size + 64) + 8);
+    return (keys + 64) * (2 * (size + 64) + (backward ? 2 * keys : 8));
 }
 
 typedef struct {
@@ -74,10 +82,21 @@ typedef struct {
     const gemm_kernel *gemm[PRECISION_COUNT];
     void (*finish)(const float *sums, size_t sums_stride, size_t rows, size_t columns,
                    const epilogue *out);
+    /* dx = dy act'(before); dx may be dy. */
+    void (*activation_backward)(activation act, const float *before, const float *dy, size_t size,
+                                float *dx);
+
     void (*attention)(const attention_head *head, float *scratch);
+    void (*attention_backward)(const attention_head *head, const attention_gradients *d,
+                               float *scratch);
+
     /* y may be x. */
     void (*layer_norm)(const float *x, size_t size, const float *gain, const float *bias,
                        float epsilon, float *y);
+    /* `d_gain` is this row's part of the gain's gradient. */
+    void (*layer_norm_backward)(const float *x, const float *dy, size_t size, const float *gain,
+                                float epsilon, float *dx, float *d_gain);
+
     void (*softmax)(float *x, size_t size);
 } kernel_set;
 

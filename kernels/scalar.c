@@ -117,22 +117,58 @@ static void finish(const float *sums, size_t sums_stride, size_t rows, size_t co
     for (size_t i = 0; i < rows; i++) {
         for (size_t j = 0; j < columns; j++) {
             const float x = sums[i * sums_stride + j] + (out->bias ? out->bias[j] : 0);
+            if (out->before)
+                out->before[i * out->stride + j] = x;
             const float residual = out->residual ? out->residual[i * out->stride + j] : 0;
             out->y[i * out->stride + j] = (float)activate(out->act, x) + residual;
         }
     }
 }
 
+/* By central differences, which in double precision are as good as a formula. */
+static void activation_backward(activation act, const float *before, const float *dy, size_t size,
+                                float *dx)
+{
+    for (size_t i = 0; i < size; i++) {
+        const double x = before[i], step = 1e-6 * fmax(1, fabs(x));
+        const double slope = (activate(act, x + step) - activate(act, x - step)) / (2 * step);
+        dx[i] = (float)(dy[i] * (act == ACTIVATION_RELU ? x > 0 : slope));
+    }
+}
+
+static void moments(const float *x, size_t size, float epsilon, double *mean, double *deviation)
+{
+    double variance = *mean = 0;
+    for (size_t i = 0; i < size; i++)
+        *mean += x[i] / (double)size;
+    for (size_t i = 0; i < size; i++)
+        variance += (x[i] - *mean) * (x[i] - *mean) / (double)size;
+    *deviation = sqrt(variance + epsilon);
+}
+
 static void layer_norm(const float *x, size_t size, const float *gain, const float *bias,
                        float epsilon, float *y)
 {
-    double mean = 0, variance = 0;
+    double mean, deviation;
+    moments(x, size, epsilon, &mean, &deviation);
     for (size_t i = 0; i < size; i++)
-        mean += x[i] / (double)size;
-    for (size_t i = 0; i < size; i++)
-        variance += (x[i] - mean) * (x[i] - mean) / (double)size;
-    for (size_t i = 0; i < size; i++)
-        y[i] = (float)((x[i] - mean) / sqrt(variance + epsilon) * gain[i] + bias[i]);
+        y[i] = (float)((x[i] - mean) / deviation * gain[i] + bias[i]);
+}
+
+static void layer_norm_backward(const float *x, const float *dy, size_t size, const float *gain,
+                                float epsilon, float *dx, float *d_gain)
+{
+    double mean, deviation, total = 0, along = 0;
+    moments(x, size, epsilon, &mean, &deviation);
+    for (size_t i = 0; i < size; i++) {
+        d_gain[i] = (float)(dy[i] * (x[i] - mean) / deviation);
+        total += (double)dy[i] * gain[i];
+        along += (double)d_gain[i] * gain[i];
+    }
+    for (size_t i = 0; i < size; i++) {
+        const double unit = (x[i] - mean) / deviation;
+        dx[i] = (float)((dy[i] * gain[i] - (total + unit * along) / (double)size) / deviation);
+    }
 }
 
 static void softmax(float *x, size_t size)
@@ -146,21 +182,67 @@ static void softmax(float *x, size_t size)
         x[i] = (float)(x[i] / total);
 }
 
+static double dot_rows(const attention_head *h, const float *a, size_t i, const float *b, size_t j)
+{
+    double dot = 0;
+    for (size_t d = 0; d < h->size; d++)
+        dot += (double)a[i * h->stride + d] * b[j * h->stride + d];
+    return dot;
+}
+
+/* Row i of `to` gains `factor` times row j of `from`. */
+static void add_row(const attention_head *h, float *to, size_t i, double factor, const float *from,
+                    size_t j)
+{
+    for (size_t d = 0; d < h->size; d++)
+        to[i * h->stride + d] += (float)(factor * from[j * h->stride + d]);
+}
+
+static void clear_rows(const attention_head *h, float *x, size_t rows)
+{
+    for (size_t i = 0; i < rows; i++)
+        memset(x + i * h->stride, 0, h->size * sizeof *x);
+}
+
+static void weigh(const attention_head *h, size_t query, float *weights)
+{
+    for (size_t j = 0; j < h->keys; j++)
+        weights[j] = (float)(dot_rows(h, h->q, query, h->k, j) / sqrt((double)h->size));
+    softmax(weights, h->keys);
+}
+
+static double kept(const attention_head *h, size_t query, size_t key)
+{
+    return h->keep ? h->keep[query * h->keys + key] : 1;
+}
+
 static void attention(const attention_head *h, float *weights)
 {
+    clear_rows(h, h->y, h->queries);
     for (size_t i = 0; i < h->queries; i++) {
+        weigh(h, i, weights);
+        for (size_t j = 0; j < h->keys; j++)
+            add_row(h, h->y, i, weights[j] * kept(h, i, j), h->v, j);
+    }
+}
+
+static void attention_backward(const attention_head *h, const attention_gradients *d,
+                               float *weights)
+{
+    clear_rows(h, d->q, h->queries);
+    clear_rows(h, d->k, h->keys);
+    clear_rows(h, d->v, h->keys);
+    for (size_t i = 0; i < h->queries; i++) {
+        weigh(h, i, weights);
+        double expected = 0;
+        for (size_t j = 0; j < h->keys; j++)
+            expected += weights[j] * kept(h, i, j) * dot_rows(h, h->y, i, h->v, j);
         for (size_t j = 0; j < h->keys; j++) {
-            double dot = 0;
-            for (size_t d = 0; d < h->size; d++)
-                dot += (double)h->q[i * h->stride + d] * h->k[j * h->stride + d];
-            weights[j] = (float)(dot / sqrt((double)h->size));
-        }
-        softmax(weights, h->keys);
-        for (size_t d = 0; d < h->size; d++) {
-            double mix = 0;
-            for (size_t j = 0; j < h->keys; j++)
-                mix += (double)weights[j] * h->v[j * h->stride + d];
-            h->y[i * h->stride + d] = (float)mix;
+            const double d_weight = kept(h, i, j) * dot_rows(h, h->y, i, h->v, j);
+            const double d_score = weights[j] * (d_weight - expected) / sqrt((double)h->size);
+            add_row(h, d->q, i, d_score, h->k, j);
+            add_row(h, d->k, j, d_score, h->q, i);
+            add_row(h, d->v, j, weights[j] * kept(h, i, j), h->y, i);
         }
     }
 }
@@ -193,5 +275,13 @@ static const gemm_kernel gemm_int8 = {
 };
 
 const kernel_set kernels_scalar = {
-    "scalar", {&gemm_fp32, &gemm_int8}, finish, attention, layer_norm, softmax,
+    .name = "scalar",
+    .gemm = {&gemm_fp32, &gemm_int8},
+    .finish = finish,
+    .activation_backward = activation_backward,
+    .attention = attention,
+    .attention_backward = attention_backward,
+    .layer_norm = layer_norm,
+    .layer_norm_backward = layer_norm_backward,
+    .softmax = softmax,
 };

@@ -29,21 +29,6 @@ typedef struct {
 
 /* ---- The cache ---- */
 
-/* With the folders above it. */
-static bool make_folder(download *d, const char *folder)
-{
-    char *path = arena_copy(&d->memory, str_of(folder), d->err);
-    for (char *end = path; end && *end;) {
-        end = strchrnul(end + 1, '/');
-        const char separator = *end;
-        *end = '\0';
-        if (mkdir(path, 0777) != 0 && errno != EEXIST)
-            return FAIL_ERRNO(d->err, path);
-        *end = separator;
-    }
-    return path != NULL;
-}
-
 static bool prepare_cache(download *d)
 {
     arena *memory = &d->memory;
@@ -58,14 +43,14 @@ static bool prepare_cache(download *d)
     d->markers = arena_format(memory, d->err, "%s/.no_exist/%s", repo, commit);
     d->refs = arena_format(memory, d->err, "%s/refs", repo);
     return d->cache.locks && d->cache.blobs && d->cache.snapshot && d->markers && d->refs &&
-           make_folder(d, d->cache.snapshot) && make_folder(d, d->cache.blobs) &&
-           make_folder(d, d->cache.locks);
+           make_folders(d->cache.snapshot, d->err) && make_folders(d->cache.blobs, d->err) &&
+           make_folders(d->cache.locks, d->err);
 }
 
 static bool write_into(download *d, const char *folder, const char *name, const char *text)
 {
     const char *path = arena_format(&d->memory, d->err, "%s/%s", folder, name);
-    return path && make_folder(d, folder) && file_write(path, str_of(text), d->err);
+    return path && make_folders(folder, d->err) && file_write(path, str_of(text), d->err);
 }
 
 /* ---- Single files ---- */

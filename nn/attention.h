@@ -3,7 +3,21 @@
 
 #include "nn/tensor.h"
 
-/* `queries` packs the rows of q and of the result, `keys` those of k and v: a sequence may ask
- * about fewer rows than it has. */
-tensor attention_forward(pass *p, size_t heads, tensor q, packing queries, tensor k, tensor v,
-                         packing keys);
+typedef struct {
+    tensor q, k, v;
+} projections;
+
+typedef struct {
+    size_t heads;
+    float dropout;
+    projections of;
+    packing queries; /* the rows of q and of the result: a sequence may ask about only some */
+    packing keys;    /* the rows of k and v */
+
+    /* Set going forward. */
+    const float *keep;   /* dropout's factors, [sequences, heads, queries, keys], or NULL */
+    size_t *keep_starts; /* [sequences + 1] */
+} attention;
+
+tensor attention_forward(pass *p, attention *a);
+projections attention_backward(pass *p, const attention *a, tensor dy);

@@ -6,8 +6,14 @@
 
 typedef struct {
     const stored_tensor *table; /* [entries, width] */
-    const int32_t *ids;         /* one for each row of the result; NULL for entry 0 throughout */
+    float *gradient;            /* NULL unless it is being trained */
+} embedding;
+
+typedef struct {
+    const embedding *in;
+    const int32_t *ids; /* one for each row of the result; NULL for entry 0 throughout */
 } lookup;
 
 /* The sum of the look-ups, [rows, width]. */
 tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t rows);
+void embedding_backward(pass *p, const lookup *lookups, size_t count, tensor dy);

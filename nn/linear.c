@@ -1,6 +1,7 @@
 #include "nn/linear.h"
 
 #include "base/numbers.h"
+#include "nn/multiply.h"
 
 /* A matrix is read so many rows at a time. A multiple of every kernel's panel width. */
 enum { STRETCH_ROWS = 768 };
@@ -55,12 +56,61 @@ bool linear_prepare(linear *const *layers, size_t count, runtime *r, precision p
     return ok || FAIL_MEMORY(err);
 }
 
+/* Weights in training change at every step, and are packed at every use. */
+static tensor weights_of(const linear *l)
+{
+    return (tensor){(float *)l->weight->data, l->weight->shape[0], l->weight->shape[1]};
+}
+
+static tensor apply(pass *p, const linear *l, tensor x, const float *residual, float *before)
+{
+    const tensor y = tensor_new(p, x.rows, l->weight->shape[0]);
+    const epilogue out = {l->bias, l->act, residual, y.data, y.columns, before};
+    if (l->weight_gradient)
+        multiply_by_transpose(p, x, weights_of(l), &out);
+    else
+        multiply_packed(p, x, &l->packed[precision_of(l, p->precision)], &out);
+    return y;
+}
+
 tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual)
 {
-    const packed_matrix *w = &l->packed[precision_of(l, p->precision)];
-    const tensor y = tensor_new(p, x.rows, w->outputs);
-    const epilogue out = {l->bias, l->act, residual, y.data, y.columns};
-    if (y.data)
-        p->failed = !gemm(p->kernels, p->threads, x.data, x.rows, w, &out, &p->scratch, &p->cause);
-    return y;
+    return apply(p, l, x, residual, NULL);
+}
+
+tensor linear_activate(pass *p, const linear *l, tensor x, float **before)
+{
+    *before = p->recording ? tensor_new(p, x.rows, l->weight->shape[0]).data : NULL;
+    return apply(p, l, x, NULL, *before);
+}
+
+static tensor through_activation(pass *p, activation act, const float *before, tensor dy)
+{
+    const tensor d = tensor_new(p, dy.rows, dy.columns);
+    if (!d.data)
+        return d;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t i = 0; i < d.rows; i++)
+        p->kernels->activation_backward(act, before + i * d.columns, tensor_row(dy, i), d.columns,
+                                        tensor_row(d, i));
+    return d;
+}
+
+/* dx = d w and dw = dᵀ x, where d is the gradient of the sums. */
+tensor linear_backward(pass *p, const linear *l, tensor x, const float *before, tensor dy,
+                       const float *addend)
+{
+    const tensor dx = tensor_new(p, x.rows, x.columns);
+    const arena_mark mark = arena_here(&p->scratch);
+    const tensor d = before ? through_activation(p, l->act, before, dy) : dy;
+    multiply(p, d, weights_of(l),
+             &(epilogue){.residual = addend, .y = dx.data, .stride = dx.columns});
+    if (p->learning) {
+        const epilogue accumulate = {
+            .residual = l->weight_gradient, .y = l->weight_gradient, .stride = x.columns};
+        multiply(p, tensor_transpose(p, d), x, &accumulate);
+        add_rows(p, d, l->bias_gradient);
+    }
+    arena_rewind(&p->scratch, mark);
+    return dx;
 }

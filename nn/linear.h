@@ -11,6 +11,7 @@ typedef struct {
     activation act;
     bool always_fp32; /* for the small layers, where int8 would cost accuracy and save nothing */
     packed_matrix packed[PRECISION_COUNT];
+    float *weight_gradient, *bias_gradient; /* NULL unless it is being trained */
 } linear;
 
 /* Packs into `memory` those layers that are not yet ready for precision p. The checkpoint's pages
@@ -20,3 +21,12 @@ bool linear_prepare(linear *const *layers, size_t count, runtime *r, precision p
 
 /* `residual` is [x.rows, outputs], or NULL. */
 tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual);
+
+/* For a layer with an activation. If the pass is recording, *before gets what that was applied to.
+ */
+tensor linear_activate(pass *p, const linear *l, tensor x, float **before);
+
+/* dx + `addend`, which may be NULL. `before` is linear_activate's, or NULL without an activation.
+ * The weights must be parameters. */
+tensor linear_backward(pass *p, const linear *l, tensor x, const float *before, tensor dy,
+                       const float *addend);

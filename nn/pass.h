@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "base/random.h"
 #include "kernels/kernels.h"
 
 enum { MAX_THREADS = 1024 };
@@ -26,7 +27,10 @@ typedef struct {
     runtime *owner;
     const kernel_set *kernels;
     precision precision;
-    int threads; /* that share each layer's work */
+    int threads;    /* that share each layer's work */
+    bool recording; /* a backward pass follows, so layers keep what it needs */
+    bool learning;  /* backward also adds to the weights' gradients, not only the inputs' */
+    rng *random;    /* for dropout, which is off without it */
     arena scratch;
     bool failed;
     error cause;

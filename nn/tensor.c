@@ -1,8 +1,52 @@
 #include "nn/tensor.h"
 
+#include "base/numbers.h"
+#include "kernels/transpose.h"
+
+enum { BAND = 64 }; /* the columns that one thread takes at a time */
+
 tensor tensor_new(pass *p, size_t rows, size_t columns)
 {
     return (tensor){pass_alloc(p, rows, columns * sizeof(float)), rows, columns};
+}
+
+tensor tensor_zeros(pass *p, size_t rows, size_t columns)
+{
+    const tensor y = tensor_new(p, rows, columns);
+    if (y.data)
+        memset(y.data, 0, rows * columns * sizeof(float));
+    return y;
+}
+
+tensor tensor_transpose(pass *p, tensor x)
+{
+    const tensor y = tensor_new(p, x.columns, x.rows);
+    if (!y.data)
+        return y;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t j = 0; j < x.columns; j += BAND)
+        transpose(x.data + j, x.rows, min_size(BAND, x.columns - j), x.columns, tensor_row(y, j),
+                  y.columns);
+    return y;
+}
+
+tensor tensor_carry(pass *p, tensor x, tensor room, arena_mark mark)
+{
+    if (!p->failed) {
+        x.data = memcpy(room.data, x.data, x.rows * x.columns * sizeof(float));
+        arena_rewind(&p->scratch, mark);
+    }
+    return x;
+}
+
+void add_rows(pass *p, tensor x, float *sums)
+{
+    if (p->failed)
+        return;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t j = 0; j < x.columns; j += 2 * BAND)
+        for (size_t i = 0; i < x.rows; i++)
+            add_scaled(sums + j, 1, tensor_row(x, i) + j, min_size(2 * BAND, x.columns - j));
 }
 
 tensor gather_forward(pass *p, tensor x, const size_t *rows, size_t count)
@@ -15,17 +59,23 @@ tensor gather_forward(pass *p, tensor x, const size_t *rows, size_t count)
     return y;
 }
 
+tensor gather_backward(pass *p, size_t x_rows, const size_t *rows, tensor dy)
+{
+    if (!rows)
+        return dy;
+    const tensor dx = tensor_zeros(p, x_rows, dy.columns);
+    for (size_t i = 0; dx.data && i < dy.rows; i++)
+        add_scaled(tensor_row(dx, rows[i]), 1, tensor_row(dy, i), dy.columns);
+    return dx;
+}
+
 tensor mean_forward(pass *p, tensor x, packing sequences)
 {
-    const tensor y = tensor_new(p, sequences.count, x.columns);
+    const tensor y = tensor_zeros(p, sequences.count, x.columns);
     for (size_t s = 0; y.data && s < sequences.count; s++) {
         const size_t first = sequences.starts[s], end = sequences.starts[s + 1];
-        const float share = 1 / (float)(end - first);
-        float *mean = memset(tensor_row(y, s), 0, x.columns * sizeof(float));
         for (size_t i = first; i < end; i++)
-#pragma omp simd
-            for (size_t j = 0; j < x.columns; j++)
-                mean[j] += tensor_row(x, i)[j] * share;
+            add_scaled(tensor_row(y, s), 1 / (float)(end - first), tensor_row(x, i), x.columns);
     }
     return y;
 }

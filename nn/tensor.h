@@ -1,7 +1,8 @@
 /* Activations: one row for each token, sequences end to end, no padding.
  *
  * A layer's forward function leaves its inputs as they were and returns a new tensor from the
- * pass's scratch. A caller that does not rewind the scratch thus holds all that backward needs. */
+ * pass's scratch. Its backward function takes those inputs and dy, the gradient of the result, and
+ * returns dx. */
 #pragma once
 
 #include "nn/pass.h"
@@ -22,11 +23,28 @@ static inline float *tensor_row(tensor t, size_t row)
     return t.data + row * t.columns;
 }
 
+static inline void add_scaled(float *y, float factor, const float *x, size_t size)
+{
+#pragma omp simd
+    for (size_t i = 0; i < size; i++)
+        y[i] += factor * x[i];
+}
+
 /* Uninitialised. Its data is NULL once the pass has failed. */
 tensor tensor_new(pass *p, size_t rows, size_t columns);
 
+tensor tensor_zeros(pass *p, size_t rows, size_t columns);
+tensor tensor_transpose(pass *p, tensor x);
+
+/* Frees all that was taken since `mark` except x, which moves into `room`, taken before it. */
+tensor tensor_carry(pass *p, tensor x, tensor room, arena_mark mark);
+
+/* Adds x's rows to `sums`, [x.columns], in order. */
+void add_rows(pass *p, tensor x, float *sums);
+
 /* Row i of the result is row rows[i] of x. Without `rows` it is x itself. */
 tensor gather_forward(pass *p, tensor x, const size_t *rows, size_t count);
+tensor gather_backward(pass *p, size_t x_rows, const size_t *rows, tensor dy);
 
 /* Each sequence's mean row. */
 tensor mean_forward(pass *p, tensor x, packing sequences);

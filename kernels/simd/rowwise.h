@@ -9,7 +9,10 @@ INLINE void finish_with(activation act, const float *sums, size_t sums_stride, s
     for (size_t j = 0; j < columns; j += LANES) {
         const vec bias = out.bias ? vec_load_at(out.bias, j, columns, 0) : splat(0);
         for (size_t i = 0; i < rows; i++) {
-            vec y = vec_activate(act, vec_load_at(sums + i * sums_stride, j, columns, 0) + bias);
+            const vec before = vec_load_at(sums + i * sums_stride, j, columns, 0) + bias;
+            if (out.before)
+                vec_store_at(out.before + i * out.stride, j, columns, before);
+            vec y = vec_activate(act, before);
             if (out.residual)
                 y += vec_load_at(out.residual + i * out.stride, j, columns, 0);
             vec_store_at(out.y + i * out.stride, j, columns, y);
@@ -29,8 +32,23 @@ static void finish(const float *sums, size_t sums_stride, size_t rows, size_t co
         finish_with(out->act, sums, sums_stride, rows, columns, *out);
 }
 
-static void layer_norm(const float *x, size_t size, const float *gain, const float *bias,
-                       float epsilon, float *y)
+static void activation_backward(activation act, const float *before, const float *dy, size_t size,
+                                float *dx)
+{
+    for (size_t i = 0; i < size; i += LANES)
+        vec_store_at(dx, i, size,
+                     vec_load_at(dy, i, size, 0) *
+                         vec_activation_slope(act, vec_load_at(before, i, size, 0)));
+}
+
+/* A row, and what brings it to zero mean and unit variance. */
+typedef struct {
+    const float *x;
+    size_t size;
+    float mean, scale;
+} normalized_row;
+
+INLINE normalized_row normalize(const float *x, size_t size, float epsilon)
 {
     vec total = {0}, squares = {0};
     for (size_t i = 0; i < size; i += LANES)
@@ -41,12 +59,40 @@ static void layer_norm(const float *x, size_t size, const float *gain, const flo
         const vec centred = vec_load_at(x, i, size, mean) - mean;
         squares += centred * centred;
     }
-    const float scale = 1 / sqrtf(vec_sum(squares) / (float)size + epsilon);
+    return (normalized_row){x, size, mean, 1 / sqrtf(vec_sum(squares) / (float)size + epsilon)};
+}
 
+INLINE vec unit_at(normalized_row row, size_t i)
+{
+    return (vec_load_at(row.x, i, row.size, row.mean) - row.mean) * row.scale;
+}
+
+static void layer_norm(const float *x, size_t size, const float *gain, const float *bias,
+                       float epsilon, float *y)
+{
+    const normalized_row row = normalize(x, size, epsilon);
+    for (size_t i = 0; i < size; i += LANES)
+        vec_store_at(
+            y, i, size,
+            vec_fma(unit_at(row, i), vec_load_at(gain, i, size, 0), vec_load_at(bias, i, size, 0)));
+}
+
+/* With g = dy gain: dx = (g - mean(g) - unit mean(g unit)) scale. */
+static void layer_norm_backward(const float *x, const float *dy, size_t size, const float *gain,
+                                float epsilon, float *dx, float *d_gain)
+{
+    const normalized_row row = normalize(x, size, epsilon);
+    vec total = {0}, along = {0};
     for (size_t i = 0; i < size; i += LANES) {
-        const vec unit = (vec_load_at(x, i, size, mean) - mean) * scale;
-        vec_store_at(y, i, size,
-                     vec_fma(unit, vec_load_at(gain, i, size, 0), vec_load_at(bias, i, size, 0)));
+        const vec d = vec_load_at(dy, i, size, 0), g = d * vec_load_at(gain, i, size, 0);
+        total += g;
+        along += g * unit_at(row, i);
+        vec_store_at(d_gain, i, size, d * unit_at(row, i));
+    }
+    const float mean = vec_sum(total) / (float)size, mean_along = vec_sum(along) / (float)size;
+    for (size_t i = 0; i < size; i += LANES) {
+        const vec g = vec_load_at(dy, i, size, 0) * vec_load_at(gain, i, size, 0);
+        vec_store_at(dx, i, size, (g - mean - unit_at(row, i) * mean_along) * row.scale);
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/simd/vector.h"
+#include "kernels/transpose.h"
 
 typedef vec sum_tile[TILE_ROWS][PANEL_VECTORS];
 
@@ -44,16 +45,7 @@ static void transpose_into_panel(const row_block *w, size_t padded_depth, float 
 {
     if (w->rows < PANEL_WIDTH || w->depth < padded_depth)
         memset(panel, 0, padded_depth * PANEL_WIDTH * sizeof *panel);
-    /* In stretches, so that what is being written stays in L1. */
-    for (size_t start = 0; start < w->depth; start += 64) {
-        const size_t end = min_size(start + 64, w->depth);
-        for (size_t j = 0; j < w->rows; j++) {
-            const float *row = w->data + j * w->stride;
-#pragma GCC unroll 8
-            for (size_t k = start; k < end; k++)
-                panel[k * PANEL_WIDTH + j] = row[k];
-        }
-    }
+    transpose(w->data, w->rows, w->depth, w->stride, panel, PANEL_WIDTH);
 }
 
 /* Rows take turns a vector at a time, [depth / LANES, tile_rows, LANES], which makes one stream of

@@ -6,11 +6,12 @@
 typedef struct {
     int32_t *newest; /* [positions] */
     int32_t *older;  /* [distinct] */
+    bool searched;
 } chains;
 
 static size_t distinct_row(batch *b, const chains *c, int32_t id, int32_t position)
 {
-    for (int32_t row = c->newest[position]; row >= 0; row = c->older[row])
+    for (int32_t row = c->newest[position]; c->searched && row >= 0; row = c->older[row])
         if (b->ids[row] == id)
             return (size_t)row;
     b->ids[b->distinct] = id;
@@ -32,7 +33,7 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
     b->positions = pass_alloc(p, b->tokens, sizeof *b->positions);
     b->distinct_row = pass_alloc(p, b->tokens, sizeof *b->distinct_row);
     const chains c = {pass_alloc(p, e->config.positions, sizeof *c.newest),
-                      pass_alloc(p, b->tokens, sizeof *c.older)};
+                      pass_alloc(p, b->tokens, sizeof *c.older), !p->recording};
     if (p->failed)
         return false;
     memset(c.newest, -1, e->config.positions * sizeof *c.newest);
@@ -51,7 +52,9 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
         starts[s + 1] = starts[s] + sequences[s].count;
         counting[s + 1] = s + 1;
     }
+    if (b->distinct == b->tokens)
+        b->distinct_row = NULL;
     b->sequences = (packing){starts, count};
-    b->one_each = (packing){counting, count};
+    b->reads = (packing){counting, count};
     return true;
 }

@@ -8,14 +8,14 @@ typedef struct {
     size_t tokens;
 
     /* Edits of one text repeat most tokens at the same positions. Until the first attention these
-     * have equal rows, which are computed once. */
+     * have equal rows, which are computed once, unless a backward pass follows. */
     size_t distinct;
     int32_t *ids, *positions; /* [distinct] */
-    size_t *distinct_row;     /* [tokens]: where each token is among those */
+    size_t *distinct_row;     /* [tokens]: where each token is among those; NULL if in order */
 
-    /* After the last attention, only one row of each sequence matters. */
-    size_t *read_rows; /* [sequences.count] */
-    packing one_each;  /* of those rows */
+    /* After the last attention, only these rows matter: one of each sequence, unless replaced. */
+    size_t *read_rows;
+    packing reads;
 } batch;
 
 /* It lives in the pass's scratch. False if the pass has failed. */

@@ -1,6 +1,6 @@
 #include "models/roberta/classifier.h"
 
-#include <stdio.h>
+#include "models/roberta/stack.h"
 
 static bool tokenize(const void *model, str text, id_array *ids, bool *truncated, error *err)
 {
@@ -19,15 +19,11 @@ static bool classify(void *model, precision asked, const str *inputs, size_t cou
         for (size_t i = 0; i < count; i++)
             sequences[i] =
                 (sequence){(const int32_t *)inputs[i].data, inputs[i].size / sizeof(int32_t), 0};
-        p.failed =
-            !encoder_forward(e, asked, sequences, count, READ_ONE_TOKEN, states.data, &p.cause);
+        p.failed = !encoder_forward(e, asked, sequences, count, READ_TOKENS, states.data, &p.cause);
     }
-    if (!p.failed) {
-        const tensor pooled = linear_forward(&p, &e->weights.head_dense, states, NULL);
-        const tensor y = linear_forward(&p, &e->weights.head_output, pooled, NULL);
-        if (!p.failed)
-            memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
-    }
+    const tensor y = head_forward(&p, e, states, &(head_trace){0});
+    if (!p.failed)
+        memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
     return pass_end(&p, err);
 }
 
@@ -47,7 +43,8 @@ static const char **output_names(encoder *e, size_t outputs, error *err)
     const char **names = arena_zalloc(&e->memory, outputs, sizeof *names, err);
     if (!names)
         return NULL;
-    JSON_EACH (entry, json_is(e->config.id2label, JSON_OBJECT) ? e->config.id2label : NULL) {
+    const json *id2label = json_get(e->config.root, "id2label");
+    JSON_EACH (entry, json_is(id2label, JSON_OBJECT) ? id2label : NULL) {
         char *end;
         const size_t index = strtoul(entry->key.data, &end, 10);
         if (end > entry->key.data && index < outputs)

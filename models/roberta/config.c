@@ -72,10 +72,29 @@ static bool read_shape(const json *root, encoder_config *c, error *err)
             read_size(root, "inner_group_num", 1, 1, MAX_LAYERS, &c->group_size, err));
 }
 
+/* Only training uses these, so a senseless one is no reason to refuse a checkpoint. */
+static float read_rate(const json *root, const char *key, float usual)
+{
+    const double rate = key ? json_number(json_get(root, key), usual) : 0;
+    return rate >= 0 && rate < 0.99 ? (float)rate : usual;
+}
+
+static void read_dropout(const json *root, encoder_config *c)
+{
+    const dropout_keys *keys = &c->family->dropout;
+    c->dropout.embedding = read_rate(root, keys->embedding, keys->usual);
+    c->dropout.attention = read_rate(root, keys->attention, keys->usual);
+    c->dropout.mix = read_rate(root, keys->mix, keys->usual);
+    c->dropout.down = read_rate(root, keys->down, keys->usual);
+    const float usual_head = keys->usual_head < 0 ? c->dropout.embedding : keys->usual_head;
+    c->dropout.head_input = read_rate(root, keys->head_input, usual_head);
+    c->dropout.head = read_rate(root, keys->head, usual_head);
+}
+
 static bool read_config(const json *root, encoder_config *c, error *err)
 {
     const char *type = json_string(json_get(root, "model_type"), "");
-    if (!(c->family = family_of(type)))
+    if (!(c->family = family_of(type, &c->class_name)))
         return FAIL(err, ERROR_UNSUPPORTED,
                     "model_type \"%.40s\" is not bert, roberta, xlm-roberta, albert or distilbert",
                     type);
@@ -102,7 +121,8 @@ static bool read_config(const json *root, encoder_config *c, error *err)
     c->tied = json_bool(json_get(root, "tie_word_embeddings"), true);
     c->multi_label =
         strcmp(json_string(json_get(root, "problem_type"), ""), "multi_label_classification") == 0;
-    c->id2label = json_get(root, "id2label");
+    c->root = root;
+    read_dropout(root, c);
     return read_shape(root, c, err) && read_activation(root, c, err);
 }
 

@@ -5,7 +5,9 @@
 #include "models/roberta/family.h"
 
 typedef struct {
+    const json *root;
     const model_family *family;
+    const char *class_name;
     size_t embedding_width, width, inner_width, heads;
     size_t layers;
     size_t groups, group_size; /* of distinct layers: `layers` and 1, but for ALBERT */
@@ -14,8 +16,10 @@ typedef struct {
     float epsilon;
     bool tied; /* the masked LM's decoder is the word embeddings */
     bool multi_label;
-    bool labels_tokens;   /* its `classifier` is for tokens or choices, not for texts */
-    const json *id2label; /* may be NULL */
+    bool labels_tokens; /* its `classifier` is for tokens or choices, not for texts */
+    struct {
+        float embedding, attention, mix, down, head_input, head;
+    } dropout;
 } encoder_config;
 
 /* The result points into `memory`. */

@@ -18,10 +18,11 @@ static bool apply_sentence_limit(encoder *e, const char *folder, error *err)
     return root;
 }
 
-static bool load(encoder *e, const char *folder, head_kind head, error *err)
+static bool load(encoder *e, const char *folder, const encoder_choices *choices, error *err)
 {
+    const head_kind head = choices->head;
     if (!encoder_config_load(folder, &e->memory, &e->config, err) ||
-        !checkpoint_open(folder, &e->checkpoint, err) || !encoder_bind(e, head, err) ||
+        !checkpoint_open(folder, &e->checkpoint, err) || !encoder_bind(e, choices, err) ||
         !tokenizer_open(folder, &e->tokenizer, err))
         return false;
 
@@ -32,15 +33,15 @@ static bool load(encoder *e, const char *folder, head_kind head, error *err)
     return head != HEAD_SENTENCE || apply_sentence_limit(e, folder, err);
 }
 
-bool encoder_open(const char *folder, head_kind head, const char *isa, int threads, encoder **out,
-                  error *err)
+bool encoder_open(const char *folder, const encoder_choices *choices, encoder **out, error *err)
 {
     *out = NULL;
     encoder *e = malloc(sizeof *e);
     if (!e)
         return FAIL_MEMORY(err);
     *e = (encoder){.packing = PTHREAD_MUTEX_INITIALIZER};
-    if (!runtime_init(&e->runtime, isa, threads, err) || !load(e, folder, head, err)) {
+    if (!runtime_init(&e->runtime, choices->isa, choices->threads, err) ||
+        !load(e, folder, choices, err)) {
         encoder_close(e);
         return false;
     }
@@ -69,6 +70,18 @@ bool encoder_prepare(encoder *e, precision p, error *err)
     const bool ok = e->packed[p];
     pthread_mutex_unlock(&e->packing);
     return ok;
+}
+
+bool encoder_check_ids(const encoder *e, const int32_t *ids, size_t count, error *err)
+{
+    const stored_tensor *words = e->weights.words.table;
+    if (count == 0)
+        return FAIL(err, ERROR_INPUT, "a text has no tokens, not even a start token");
+    for (size_t i = 0; i < count; i++)
+        if ((size_t)ids[i] >= words->shape[0])
+            return FAIL(err, ERROR_FORMAT, "%s: the tokenizer gives id %d, but %s has %zu rows",
+                        checkpoint_path(e->checkpoint), ids[i], words->name, words->shape[0]);
+    return true;
 }
 
 /* Guard files store this: what goes into it, and the values of `activation`, must not change. */

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "models/roberta/config.h"
+#include "nn/embedding.h"
 #include "nn/layer_norm.h"
 #include "nn/linear.h"
+#include "nn/parameter.h"
 #include "text/tokenizer.h"
 
 typedef enum { HEAD_CLASSIFIER, HEAD_MASKED_LM, HEAD_SENTENCE } head_kind;
@@ -14,7 +16,7 @@ typedef struct {
 } encoder_layer;
 
 typedef struct {
-    const stored_tensor *words, *positions, *token_types; /* the last is NULL in DistilBERT */
+    embedding words, positions, token_types; /* DistilBERT has no table of the last */
     layer_norm embedding_norm;
     linear projection;     /* ALBERT's alone */
     encoder_layer *layers; /* [groups, group_size] */
@@ -38,15 +40,29 @@ typedef struct {
     bool packed[PRECISION_COUNT];
 } encoder;
 
+typedef struct {
+    head_kind head;
+    const char *isa; /* NULL for the fastest */
+    int threads;     /* 0 for OpenMP's count */
+
+    /* For training: the weights are copied into this set, which outlives the encoder. A classifier
+     * that the checkpoint lacks, or has for other classes, is drawn afresh. */
+    parameter_set *learned;
+    size_t classes;
+    uint64_t seed;
+} encoder_choices;
+
 /* Checks every tensor's presence and shape. The caller owns *out; threads may share it. */
-bool encoder_open(const char *folder, head_kind head, const char *isa, int threads, encoder **out,
-                  error *err);
+bool encoder_open(const char *folder, const encoder_choices *choices, encoder **out, error *err);
 void encoder_close(encoder *e); /* accepts NULL */
 
 bool encoder_prepare(encoder *e, precision p, error *err);
 
 /* A hash of all that decides the outputs: weights, tokenizer and configuration. */
 bool encoder_fingerprint(const encoder *e, uint64_t *hash, error *err);
+
+/* Fails unless there are ids, and the word embeddings have them all. */
+bool encoder_check_ids(const encoder *e, const int32_t *ids, size_t count, error *err);
 
 /* At most max_tokens ids, start and end tokens included. */
 typedef struct {
@@ -55,7 +71,7 @@ typedef struct {
     size_t read_at; /* the token whose state is wanted */
 } sequence;
 
-typedef enum { READ_ONE_TOKEN, READ_MEAN } readout;
+typedef enum { READ_TOKENS, READ_MEAN } readout;
 
 /* Fills `states`, [count, width], with one final state for each sequence. Memory is bounded by a
  * token budget, and a state does not depend on the other sequences or on the thread count. */
@@ -63,4 +79,4 @@ bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t 
                      float *states, error *err);
 
 /* Binds e->weights to the checkpoint's tensors. */
-bool encoder_bind(encoder *e, head_kind head, error *err);
+bool encoder_bind(encoder *e, const encoder_choices *choices, error *err);

@@ -48,6 +48,9 @@ static const layer_names distilbert_layer = {
     .output_norm = "output_layer_norm",
 };
 
+#define HIDDEN "hidden_dropout_prob"
+#define ATTENTION "attention_probs_dropout_prob"
+
 static const model_family bert = {
     .prefix = "bert.",
     .keys = &bert_keys,
@@ -56,6 +59,7 @@ static const model_family bert = {
     .mlm = {"cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm",
             "cls.predictions.decoder", "cls.predictions"},
     .classifier = {"bert.pooler.dense", "classifier", ACTIVATION_TANH},
+    .dropout = {HIDDEN, ATTENTION, HIDDEN, HIDDEN, NULL, "classifier_dropout", 0.1f, -1},
     .token_types = true,
 };
 
@@ -66,6 +70,8 @@ static const model_family roberta = {
     .layer = &bert_layer,
     .mlm = {"lm_head.dense", "lm_head.layer_norm", "lm_head.decoder", "lm_head"},
     .classifier = {"classifier.dense", "classifier.out_proj", ACTIVATION_TANH},
+    .dropout = {HIDDEN, ATTENTION, HIDDEN, HIDDEN, "classifier_dropout", "classifier_dropout", 0.1f,
+                -1},
     .token_types = true,
     .positions_follow_pad = true,
     .mlm_always_gelu = true,
@@ -78,6 +84,7 @@ static const model_family albert = {
     .layer = &albert_layer,
     .mlm = {"predictions.dense", "predictions.LayerNorm", "predictions.decoder", "predictions"},
     .classifier = {"albert.pooler", "classifier", ACTIVATION_TANH},
+    .dropout = {HIDDEN, ATTENTION, HIDDEN, NULL, NULL, "classifier_dropout_prob", 0, 0.1f},
     .token_types = true,
     .factorized = true,
 };
@@ -89,19 +96,27 @@ static const model_family distilbert = {
     .layer = &distilbert_layer,
     .mlm = {"vocab_transform", "vocab_layer_norm", "vocab_projector", "vocab_projector"},
     .classifier = {"pre_classifier", "classifier", ACTIVATION_RELU},
+    .dropout = {"dropout", "attention_dropout", NULL, "dropout", NULL, "seq_classif_dropout", 0.1f,
+                0.2f},
 };
 
-const model_family *family_of(const char *model_type)
+const model_family *family_of(const char *model_type, const char **class_name)
 {
     static const struct {
-        const char *type;
+        const char *type, *class_name;
         const model_family *family;
     } types[] = {
-        {"bert", &bert},     {"roberta", &roberta},       {"xlm-roberta", &roberta},
-        {"albert", &albert}, {"distilbert", &distilbert},
+        {"bert", "Bert", &bert},
+        {"roberta", "Roberta", &roberta},
+        {"xlm-roberta", "XLMRoberta", &roberta},
+        {"albert", "Albert", &albert},
+        {"distilbert", "DistilBert", &distilbert},
     };
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (strcmp(model_type, types[i].type) == 0)
+    for (size_t i = 0; i < COUNT_OF(types); i++) {
+        if (strcmp(model_type, types[i].type) == 0) {
+            *class_name = types[i].class_name;
             return types[i].family;
+        }
+    }
     return NULL;
 }

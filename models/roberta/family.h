@@ -23,6 +23,12 @@ typedef struct {
     activation act;
 } classifier_names;
 
+/* Keys of config.json for each place's rate of dropout; NULL where the family has none. */
+typedef struct {
+    const char *embedding, *attention, *mix, *down, *head_input, *head;
+    float usual, usual_head; /* where a key is missing; -1 stands for the embeddings' rate */
+} dropout_keys;
+
 typedef struct {
     const char *prefix; /* of the body's tensors, unless the checkpoint is a bare encoder */
     const config_keys *keys;
@@ -30,11 +36,12 @@ typedef struct {
     const layer_names *layer;
     mlm_names mlm;
     classifier_names classifier;
+    dropout_keys dropout;
     bool token_types;
     bool positions_follow_pad; /* RoBERTa counts from pad_token_id + 1 */
     bool mlm_always_gelu;
     bool factorized; /* ALBERT: narrow embeddings, and groups of layers that share weights */
 } model_family;
 
-/* NULL for a model_type that is none of ours. */
-const model_family *family_of(const char *model_type);
+/* NULL for a model_type that is none of ours. *class_name is how transformers' classes start. */
+const model_family *family_of(const char *model_type, const char **class_name);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "models/roberta/stack.h"
 
 enum {
     GROUP_GAPS = 1024,       /* tokenized at once */
@@ -31,16 +32,14 @@ static bool choose_top(const kernel_set *kernels, float *logits, size_t vocabula
 /* Row i of `states` is answered at answers[i], [top]. */
 static void decode(pass *p, const encoder *e, tensor states, size_t top, mask_fill *const *answers)
 {
-    const encoder_weights *w = &e->weights;
-    const tensor x =
-        layer_norm_forward(p, &w->head_norm, linear_forward(p, &w->head_dense, states, NULL));
-    const size_t most_rows = max_size(1, LOGITS_BUDGET / w->words->shape[0]);
-    const size_t step = divide_up(x.rows, divide_up(x.rows, most_rows));
+    const size_t most_rows = max_size(1, LOGITS_BUDGET / e->weights.words.table->shape[0]);
+    const size_t step = divide_up(states.rows, divide_up(states.rows, most_rows));
     const arena_mark mark = arena_here(&p->scratch);
 
-    for (size_t first = 0; !p->failed && first < x.rows; first += step) {
-        const tensor part = {tensor_row(x, first), min_size(step, x.rows - first), x.columns};
-        const tensor logits = linear_forward(p, &w->head_output, part, NULL);
+    for (size_t first = 0; !p->failed && first < states.rows; first += step) {
+        const tensor part = {tensor_row(states, first), min_size(step, states.rows - first),
+                             states.columns};
+        const tensor logits = head_forward(p, e, part, &(head_trace){0});
         if (p->failed)
             return;
         bool finite = true;
@@ -94,7 +93,7 @@ static bool fill_group(encoder *e, precision asked, const edit *gaps, size_t cou
     const tensor states = tensor_new(&p, reached, e->config.width);
     if (!p.failed && reached > 0) {
         p.failed =
-            !encoder_forward(e, asked, sequences, reached, READ_ONE_TOKEN, states.data, &p.cause);
+            !encoder_forward(e, asked, sequences, reached, READ_TOKENS, states.data, &p.cause);
         if (!p.failed)
             decode(&p, e, states, top, answers);
     }
@@ -104,7 +103,7 @@ static bool fill_group(encoder *e, precision asked, const edit *gaps, size_t cou
 bool masked_lm_fill(encoder *e, precision p, const edit *gaps, size_t count, size_t top,
                     mask_fill *fills, error *err)
 {
-    const size_t vocabulary = e->weights.words->shape[0];
+    const size_t vocabulary = e->weights.words.table->shape[0];
     if (top < 1 || top > vocabulary)
         return FAIL(err, ERROR_USAGE, "%zu fills for each mask: expected 1 to %zu", top,
                     vocabulary);

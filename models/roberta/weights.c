@@ -7,16 +7,33 @@ enum { ANY_ROWS = 0, MAX_ROWS = 1 << 22, NAME_SIZE = 160 };
 
 typedef struct {
     encoder *e;
+    const encoder_choices *choices;
     char stem[NAME_SIZE]; /* goes before each name */
     const char *part;     /* what a missing tensor belongs to */
+    rng *fresh;           /* if set, draws the tensors that are missing or have other rows */
     error *err;
 } binder;
 
+typedef struct {
+    char text[2 * NAME_SIZE];
+} full_name;
+
+static full_name name_of(const binder *b, const char *name, const char *suffix)
+{
+    full_name full;
+    snprintf(full.text, sizeof full.text, "%s%s.%s", b->stem, name, suffix);
+    return full;
+}
+
+/* A bare encoder's tensors lack the family's prefix. */
 static const stored_tensor *find(const binder *b, const char *name, const char *suffix)
 {
-    char full[2 * NAME_SIZE];
-    snprintf(full, sizeof full, "%s%s.%s", b->stem, name, suffix);
-    return checkpoint_find(b->e->checkpoint, full);
+    const full_name full = name_of(b, name, suffix);
+    const char *prefix = b->e->config.family->prefix;
+    const stored_tensor *t = checkpoint_find(b->e->checkpoint, full.text);
+    return t || !str_starts_with(str_of(full.text), prefix)
+               ? t
+               : checkpoint_find(b->e->checkpoint, full.text + strlen(prefix));
 }
 
 static bool missing(const binder *b, const char *name, const char *suffix)
@@ -47,40 +64,69 @@ static bool check_shape(const binder *b, const stored_tensor *t, size_t rows, si
     return false;
 }
 
-static bool bind_matrix(const binder *b, const char *name, size_t rows, size_t columns,
-                        const stored_tensor **out)
-{
-    *out = find(b, name, "weight");
-    return *out ? check_shape(b, *out, rows, columns) : missing(b, name, "weight");
-}
-
-/* Copies it. The first checkpoints of BERT use `old_suffix`. */
-static bool bind_vector(const binder *b, const char *name, const char *suffix,
-                        const char *old_suffix, size_t size, const float **out)
+/* The checkpoint's tensor or, for training, a parameter that starts from it. The first checkpoints
+ * of BERT use `old_suffix`. */
+static bool bind(const binder *b, const char *name, const char *suffix, const char *old_suffix,
+                 size_t rows, size_t columns, const stored_tensor **out, float **gradient)
 {
     const stored_tensor *t = find(b, name, suffix);
-    if (!t && !(old_suffix && (t = find(b, name, old_suffix))))
-        return missing(b, name, suffix);
-    float *copy = NULL;
-    if (!check_shape(b, t, size, 0) ||
-        !(copy = arena_alloc(&b->e->memory, size, sizeof *copy, b->err)))
+    if (!t && old_suffix)
+        t = find(b, name, old_suffix);
+    if (b->fresh && !(t && t->shape[0] == rows))
+        t = NULL;
+    else if (!t || !check_shape(b, t, rows, columns))
+        return !t && missing(b, name, suffix);
+    *out = t;
+    if (!b->choices->learned)
+        return true;
+
+    parameter *q = parameter_add(b->choices->learned, name_of(b, name, suffix).text,
+                                 t ? t->shape[0] : rows, columns, b->err);
+    if (!q)
         return false;
-    *out = memmove(copy, stored_rows(t, 0, 1, copy), size * sizeof *copy);
+    if (t)
+        parameter_load(q, t);
+    else if (columns)
+        parameter_randomize(q, 0.02, b->fresh);
+    *out = &q->view;
+    *gradient = q->gradient;
     return true;
+}
+
+static bool bind_vector(const binder *b, const char *name, const char *suffix,
+                        const char *old_suffix, size_t size, const float **out, float **gradient)
+{
+    const stored_tensor *t;
+    float *room = arena_alloc(&b->e->memory, size, sizeof *room, b->err);
+    if (!room || !bind(b, name, suffix, old_suffix, size, 0, &t, gradient))
+        return false;
+    *out = stored_rows(t, 0, 1, room);
+    return true;
+}
+
+static bool bind_table(const binder *b, const char *name, size_t rows, embedding *l)
+{
+    return bind(b, name, "weight", NULL, rows, b->e->config.embedding_width, &l->table,
+                &l->gradient);
 }
 
 static bool bind_norm(const binder *b, const char *name, size_t size, layer_norm *l)
 {
     l->epsilon = b->e->config.epsilon;
-    return bind_vector(b, name, "weight", "gamma", size, &l->gain) &&
-           bind_vector(b, name, "bias", "beta", size, &l->bias);
+    return bind_vector(b, name, "weight", "gamma", size, &l->gain, &l->gain_gradient) &&
+           bind_vector(b, name, "bias", "beta", size, &l->bias, &l->bias_gradient);
+}
+
+static bool bind_bias(const binder *b, const char *name, linear *l)
+{
+    return bind_vector(b, name, "bias", NULL, l->weight->shape[0], &l->bias, &l->bias_gradient) &&
+           array_push(&b->e->weights.linears, l, b->err);
 }
 
 static bool bind_linear(const binder *b, const char *name, size_t outputs, size_t inputs, linear *l)
 {
-    return bind_matrix(b, name, outputs, inputs, &l->weight) &&
-           bind_vector(b, name, "bias", NULL, l->weight->shape[0], &l->bias) &&
-           array_push(&b->e->weights.linears, l, b->err);
+    return bind(b, name, "weight", NULL, outputs, inputs, &l->weight, &l->weight_gradient) &&
+           bind_bias(b, name, l);
 }
 
 static bool bind_embeddings(const binder *b)
@@ -89,10 +135,10 @@ static bool bind_embeddings(const binder *b)
     encoder_weights *w = &b->e->weights;
     const size_t width = c->embedding_width;
     w->projection.always_fp32 = true;
-    return bind_matrix(b, "embeddings.word_embeddings", ANY_ROWS, width, &w->words) &&
-           bind_matrix(b, "embeddings.position_embeddings", c->positions, width, &w->positions) &&
+    return bind_table(b, "embeddings.word_embeddings", ANY_ROWS, &w->words) &&
+           bind_table(b, "embeddings.position_embeddings", c->positions, &w->positions) &&
            (!c->family->token_types ||
-            bind_matrix(b, "embeddings.token_type_embeddings", ANY_ROWS, width, &w->token_types)) &&
+            bind_table(b, "embeddings.token_type_embeddings", ANY_ROWS, &w->token_types)) &&
            bind_norm(b, "embeddings.LayerNorm", width, &w->embedding_norm) &&
            (!c->family->factorized ||
             bind_linear(b, "encoder.embedding_hidden_mapping_in", c->width, width, &w->projection));
@@ -113,15 +159,16 @@ static bool bind_layer(const binder *b, encoder_layer *l)
            bind_norm(b, names->output_norm, c->width, &l->output_norm);
 }
 
-static bool bind_body(encoder *e, error *err)
+static bool bind_body(binder b)
 {
+    encoder *e = b.e;
     const encoder_config *c = &e->config;
-    binder b = {e, "", "complete encoder", err};
-    const char *prefix = find(&b, "embeddings.word_embeddings", "weight") ? "" : c->family->prefix;
+    const char *prefix = c->family->prefix;
+    b.part = "complete encoder";
     snprintf(b.stem, sizeof b.stem, "%s", prefix);
 
     const size_t count = c->groups * c->group_size;
-    e->weights.layers = arena_zalloc(&e->memory, count, sizeof *e->weights.layers, err);
+    e->weights.layers = arena_zalloc(&e->memory, count, sizeof *e->weights.layers, b.err);
     if (!e->weights.layers || !bind_embeddings(&b))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -134,47 +181,54 @@ static bool bind_body(encoder *e, error *err)
     return true;
 }
 
-static bool bind_classifier(encoder *e, error *err)
+static bool bind_classifier(binder b)
 {
-    const encoder_config *c = &e->config;
+    const encoder_config *c = &b.e->config;
     const classifier_names *names = &c->family->classifier;
-    const binder b = {e, "", "classification head", err};
-    if (c->labels_tokens)
-        return FAIL(err, ERROR_UNSUPPORTED,
+    const bool training = b.choices->learned;
+    if (c->labels_tokens && !training)
+        return FAIL(b.err, ERROR_UNSUPPORTED,
                     "%s: its head labels tokens or choices, not whole texts",
-                    checkpoint_path(e->checkpoint));
-    encoder_weights *w = &e->weights;
+                    checkpoint_path(b.e->checkpoint));
+    rng random = {b.choices->seed};
+    b.part = "classification head";
+    b.fresh = training ? &random : NULL;
+
+    encoder_weights *w = &b.e->weights;
     w->head_dense = (linear){.act = names->act, .always_fp32 = true};
     w->head_output.always_fp32 = true;
-    return bind_linear(&b, names->output, ANY_ROWS, c->width, &w->head_output) &&
+    return bind_linear(&b, names->output, training ? b.choices->classes : ANY_ROWS, c->width,
+                       &w->head_output) &&
            bind_linear(&b, names->dense, c->width, c->width, &w->head_dense);
 }
 
-static bool bind_masked_lm(encoder *e, error *err)
+static bool bind_masked_lm(binder b)
 {
-    const encoder_config *c = &e->config;
+    const encoder_config *c = &b.e->config;
     const mlm_names *names = &c->family->mlm;
-    const binder b = {e, "", "masked-LM head", err};
-    encoder_weights *w = &e->weights;
-    const size_t vocabulary = w->words->shape[0];
-    const activation act = c->family->mlm_always_gelu ? ACTIVATION_GELU : c->act;
-    w->head_dense = (linear){.act = act, .always_fp32 = true};
-    w->head_output.weight = w->words;
+    encoder_weights *w = &b.e->weights;
+    b.part = "masked-LM head";
+    w->head_dense =
+        (linear){.act = c->family->mlm_always_gelu ? ACTIVATION_GELU : c->act, .always_fp32 = true};
+    linear *decoder = &w->head_output;
+    *decoder = (linear){.weight = w->words.table, .weight_gradient = w->words.gradient};
 
-    /* Usually the two biases are one. Where they are not, the decoder's is the one that was used.
-     */
-    const char *bias_owner = find(&b, names->decoder, "bias") ? names->decoder : names->bias_owner;
-    const bool own_decoder = !c->tied || find(&b, names->decoder, "weight");
+    /* The decoder's own tensors are the ones that were used, even if config.json ties them. But
+     * training has to keep the ties, or transformers would undo it. */
+    const bool keep_ties = b.choices->learned && c->tied;
+    const bool own_weight = !keep_ties && (!c->tied || find(&b, names->decoder, "weight"));
+    const bool own_bias =
+        find(&b, names->decoder, "bias") && !(keep_ties && find(&b, names->bias_owner, "bias"));
     return bind_linear(&b, names->dense, c->embedding_width, c->width, &w->head_dense) &&
            bind_norm(&b, names->norm, c->embedding_width, &w->head_norm) &&
-           (!own_decoder || bind_matrix(&b, names->decoder, vocabulary, c->embedding_width,
-                                        &w->head_output.weight)) &&
-           bind_vector(&b, bias_owner, "bias", NULL, vocabulary, &w->head_output.bias) &&
-           array_push(&w->linears, &w->head_output, err);
+           (!own_weight || bind(&b, names->decoder, "weight", NULL, decoder->weight->shape[0],
+                                c->embedding_width, &decoder->weight, &decoder->weight_gradient)) &&
+           bind_bias(&b, own_bias ? names->decoder : names->bias_owner, decoder);
 }
 
-bool encoder_bind(encoder *e, head_kind head, error *err)
+bool encoder_bind(encoder *e, const encoder_choices *choices, error *err)
 {
-    return bind_body(e, err) && (head != HEAD_CLASSIFIER || bind_classifier(e, err)) &&
-           (head != HEAD_MASKED_LM || bind_masked_lm(e, err));
+    const binder b = {.e = e, .choices = choices, .err = err};
+    return bind_body(b) && (choices->head != HEAD_CLASSIFIER || bind_classifier(b)) &&
+           (choices->head != HEAD_MASKED_LM || bind_masked_lm(b));
 }

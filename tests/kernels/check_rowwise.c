@@ -22,6 +22,11 @@ void activations_match_the_scalar_twin(trial *t)
         /* The two GELUs differ by a thousand times this. */
         for (size_t i = 1; i < COUNT; i++)
             check_close(t, "y", &y[i], &twin[i], 1, 3e-7 * fmaxf(1, fabsf(twin[i])));
+
+        const float *dy = random_floats(t, COUNT, 0.3f);
+        t->kernels->activation_backward(act, x, dy, COUNT, y);
+        kernels_scalar.activation_backward(act, x, dy, COUNT, twin);
+        check_close(t, "dx", y + 1, twin + 1, COUNT - 1, 2e-6);
     }
 }
 
@@ -31,6 +36,12 @@ void layer_norm_matches_the_scalar_twin(trial *t)
         const size_t size = sizes[s];
         float *x = random_floats(t, size, 0.01f), *twin = random_floats(t, size, 0);
         const float *gain = random_floats(t, size, 1), *bias = random_floats(t, size, 1);
+        const float *dy = random_floats(t, size, 0.01f);
+        float *d = random_floats(t, 2 * size, 0), *twin_d = random_floats(t, 2 * size, 0);
+        t->kernels->layer_norm_backward(x, dy, size, gain, 1e-5f, d, d + size);
+        kernels_scalar.layer_norm_backward(x, dy, size, gain, 1e-5f, twin_d, twin_d + size);
+        check_close(t, "dx and d_gain", d, twin_d, 2 * size, 3e-6);
+
         kernels_scalar.layer_norm(x, size, gain, bias, 1e-5f, twin);
         t->kernels->layer_norm(x, size, gain, bias, 1e-5f, x);
         check_close(t, "y", x, twin, size, 2e-6);
@@ -69,12 +80,26 @@ void attention_matches_the_scalar_twin(trial *t)
             .keys = keys,
             .size = size,
             .stride = stride,
+            .keep = s % 2 ? random_floats(t, queries * keys, 1) : NULL,
         };
         attention_head twin = head;
         twin.y = copy_floats(t, head.y, query_floats);
-        float *scratch = random_floats(t, attention_scratch_floats(keys, size), NAN);
+        float *scratch = random_floats(t, attention_scratch_floats(keys, size, false), NAN);
         t->kernels->attention(&head, scratch);
         kernels_scalar.attention(&twin, scratch);
         check_close(t, "y", head.y, twin.y, query_floats, 5e-6);
+
+        const attention_gradients d = {random_floats(t, query_floats, 1),
+                                       random_floats(t, key_floats, 1),
+                                       random_floats(t, key_floats, 1)};
+        const attention_gradients twin_d = {copy_floats(t, d.q, query_floats),
+                                            copy_floats(t, d.k, key_floats),
+                                            copy_floats(t, d.v, key_floats)};
+        scratch = random_floats(t, attention_scratch_floats(keys, size, true), NAN);
+        t->kernels->attention_backward(&head, &d, scratch);
+        kernels_scalar.attention_backward(&head, &twin_d, scratch);
+        check_close(t, "dq", d.q, twin_d.q, query_floats, 3e-5);
+        check_close(t, "dk", d.k, twin_d.k, key_floats, 3e-5);
+        check_close(t, "dv", d.v, twin_d.v, key_floats, 3e-5);
     }
 }

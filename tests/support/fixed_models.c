@@ -1,56 +1,55 @@
 #include "tests/support/fixed_models.h"
 
 #include "base/numbers.h"
+#include "nn/parameter.h"
 #include "tests/support/testing.h"
-#include "tests/support/weights.h"
 
-#define LAYER "bert.encoder.layer.0."
+enum { VOCABULARY = 9, WIDTH = 6, INNER = 10 };
 
-/* One wide and all zeros, so that the logits are the output bias. */
-static buffer fixed_weights(void)
+typedef struct {
+    const char *name;
+    size_t rows, columns; /* no columns for a LayerNorm */
+} module;
+
+static void add_modules(parameter_set *set, const char *stem, const module *modules, size_t count)
 {
-    static const float bias[] = {0, 0, 0, 0, 0, 1, 1, 1, 1};
-    static const struct {
-        const char *name, *shape;
-        size_t count;
-    } layers[] = {
-        {"bert.embeddings.word_embeddings", "9,1", 9},
-        {"bert.embeddings.position_embeddings", "16,1", 16},
-        {"bert.embeddings.token_type_embeddings", "1,1", 1},
-        {"bert.embeddings.LayerNorm", "1", 1},
-        {LAYER "attention.self.query", "1,1", 1},
-        {LAYER "attention.self.key", "1,1", 1},
-        {LAYER "attention.self.value", "1,1", 1},
-        {LAYER "attention.output.dense", "1,1", 1},
-        {LAYER "attention.output.LayerNorm", "1", 1},
-        {LAYER "intermediate.dense", "1,1", 1},
-        {LAYER "output.dense", "1,1", 1},
-        {LAYER "output.LayerNorm", "1", 1},
-        {"cls.predictions.transform.dense", "1,1", 1},
-        {"cls.predictions.transform.LayerNorm", "1", 1},
+    error err;
+    for (const module *m = modules; m < modules + count; m++) {
+        assert_ok(parameter_add(set, arena_format(&set->memory, &err, "%s%s.weight", stem, m->name),
+                                m->rows, m->columns, &err));
+        assert_ok(parameter_add(set, arena_format(&set->memory, &err, "%s%s.bias", stem, m->name),
+                                m->rows, 0, &err));
+    }
+}
+
+/* All zeros but for the output bias, which thus is the logits. */
+static void write_fixed_weights(const char *path)
+{
+    static const module outer[] = {
+        {"bert.embeddings.word_embeddings", VOCABULARY, WIDTH},
+        {"bert.embeddings.position_embeddings", 16, WIDTH},
+        {"bert.embeddings.token_type_embeddings", 1, WIDTH},
+        {"bert.embeddings.LayerNorm", WIDTH, 0},
+        {"cls.predictions.transform.dense", WIDTH, WIDTH},
+        {"cls.predictions.transform.LayerNorm", WIDTH, 0},
+    };
+    static const module layer[] = {
+        {"attention.self.query", WIDTH, WIDTH},   {"attention.self.key", WIDTH, WIDTH},
+        {"attention.self.value", WIDTH, WIDTH},   {"attention.output.dense", WIDTH, WIDTH},
+        {"attention.output.LayerNorm", WIDTH, 0}, {"intermediate.dense", INNER, WIDTH},
+        {"output.dense", WIDTH, INNER},           {"output.LayerNorm", WIDTH, 0},
     };
     error err;
-    buffer header = {0}, data = {0};
-    put_bytes(&header, str_of("{'cls.predictions.bias':"
-                              "{'dtype':'F32','shape':[9],'data_offsets':[0,36]}"));
-    put_bytes(&data, (str){(const char *)bias, sizeof bias});
-    for (size_t i = 0; i < 2 * COUNT_OF(layers); i++) {
-        const bool is_bias = i % 2;
-        const size_t start = data.count;
-        for (size_t j = 0; j < (is_bias ? 1 : layers[i / 2].count); j++)
-            put_number(&data, 0, sizeof(float));
-        assert_ok(buffer_format(&header, &err,
-                                ",'%s.%s':{'dtype':'F32','shape':[%s],'data_offsets':[%zu,%zu]}",
-                                layers[i / 2].name, is_bias ? "bias" : "weight",
-                                is_bias ? "1" : layers[i / 2].shape, start, data.count));
-    }
-    put_bytes(&header, str_of("}"));
-    for (char *quote = header.items; (quote = strchr(quote, '\''));)
-        *quote = '"';
-    const buffer file = safetensors_bytes(header.items, buffer_str(&data));
-    array_free(&header);
-    array_free(&data);
-    return file;
+    parameter_set set = {0};
+    add_modules(&set, "", outer, COUNT_OF(outer));
+    add_modules(&set, "bert.encoder.layer.0.", layer, COUNT_OF(layer));
+    add_modules(&set, "bert.encoder.layer.1.", layer, COUNT_OF(layer));
+    parameter *bias = parameter_add(&set, "cls.predictions.bias", VOCABULARY, 0, &err);
+    assert_ok(bias);
+    memcpy(bias->values, (float[VOCABULARY]){0, 0, 0, 0, 0, 1, 1, 1, 1},
+           VOCABULARY * sizeof(float));
+    assert_ok(parameters_save(&set, set.all.count, path, &err));
+    parameters_free(&set);
 }
 
 const char *fixed_mlm_folder(void)
@@ -58,12 +57,10 @@ const char *fixed_mlm_folder(void)
     scratch_file("mlm/vocab.txt",
                  str_of("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\ngood\nbad\nfilm\nawful\n"));
     scratch_file("mlm/config.json",
-                 str_of("{\"model_type\": \"bert\", \"hidden_size\": 1, \"intermediate_size\": 1,"
-                        "\"num_attention_heads\": 1, \"num_hidden_layers\": 1,"
+                 str_of("{\"model_type\": \"bert\", \"hidden_size\": 6, \"intermediate_size\": 10,"
+                        "\"num_attention_heads\": 2, \"num_hidden_layers\": 2,"
                         "\"max_position_embeddings\": 16}"));
-    buffer weights = fixed_weights();
-    scratch_file("mlm/model.safetensors", buffer_str(&weights));
-    array_free(&weights);
+    write_fixed_weights(scratch_path("mlm/model.safetensors"));
     return scratch_path("mlm");
 }
 

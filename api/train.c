@@ -1,0 +1,196 @@
+#include <inttypes.h>
+#include <math.h>
+#include <xxhash.h>
+
+#include "api/handles.h"
+#include "base/numbers.h"
+#include "io/hub_cache.h"
+#include "io/json_write.h"
+#include "models/roberta/fine_tune.h"
+#include "train/loop.h"
+
+buckler_training buckler_training_defaults(bool masked_lm)
+{
+    /* A masked LM's are those of MLMD-F, in the MLMD paper. */
+    return (buckler_training){
+        .masked_lm = masked_lm,
+        .loss = "ce",
+        .margin = 1,
+        .center_weight = 0.003,
+        .optimizer = "adamw",
+        .schedule = "linear",
+        .learning_rate = masked_lm ? 1e-4 : 2e-5,
+        .warmup = masked_lm ? 0 : 0.06,
+        .weight_decay = 0.01,
+        .clip = 1,
+        .epochs = masked_lm ? 20 : 1,
+        .batch_size = masked_lm ? 128 : 32,
+        .validation = 0.05,
+        .patience = 3,
+        .save_seconds = 300,
+    };
+}
+
+static bool choose(const char *what, const char *name, const char *const *names, int count,
+                   int *out, error *err)
+{
+    for (*out = 0; name && *out < count; ++*out)
+        if (strcmp(name, names[*out]) == 0)
+            return true;
+    return FAIL(err, ERROR_USAGE, "there is no %s \"%.40s\"", what, name ? name : "");
+}
+
+typedef struct {
+    const char *name;
+    double value, least, limit; /* it may equal `least`, but not `limit` */
+} figure;
+
+/* Checks the settings that decide the result, and writes them as JSON members. */
+static bool describe_settings(const buckler_training *job, uint64_t fingerprint, buffer *out,
+                              error *err)
+{
+    const figure figures[] = {
+        {"margin", job->margin, 0, 1e6},
+        {"center_weight", job->center_weight, 0, 1e6},
+        {"learning_rate", job->learning_rate, 0, INFINITY},
+        {"warmup", job->warmup, 0, 1},
+        {"weight_decay", job->weight_decay, 0, 1e6},
+        {"clip", job->clip, 0, INFINITY},
+        {"epochs", (double)job->epochs, 1, 1e6},
+        {"batch_size", (double)job->batch_size, 1, 1e9},
+        {"validation", job->validation, 0, 1},
+        {"patience", (double)job->patience, 0, 1e6},
+    };
+    bool ok = buffer_format(out, err,
+                            "\"model_fingerprint\": \"%016" PRIx64 "\", \"seed\": %" PRIu64
+                            ", \"masked_lm\": %s, "
+                            "\"loss\": \"%s\", \"optimizer\": \"%s\", \"schedule\": \"%s\"",
+                            fingerprint, job->seed, job->masked_lm ? "true" : "false", job->loss,
+                            job->optimizer, job->schedule);
+    for (const figure *f = figures; ok && f < figures + COUNT_OF(figures); f++) {
+        if (!(f->value >= f->least && f->value < f->limit))
+            return FAIL(err, ERROR_USAGE, "found %g for %s, expected at least %g and less than %g",
+                        f->value, f->name, f->least, f->limit);
+        ok =
+            buffer_format(out, err, ", \"%s\": ", f->name) && json_write_double(out, f->value, err);
+    }
+    ok = ok && buffer_format(out, err, ", \"classes\": [");
+    for (size_t i = 0; ok && !job->masked_lm && i < job->classes; i++)
+        ok = (i == 0 || buffer_format(out, err, ", ")) &&
+             json_write_string(out, str_of(job->class_names[i]), err);
+    return ok && buffer_format(out, err, "]");
+}
+
+static bool read_settings(const buckler_training *job, training_settings *s, error *err)
+{
+    int loss_index, optimizer_index, schedule_index;
+    if (!choose("loss", job->loss, loss_names, LOSS_COUNT, &loss_index, err) ||
+        !choose("optimizer", job->optimizer, optimizer_names, OPTIMIZER_COUNT, &optimizer_index,
+                err) ||
+        !choose("schedule", job->schedule, schedule_names, SCHEDULE_COUNT, &schedule_index, err))
+        return false;
+    if (job->masked_lm && loss_index != LOSS_CE)
+        return FAIL(err, ERROR_USAGE, "the loss %s is for classifiers: a masked LM trains with ce",
+                    job->loss);
+    if (!job->masked_lm && job->classes < 2)
+        return FAIL(err, ERROR_INPUT, "found %zu classes, expected two or more", job->classes);
+    *s = (training_settings){
+        .loss = {(loss_kind)loss_index, (float)job->margin, (float)job->center_weight, NULL},
+        .optimizer = {(optimizer_kind)optimizer_index, (schedule_kind)schedule_index,
+                      job->learning_rate, job->warmup, job->weight_decay, job->clip},
+        .epochs = job->epochs,
+        .batch_size = job->batch_size,
+        .validation = job->validation,
+        .patience = job->patience,
+        .seed = job->seed,
+        .save_seconds = job->save_seconds,
+    };
+    return true;
+}
+
+/* The version and the model's name are recorded, but do not keep a run from resuming. */
+static bool identify(const buckler_training *job, const trainable *model, training_settings *s,
+                     buffer *record, error *err)
+{
+    if (!buffer_format(record, err, "{\"buckler_version\": \"" BUCKLER_VERSION "\", \"model\": ") ||
+        !json_write_string(record, str_of(job->model), err) || !buffer_format(record, err, ", "))
+        return false;
+    const size_t start = record->count;
+    if (!describe_settings(job, model->fingerprint, record, err) ||
+        !buffer_format(record, err, "}\n"))
+        return false;
+    s->identity = XXH3_64bits(record->items + start, record->count - start);
+    s->record = buffer_str(record);
+    return true;
+}
+
+static bool check_examples(const buckler_training *job, const char *which, buckler_examples given,
+                           arena *memory, labelled_texts *out, error *err)
+{
+    *out = (labelled_texts){checked_texts(given.texts, given.count, memory, err),
+                            job->masked_lm ? NULL : given.labels, given.count};
+    for (size_t i = 0; out->texts && !job->masked_lm && i < given.count; i++)
+        if (!given.labels || (size_t)given.labels[i] >= job->classes)
+            return FAIL(err, ERROR_INPUT, "%s text %zu has no label from 0 to %zu", which, i + 1,
+                        job->classes - 1);
+    return out->texts || FAIL_AT(err, "the %s texts", which);
+}
+
+static bool pass_progress(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    const buckler_progress *progress = &((const buckler_training *)context)->progress;
+    return !progress->report || progress->report(progress->context, what, done, total);
+}
+
+static void pass_epoch(void *context, size_t number, const epoch_record *r)
+{
+    const buckler_training *job = context;
+    const buckler_epoch epoch = {number,
+                                 r->loss,
+                                 r->validation_loss,
+                                 r->validation_accuracy,
+                                 r->test_accuracy,
+                                 r->samples_per_second,
+                                 r->stuck,
+                                 r->kept};
+    if (job->on_epoch)
+        job->on_epoch(job->progress.context, &epoch);
+}
+
+static bool open_trainable(const buckler_training *job, const buckler_options *options,
+                           trainable *model, error *err)
+{
+    const buckler_options chosen = options ? *options : (buckler_options){0};
+    if (chosen.precision == BUCKLER_PRECISION_INT8)
+        return FAIL(err, ERROR_USAGE, "training runs in fp32, not in int8");
+    const fine_tuning how = {job->masked_lm ? NULL : job->class_names, job->classes, job->seed,
+                             chosen.isa, chosen.threads};
+    buffer folder = {0};
+    const bool ok = hub_locate(job->model, true, &folder, err) &&
+                    fine_tune_open(folder.items, &how, model, err);
+    array_free(&folder);
+    return ok;
+}
+
+buckler_status buckler_train(const buckler_training *job, const buckler_options *options,
+                             buckler_error *err)
+{
+    error cause;
+    arena memory = {0};
+    buffer record = {0};
+    training_settings settings;
+    labelled_texts training, test;
+    trainable model = {0};
+    const training_watcher watcher = {pass_progress, pass_epoch, (void *)job};
+    const bool ok = read_settings(job, &settings, &cause) &&
+                    check_examples(job, "training", job->training, &memory, &training, &cause) &&
+                    check_examples(job, "test", job->test, &memory, &test, &cause) &&
+                    open_trainable(job, options, &model, &cause) &&
+                    identify(job, &model, &settings, &record, &cause) &&
+                    train(&model, &settings, training, test, job->output, &watcher, &cause);
+    if (model.close)
+        model.close(model.model);
+    array_free(&record);
+    arena_free(&memory);
+    return status_of(ok, &cause, err);
+}

@@ -1,0 +1,202 @@
+#include <math.h>
+
+#include "cli/flags.h"
+#include "cli/interrupt.h"
+#include "cli/models.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "cli/training_data.h"
+
+#define TEXT(id, flag_name, value, words) \
+    static const flag id = {.name = (flag_name), .argument = (value), .help = (words)}
+#define NUMBER(id, flag_name, words) \
+    static const flag id = {(flag_name), FLAG_NUMBER, "X", .help = (words)}
+#define COUNT(id, flag_name, fewest, words)                      \
+    static const flag id = {(flag_name), FLAG_INTEGER,      "N", \
+                            (words),     .least = (fewest), .most = 999999}
+#define CHOICE(id, flag_name, choices, words) \
+    static const flag id = {(flag_name), FLAG_CHOICE, (choices), .help = (words)}
+
+TEXT(flag_model, "model", "MODEL", "the BERT, RoBERTa, ALBERT or DistilBERT to start from");
+TEXT(flag_train, "train", "FILE", "the texts to learn from, with their labels");
+TEXT(flag_test, "test", "FILE", "texts to report the accuracy on. They decide nothing");
+TEXT(flag_folder, "output", "FOLDER", "where the model goes, and where a stopped run resumes from");
+CHOICE(flag_task, "task", "classify|mlm",
+       "by default classify; mlm trains a masked language model, and needs no labels");
+CHOICE(flag_loss, "loss", "ce|center|marginal|marg-contr", "by default ce");
+NUMBER(flag_margin, "margin", "of marginal and marg-contr; by default 1");
+NUMBER(flag_center_weight, "center-weight", "of center; by default 0.003");
+COUNT(flag_epochs, "epochs", 1, "by default 1, or 20 for mlm");
+COUNT(flag_batch_size, "batch-size", 1, "by default 32 texts, or 128 blocks for mlm");
+CHOICE(flag_optimizer, "optimizer", "sgd|adam|adamw", "by default adamw");
+NUMBER(flag_rate, "learning-rate", "at its peak; by default 2e-5, or 1e-4 for mlm");
+CHOICE(flag_schedule, "schedule", "constant|linear|cosine",
+       "how the rate falls; by default linear");
+NUMBER(flag_warmup, "warmup",
+       "the share of steps over which the rate rises; by default 0.06, or 0 for mlm");
+NUMBER(flag_weight_decay, "weight-decay", "by default 0.01");
+NUMBER(flag_clip, "clip", "the largest gradient norm, or 0 for any; by default 1");
+NUMBER(flag_validation, "validation",
+       "the share of training rows that choose the best epoch; by default 0.05");
+COUNT(flag_patience, "patience", 0,
+      "stop after N epochs without a better one, or never for 0; by default 3");
+NUMBER(flag_save_seconds, "save-seconds", "between saves of the run's state; by default 300");
+
+typedef struct {
+    progress progress;
+    bool json;
+    size_t best_epoch;
+    bool printed; /* false once standard output has failed, for `print_failure` */
+    error print_failure;
+} watcher;
+
+static bool show_progress(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    watcher *w = context;
+    const buckler_progress drawing = progress_callback(&w->progress);
+    defer_interrupts(); /* from the first step on, there is something to save */
+    return drawing.report(drawing.context, what, done, total) && w->printed &&
+           !interrupt_is_pending();
+}
+
+static void put_json(page *p, const buckler_epoch *e)
+{
+    put_open(p, NULL, '{');
+    put_integer(p, "epoch", e->epoch);
+    put_number(p, "loss", e->loss);
+    put_number(p, "validation_loss", e->validation_loss);
+    put_number(p, "validation_accuracy", e->validation_accuracy);
+    put_number(p, "test_accuracy", e->test_accuracy);
+    put_number(p, "samples_per_second", e->samples_per_second);
+    put_bool(p, "stuck", e->stuck);
+    put_bool(p, "kept", e->kept);
+    put_close(p, '}');
+}
+
+static void put_readable(page *p, const buckler_epoch *e)
+{
+    put(p, "epoch %-3zu loss %.4f", e->epoch, e->loss);
+    if (!isnan(e->validation_accuracy))
+        put(p, "  validation %.4f", e->validation_accuracy);
+    if (!isnan(e->test_accuracy))
+        put(p, "  test %.4f", e->test_accuracy);
+    put(p, "  %.1f samples/s%s", e->samples_per_second, e->kept ? "  (saved)" : "");
+}
+
+static void show_epoch(void *context, const buckler_epoch *e)
+{
+    watcher *w = context;
+    page p = {0};
+    (w->json ? put_json : put_readable)(&p, e);
+    put(&p, "\n");
+    status_clear();
+    w->printed &= page_print(&p, &w->print_failure);
+    if (e->stuck)
+        warning(
+            "epoch %zu did no better than chance: check the labels, or try another --learning-rate",
+            e->epoch);
+    if (e->kept)
+        w->best_epoch = e->epoch;
+}
+
+static buckler_training read_flags(const options *o)
+{
+    const char *task = option_text(o, &flag_task);
+    buckler_training job = buckler_training_defaults(task && strcmp(task, "mlm") == 0);
+#define OVERRIDE(field, id, read) job.field = option_given(o, &(id)) ? read(o, &(id)) : job.field
+    OVERRIDE(model, flag_model, option_text);
+    OVERRIDE(output, flag_folder, option_text);
+    OVERRIDE(loss, flag_loss, option_text);
+    OVERRIDE(margin, flag_margin, option_number);
+    OVERRIDE(center_weight, flag_center_weight, option_number);
+    OVERRIDE(epochs, flag_epochs, option_integer);
+    OVERRIDE(batch_size, flag_batch_size, option_integer);
+    OVERRIDE(optimizer, flag_optimizer, option_text);
+    OVERRIDE(learning_rate, flag_rate, option_number);
+    OVERRIDE(schedule, flag_schedule, option_text);
+    OVERRIDE(warmup, flag_warmup, option_number);
+    OVERRIDE(weight_decay, flag_weight_decay, option_number);
+    OVERRIDE(clip, flag_clip, option_number);
+    OVERRIDE(validation, flag_validation, option_number);
+    OVERRIDE(patience, flag_patience, option_integer);
+    OVERRIDE(save_seconds, flag_save_seconds, option_number);
+    OVERRIDE(seed, flag_seed, option_integer);
+    return job;
+}
+
+typedef struct {
+    training_file training, test;
+    class_set classes;
+} data;
+
+static bool read_data(const options *o, data *d, buckler_training *job, error *err)
+{
+    const size_t limit = option_given(o, &flag_limit) ? option_integer(o, &flag_limit) : SIZE_MAX;
+    const char *test_path = option_text(o, &flag_test);
+    const class_set *classes = job->masked_lm ? NULL : &d->classes;
+    if (!training_file_read(&d->training, o, option_text(o, &flag_train), limit, err) ||
+        (test_path && !training_file_read(&d->test, o, test_path, SIZE_MAX, err)) ||
+        (classes && !training_file_classes(&d->training, &d->classes, err)))
+        return false;
+    job->class_names = d->classes.names;
+    job->classes = d->classes.found.count;
+    return training_file_examples(&d->training, classes, &job->training, err) &&
+           training_file_examples(&d->test, classes, &job->test, err);
+}
+
+static bool run_job(const options *o, buckler_training *job, error *err)
+{
+    watcher w = {progress_start("samples"), .json = option_given(o, &flag_json), .printed = true};
+    job->progress = (buckler_progress){show_progress, &w};
+    job->on_epoch = show_epoch;
+    const buckler_options runtime = runtime_options(o);
+    buckler_error cause;
+    buckler_status status = buckler_train(job, &runtime, &cause);
+    if (status == BUCKLER_ERROR_NOT_CACHED) {
+        if (!download_uncached(job->model, true, err))
+            return false;
+        status = buckler_train(job, &runtime, &cause);
+    }
+    if (!w.printed)
+        return FAIL(err, w.print_failure.kind, "%s", w.print_failure.message);
+    if (status == BUCKLER_OK)
+        note("the model of epoch %zu is in %s", w.best_epoch, job->output);
+    return succeeded(status, &cause, err);
+}
+
+static bool run(const options *o, error *err)
+{
+    for (const flag *const *f = FLAGS(&flag_model, &flag_train, &flag_folder); *f; f++)
+        if (!option_given(o, *f))
+            return FAIL(err, ERROR_USAGE, "expected --%s %s", (*f)->name, (*f)->argument);
+    buckler_training job = read_flags(o);
+    data d = {0};
+    const bool ok = read_data(o, &d, &job, err) && run_job(o, &job, err);
+    training_file_free(&d.training);
+    training_file_free(&d.test);
+    classes_free(&d.classes);
+    return ok;
+}
+
+const command train_command = {
+    .name = "train",
+    .summary = "fine-tune a classifier or a masked language model",
+    .description = "Keeps the epoch that does best on a part of the training rows, as a folder "
+                   "that Buckler and "
+                   "transformers can open. After Ctrl-C or a kill, the same command resumes to the "
+                   "same weights.",
+    .example = "--model google-bert/bert-base-uncased --train train.csv --test test.csv --output "
+               "runs/bert",
+    .groups =
+        GROUPS(OWN_FLAGS(&flag_model, &flag_task, &flag_loss, &flag_margin, &flag_center_weight),
+               (&(const flag_group){"Input", FLAGS(&flag_train, &flag_test, &flag_format,
+                                                   &flag_header, &flag_no_header, &flag_text_column,
+                                                   &flag_label_column, &flag_limit)}),
+               (&(const flag_group){"Training", FLAGS(&flag_epochs, &flag_batch_size,
+                                                      &flag_optimizer, &flag_rate, &flag_schedule,
+                                                      &flag_warmup, &flag_weight_decay, &flag_clip,
+                                                      &flag_validation, &flag_patience)}),
+               (&(const flag_group){"Output", FLAGS(&flag_folder, &flag_json, &flag_save_seconds)}),
+               &runtime_flags),
+    .run = run,
+};

@@ -1,0 +1,69 @@
+#include "models/roberta/export.h"
+
+#include "io/cell.h"
+#include "io/file.h"
+#include "io/json_write.h"
+#include "io/model_files.h"
+
+static bool write_labels(buffer *out, const char *const *names, size_t count, error *err)
+{
+    bool ok = buffer_format(
+        out, err, ",\n  \"problem_type\": \"single_label_classification\",\n  \"id2label\": {");
+    for (size_t i = 0; ok && i < count; i++)
+        ok = buffer_format(out, err, "%s\"%zu\": ", i > 0 ? ", " : "", i) &&
+             json_write_string(out, str_of(names[i]), err);
+    ok = ok && buffer_format(out, err, "},\n  \"label2id\": {");
+    for (size_t i = 0; ok && i < count; i++)
+        ok = json_write_string(out, str_of(names[i]), err) &&
+             buffer_format(out, err, ": %zu%s", i, i + 1 < count ? ", " : "}");
+    return ok;
+}
+
+bool export_config(const encoder_config *c, const char *const *class_names, size_t classes,
+                   const char *folder, error *err)
+{
+    static const char outdated[] =
+        "architectures,problem_type,id2label,label2id,num_labels,_num_labels,"
+        "dtype,torch_dtype,finetuning_task,_name_or_path";
+    buffer text = {0}, path = {0};
+    bool ok = buffer_format(&text, err, "{\n  \"architectures\": [\"%sFor%s\"]", c->class_name,
+                            class_names ? "SequenceClassification" : "MaskedLM");
+    JSON_EACH (member, c->root)
+        ok = ok && (cell_listed(member->key, outdated) ||
+                    (buffer_format(&text, err, ",\n  ") && json_write_member(&text, member, err)));
+    ok = ok && (!class_names || write_labels(&text, class_names, classes, err)) &&
+         buffer_format(&text, err, "\n}\n") &&
+         buffer_format(&path, err, "%s/config.json", folder) &&
+         file_write(path.items, buffer_str(&text), err);
+    array_free(&text);
+    array_free(&path);
+    return ok;
+}
+
+static bool copy_if_held(const char *source, const char *folder, const char *file, arena *memory,
+                         error *err)
+{
+    if (!file || !folder_holds(source, file))
+        return true;
+    const char *from = arena_format(memory, err, "%s/%s", source, file);
+    const char *to = arena_format(memory, err, "%s/%s", folder, file);
+    str bytes = {0};
+    const bool ok = from && to && file_map(from, &bytes, err) && file_write(to, bytes, err);
+    file_unmap(&bytes);
+    return ok;
+}
+
+bool export_tokenizer(const char *source, const char *folder, error *err)
+{
+    static const char *const settings[] = {"tokenizer_config.json", "special_tokens_map.json",
+                                           "added_tokens.json", NULL};
+    arena memory = {0};
+    bool ok = true;
+    for (const char *const *file = settings; ok && *file; file++)
+        ok = copy_if_held(source, folder, *file, &memory, err);
+    for (const char *const *file = VOCABULARY_FILES; ok && *file; file++)
+        ok = copy_if_held(source, folder, *file, &memory, err) &&
+             copy_if_held(source, folder, vocabulary_companion(*file), &memory, err);
+    arena_free(&memory);
+    return ok;
+}

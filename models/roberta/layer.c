@@ -1,0 +1,65 @@
+#include "models/roberta/layer.h"
+
+#include "nn/dropout.h"
+
+static tensor add_norm(pass *p, const linear *l, const layer_norm *norm, float dropout,
+                       tensor input, tensor residual, sublayer_trace *t)
+{
+    t->input = input;
+    t->keep = dropout_draw(p, dropout, residual.rows * residual.columns);
+    /* Without dropout, the product's epilogue adds the residual. */
+    t->sum = dropout_apply(p, linear_forward(p, l, input, t->keep ? NULL : residual.data), t->keep,
+                           residual.data);
+    return layer_norm_forward(p, norm, t->sum);
+}
+
+/* Returns the input's gradient, and leaves the residual's in *d. */
+static tensor add_norm_backward(pass *p, const linear *l, const layer_norm *norm,
+                                const sublayer_trace *t, tensor *d)
+{
+    *d = layer_norm_backward(p, norm, t->sum, *d);
+    return linear_backward(p, l, t->input, NULL, dropout_apply(p, *d, t->keep, NULL), NULL);
+}
+
+static tensor project(pass *p, const linear *l, tensor x, const size_t *spread, const batch *b)
+{
+    return gather_forward(p, linear_forward(p, l, x, NULL), spread, b->tokens);
+}
+
+tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, const batch *b,
+                     tensor x, const size_t *spread, bool narrow, layer_trace *t)
+{
+    *t = (layer_trace){.x = x, .asking = gather_forward(p, x, spread, b->tokens), .narrow = narrow};
+    if (narrow)
+        t->asking = gather_forward(p, t->asking, b->read_rows, b->reads.starts[b->reads.count]);
+    t->attention = (attention){
+        .heads = c->heads,
+        .dropout = c->dropout.attention,
+        .of.q = narrow ? linear_forward(p, &l->query, t->asking, NULL)
+                       : project(p, &l->query, x, spread, b),
+        .of.k = project(p, &l->key, x, spread, b),
+        .of.v = project(p, &l->value, x, spread, b),
+        .queries = narrow ? b->reads : b->sequences,
+        .keys = b->sequences,
+    };
+    const tensor context = attention_forward(p, &t->attention);
+    t->attended =
+        add_norm(p, &l->mix, &l->attention_norm, c->dropout.mix, context, t->asking, &t->mix);
+    const tensor inner = linear_activate(p, &l->up, t->attended, &t->before_activation);
+    return add_norm(p, &l->down, &l->output_norm, c->dropout.down, inner, t->attended, &t->down);
+}
+
+tensor layer_backward(pass *p, const encoder_layer *l, const batch *b, const layer_trace *t,
+                      tensor dy)
+{
+    tensor d = dy; /* follows the residual stream down */
+    const tensor d_inner = add_norm_backward(p, &l->down, &l->output_norm, &t->down, &d);
+    d = linear_backward(p, &l->up, t->attended, t->before_activation, d_inner, d.data);
+    const tensor d_context = add_norm_backward(p, &l->mix, &l->attention_norm, &t->mix, &d);
+
+    const projections d_of = attention_backward(p, &t->attention, d_context);
+    d = linear_backward(p, &l->query, t->asking, NULL, d_of.q, d.data);
+    d = gather_backward(p, b->tokens, t->narrow ? b->read_rows : NULL, d);
+    d = linear_backward(p, &l->key, t->x, NULL, d_of.k, d.data);
+    return linear_backward(p, &l->value, t->x, NULL, d_of.v, d.data);
+}

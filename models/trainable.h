@@ -1,0 +1,50 @@
+/* What a kind of model supplies to the training loop. */
+#pragma once
+
+#include "nn/parameter.h"
+#include "nn/tensor.h"
+
+/* A text as the model reads it. */
+typedef struct {
+    const int32_t *ids;
+    size_t count;
+    int label;
+} example;
+
+typedef ARRAY(example) example_array;
+
+typedef struct {
+    const str *texts;
+    const int *labels; /* NULL for a model that makes up its own targets */
+    size_t count;
+} labelled_texts;
+
+/* One row for each prediction: of an example, or of a masked token. It lives in the pass. */
+typedef struct {
+    tensor logits;
+    tensor features; /* the last hidden layer */
+    const int *labels;
+    void *trace; /* the model's own, for backward */
+} outcome;
+
+typedef struct {
+    void *model;
+    runtime *runtime;
+    parameter_set *parameters;
+    size_t outputs, feature_width;
+    size_t pass_ids;      /* the most ids that one pass should take, which bounds its memory */
+    uint64_t fingerprint; /* of the model that training starts from */
+
+    /* Appends examples, whose ids live in `memory`. */
+    bool (*encode)(const void *model, labelled_texts texts, arena *memory, example_array *examples,
+                   error *err);
+    /* `targets` draws whatever the task itself leaves to chance, such as the masks. */
+    outcome (*forward)(pass *p, const void *model, const example *examples, size_t count,
+                       rng *targets);
+    /* `d_features` may be NULL. */
+    void (*backward)(pass *p, const void *model, const outcome *o, tensor d_logits,
+                     const float *d_features);
+    /* Writes config.json and whatever else belongs beside the weights. */
+    bool (*describe)(const void *model, const char *folder, error *err);
+    void (*close)(void *model);
+} trainable;

@@ -1,0 +1,10 @@
+/* Dropout, as a mask that is drawn once and applied both forward and backward. */
+#pragma once
+
+#include "nn/tensor.h"
+
+/* `count` factors: 0 with probability `rate`, else 1 / (1 - rate). NULL when nothing is dropped. */
+const float *dropout_draw(pass *p, float rate, size_t count);
+
+/* x ∘ keep + residual, where `residual` may be NULL. Without `keep` it is x itself. */
+tensor dropout_apply(pass *p, tensor x, const float *keep, const float *residual);

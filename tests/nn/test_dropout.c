@@ -1,0 +1,37 @@
+#include "tests/support/testing.h"
+
+#include "nn/dropout.h"
+
+enum { COUNT = 100001 };
+
+static void it_drops_at_its_rate_whatever_the_threads(void **state)
+{
+    (void)state;
+    error err;
+    runtime r;
+    assert_ok(runtime_init(&r, NULL, 1, &err));
+    pass one = pass_begin(&r, PRECISION_FP32, 1), three = pass_begin(&r, PRECISION_FP32, 3);
+    assert_null(dropout_draw(&one, 0.25f, COUNT));
+    one.random = &(rng){5};
+    three.random = &(rng){5};
+
+    const float *keep = dropout_draw(&one, 0.25f, COUNT), *next = dropout_draw(&one, 0.25f, COUNT);
+    assert_memory_equal(keep, dropout_draw(&three, 0.25f, COUNT), COUNT * sizeof *keep);
+    double mean = 0, both_dropped = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        assert_true(keep[i] == 0 || keep[i] == 1 / 0.75f);
+        mean += keep[i] / COUNT;
+        both_dropped += (keep[i] == 0 && next[i] == 0) / (double)COUNT;
+    }
+    /* Four standard deviations. */
+    assert_float_equal(mean, 1, 0.0073);
+    assert_float_equal(both_dropped, 0.0625, 0.003);
+    assert_ok(pass_end(&one, &err) && pass_end(&three, &err));
+    runtime_free(&r);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(it_drops_at_its_rate_whatever_the_threads)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

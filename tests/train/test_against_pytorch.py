@@ -1,0 +1,150 @@
+"""Twenty steps beside PyTorch, from the same weights. Each epoch is one batch, without dropout."""
+
+import math
+
+import oracles
+import pytest
+import tiny_models
+import torch
+import transformers
+from torch.nn.functional import cross_entropy, one_hot
+
+STEPS = 20
+DROPOUTS = ["hidden_dropout_prob", "attention_probs_dropout_prob", "classifier_dropout_prob"]
+NO_DROPOUT = dict.fromkeys([*DROPOUTS, "dropout", "attention_dropout", "seq_classif_dropout"], 0.0)
+DRAW_CENTRES, DRAW_TARGETS = 1, 4
+
+
+class SplitMix:
+    """Buckler's random numbers, for the centres' first values and for the masks."""
+
+    def __init__(self, state):
+        self.state = state % 2**64
+
+    def next(self):
+        z = self.state = (self.state + 0x9E3779B97F4A7C15) % 2**64
+        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+        return z ^ z >> 31
+
+    def stream(self, index):
+        return SplitMix(SplitMix(SplitMix(self.state).next() + index).next())
+
+    def below(self, bound):
+        return self.next() * bound >> 64
+
+    def normal(self):
+        u, v = ((self.next() >> 11) / 2**53 for _ in range(2))
+        return math.sqrt(-2 * math.log(1 - u)) * math.cos(2 * math.pi * v)
+
+
+def train(program, model, data, output, *flags):
+    common = ["--epochs", STEPS, "--batch-size", 999, "--validation", 0, "--patience", 0]
+    command = ["train", "--model", model, "--train", data, "--output", output, *common, *flags]
+    return [epoch["loss"] for epoch in program.json(*command)]
+
+
+def descend(parameters, loss_at, optimizer="adamw", rate=1e-3, schedule="linear", warmup=0.2):
+    groups = [
+        {"params": [p for p in parameters if (p.dim() > 1) == decays], "weight_decay": 0.1 * decays}
+        for decays in (True, False)
+    ]
+    if optimizer == "sgd":
+        stepper = torch.optim.SGD(groups, momentum=0.9)
+    else:
+        stepper = {"adam": torch.optim.Adam, "adamw": torch.optim.AdamW}[optimizer](groups)
+    rising = int(warmup * STEPS)
+    losses = []
+    for step in range(STEPS):
+        done = (step - rising) / (STEPS - rising)
+        falls = {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}
+        for group in stepper.param_groups:
+            group["lr"] = rate * ((step + 1) / rising if step < rising else falls[schedule])
+        stepper.zero_grad()
+        loss = loss_at(step)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
+        stepper.step()
+        losses.append(loss.item())
+    flags = ["--optimizer", optimizer, "--learning-rate", rate, "--schedule", schedule]
+    return losses, [*flags, "--warmup", warmup, "--weight-decay", 0.1]
+
+
+def classifier_loss(kind, logits, features, labels, centres):
+    own = one_hot(labels, len(centres))
+    loss = cross_entropy(logits - own * kind.startswith("marg"), labels)
+    distances = (features[:, None] - centres).norm(dim=2)
+    near, far = (distances * own).sum(1), (distances * (1 - own)).sum(1)
+    if kind == "center":
+        return loss + 0.003 * near.square().mean()
+    return loss + (near / (1 + far)).mean() if kind == "marg-contr" else loss
+
+
+CASES = [
+    *[(family, "marg-contr", {}) for family in tiny_models.FAMILIES],
+    ("bert", "ce", {"optimizer": "sgd", "rate": 0.02, "schedule": "constant", "warmup": 0}),
+    ("bert", "center", {"optimizer": "adam", "schedule": "cosine"}),
+    ("bert", "marginal", {}),
+]
+
+
+@pytest.mark.parametrize("family, kind, settings", CASES)
+def test_a_classifier(buckler, tmp_path, rows, write_rows, family, kind, settings):
+    start = tiny_models.write(tmp_path / "start", family, num_labels=3, **NO_DROPOUT)
+    model, tokenizer = tiny_models.build(family, num_labels=3, **NO_DROPOUT)
+    texts, labels = zip(*rows, strict=True)  # enough tokens for a step to take several passes
+    inputs = tokenizer(list(texts), padding=True, return_tensors="pt")
+    features = []
+    last = getattr(model.classifier, "out_proj", model.classifier)
+    last.register_forward_pre_hook(lambda _, given: features.append(given[0]))
+    draws = SplitMix(0).stream(DRAW_CENTRES).stream(0)
+    centres = torch.tensor([[draws.normal() for _ in range(36)] for _ in range(3)]).requires_grad_()
+
+    def loss_at(_):
+        logits = model(inputs.input_ids, inputs.attention_mask).logits
+        return classifier_loss(kind, logits, features.pop(), torch.tensor(labels), centres)
+
+    expected, flags = descend([*model.parameters(), centres], loss_at, **settings)
+    data, output = write_rows("train.csv", rows), tmp_path / "tuned"
+    assert train(buckler, start, data, output, "--loss", kind, *flags) == pytest.approx(
+        expected, abs=1e-4
+    )
+    assert expected[-1] < expected[0] - 0.05
+
+    head = transformers.AutoModelForSequenceClassification
+    _, report = head.from_pretrained(output, output_loading_info=True)
+    assert not any(report.values())
+    answers = buckler.json("predict", "--model", output, texts=texts[:5])
+    assert oracles.distance(answers, "logits", oracles.logits(output, texts[:5])) < 1e-5
+
+
+@pytest.mark.parametrize("tied", [True, False])
+@pytest.mark.parametrize("family", ["bert", "roberta", "albert", "distilbert"])
+def test_a_masked_lm(sanitized, tmp_path, write_rows, family, tied):
+    settings = {**NO_DROPOUT, "tie_word_embeddings": tied}
+    start = tiny_models.write(tmp_path / "start", family, "mlm", **settings)
+    model, tokenizer = tiny_models.build(family, "mlm", **settings)
+    block = [token for text in tiny_models.SENTENCES for token in tokenizer(text).input_ids]
+    assert len(block) <= 128
+
+    def loss_at(step):
+        draws = SplitMix(0).stream(DRAW_TARGETS).stream(step)
+        maskable = [i for i, token in enumerate(block) if token not in (block[0], block[-1])]
+        wanted = (len(maskable) * 15 + 50) // 100
+        ids, labels = list(block), [-100] * len(block)
+        for seen, i in enumerate(maskable):
+            if draws.below(len(maskable) - seen) < wanted:
+                wanted, labels[i], tenth = wanted - 1, block[i], draws.below(10)
+                if tenth < 9:
+                    ids[i] = tokenizer.mask_token_id if tenth < 8 else draws.below(len(tokenizer))
+        return model(torch.tensor([ids]), labels=torch.tensor([labels])).loss
+
+    expected, flags = descend(list(model.parameters()), loss_at)
+    data = write_rows("train.csv", [(text, "") for text in tiny_models.SENTENCES])
+    output = tmp_path / "tuned"
+    assert train(sanitized, start, data, output, "--task", "mlm", *flags) == pytest.approx(
+        expected, abs=1e-4
+    )
+    fills = sanitized.json("fill", "--mlm", output, "--top", 20, texts=["a <mask> film"])
+    reference = oracles.fill_log_probabilities(output, ["a <mask> film"])
+    assert oracles.fill_distance(fills, reference) < 1e-5

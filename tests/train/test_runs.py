@@ -1,0 +1,133 @@
+"""The loop as a user meets it: labels, the best epoch, stopping, resuming and refusals."""
+
+import json
+import signal
+import subprocess
+import time
+
+import pytest
+import tiny_models
+
+
+@pytest.fixture(scope="module")
+def start(tmp_path_factory):
+    """An encoder without a head or a prefix, and with dropout."""
+    return tiny_models.write(tmp_path_factory.mktemp("start"), "bert", "bare", num_hidden_layers=1)
+
+
+@pytest.fixture
+def command(start, tmp_path, rows, write_rows):
+    def make(*flags, data=rows, output="run", rate=3e-3):
+        where = ["--train", write_rows("train.csv", data), "--output", tmp_path / output]
+        return ["train", "--model", start, *where, "--learning-rate", rate, *flags]
+
+    return make
+
+
+def weights(folder):
+    return (folder / "model.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("names", [["0", "1", "2"], ["1", "2.0", "3"], ["Bad", "dull", "good"]])
+def test_it_learns_labels_of_any_kind(sanitized, command, tmp_path, rows, write_rows, names):
+    data = [(text, names[label]) for text, label in rows]
+    test = write_rows("test.csv", [(text, label.upper()) for text, label in data[200:]])
+    flags = ["--epochs", 10, "--batch-size", 8, "--patience", 0, "--test", test]
+    epochs = sanitized.json(*command(*flags, data=data[:200]))
+    assert epochs[-1]["test_accuracy"] > 0.9
+    log = (tmp_path / "run/metrics.jsonl").read_text().splitlines()
+    assert [json.loads(line) for line in log] == epochs
+
+    kept = [epoch for epoch in epochs if epoch["kept"]][-1]
+    flags = ["--input", test, "--label-column", "label"]
+    done = sanitized.run("predict", "--model", tmp_path / "run", *flags)
+    assert f"accuracy {kept['test_accuracy']:.4f}" in done.stderr
+
+
+def test_test_rows_decide_nothing(sanitized, command, tmp_path, rows, write_rows):
+    for name, shift in ("right", 0), ("wrong", 1):
+        test = write_rows("test.csv", [(text, (label + shift) % 3) for text, label in rows])
+        sanitized.run(*command("--epochs", 4, "--test", test, output=name))
+    assert weights(tmp_path / "right") == weights(tmp_path / "wrong")
+
+
+def test_it_stops_early_and_warns_when_stuck(sanitized, command):
+    done = sanitized.run(*command("--epochs", 50, "--patience", 2, "--json", rate=0))
+    epochs = [json.loads(line) for line in done.stdout.splitlines()]
+    assert [(e["stuck"], e["kept"]) for e in epochs] == [(True, True), (True, False), (True, False)]
+    assert "no better than chance" in done.stderr
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_run_resumes_bit_for_bit(buckler, command, tmp_path, stop):
+    flags = ["--epochs", 6, "--batch-size", 2, "--loss", "marg-contr", "--patience", 0]
+    whole = buckler.json(*command(*flags, "--threads", 1, output="whole"))
+
+    state, stops = tmp_path / "run/training.state", 0
+    saving = ["--save-seconds", 0.01, "--threads", 2]
+    while True:
+        before = state.stat().st_mtime_ns if state.exists() else None
+        arguments = [buckler.path, *map(str, command(*flags, *saving))]
+        with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
+            # Each round gets at least one save further, and the first few are then cut short.
+            while process.poll() is None and before == (
+                state.stat().st_mtime_ns if state.exists() else None
+            ):
+                time.sleep(0.001)
+            if stops < 8:
+                time.sleep(0.007 * stops)
+                process.send_signal(stop)
+        if process.returncode == 0:
+            break
+        assert process.returncode == -stop
+        stops += 1
+
+    assert stops > 0
+    assert weights(tmp_path / "run") == weights(tmp_path / "whole")
+    again = buckler.json(*command(*flags))
+    assert [epoch["loss"] for epoch in again] == [epoch["loss"] for epoch in whole]
+    assert not list((tmp_path / "run").glob("*.incomplete"))
+
+
+def test_a_result_is_never_overwritten(sanitized, command, tmp_path, rows):
+    sanitized.run(*command())
+    before = weights(tmp_path / "run")
+    for other in command("--seed", 1), command("--epochs", 2):
+        assert "another --output" in sanitized.run(*other, status=2).stderr
+    assert "another --output" in sanitized.run(*command(data=rows[1:]), status=2).stderr
+    assert weights(tmp_path / "run") == before
+
+    (tmp_path / "run/training.state").unlink()
+    assert "not a training run's" in sanitized.run(*command(), status=2).stderr
+
+
+def test_a_diverging_run_saves_nothing_and_can_be_retried(sanitized, command, tmp_path):
+    assert "not finite" in sanitized.run(*command(rate=1e30), status=1).stderr
+    assert not (tmp_path / "run/model.safetensors").exists()
+    sanitized.run(*command())
+
+
+def test_a_damaged_state_is_refused(sanitized, command, tmp_path):
+    sanitized.run(*command())
+    state = tmp_path / "run/training.state"
+    state.write_bytes(state.read_bytes()[:-9])
+    assert "training.state" in sanitized.run(*command(), status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "labels, words",
+    [
+        (["1", "1.0"], "needs two classes"),
+        (["0", "-1", "1"], "row 3: found the label"),
+        (["1", "2", "4"], "row 4: found the label"),
+        (["", ""], "no row has a label"),
+    ],
+)
+def test_unusable_labels_are_explained(sanitized, command, labels, words):
+    done = sanitized.run(*command(data=[("a film", label) for label in labels]), status=1)
+    assert "train.csv" in done.stderr and words in done.stderr
+
+
+def test_an_unknown_test_label_names_its_row(sanitized, command, write_rows):
+    test = write_rows("test.csv", [("a film", 0), ("a plot", 7)])
+    assert "test.csv: row 3" in sanitized.run(*command("--test", test), status=1).stderr

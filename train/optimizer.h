@@ -1,0 +1,43 @@
+/* SGD with momentum, Adam and AdamW, as PyTorch defines them, with clipping and a schedule. Weight
+ * decay spares biases and LayerNorm's gains. Results do not depend on the thread count. */
+#pragma once
+
+#include "nn/parameter.h"
+
+typedef enum { OPTIMIZER_SGD, OPTIMIZER_ADAM, OPTIMIZER_ADAMW, OPTIMIZER_COUNT } optimizer_kind;
+typedef enum { SCHEDULE_CONSTANT, SCHEDULE_LINEAR, SCHEDULE_COSINE, SCHEDULE_COUNT } schedule_kind;
+
+extern const char *const optimizer_names[OPTIMIZER_COUNT];
+extern const char *const schedule_names[SCHEDULE_COUNT];
+
+typedef struct {
+    optimizer_kind kind;
+    schedule_kind schedule;
+    double rate;   /* at its peak */
+    double warmup; /* the share of all steps over which it rises */
+    double weight_decay;
+    double clip; /* the largest norm of all gradients together; 0 for any */
+} optimizer_settings;
+
+typedef struct piece piece;
+
+typedef struct {
+    optimizer_settings settings;
+    size_t total_steps;
+    size_t size;    /* of all parameters together */
+    float *moments; /* [moment_count, size] */
+    size_t moment_count;
+    piece *pieces;
+    size_t piece_count;
+} optimizer;
+
+/* All that it holds is in `memory`. */
+bool optimizer_init(optimizer *o, const optimizer_settings *settings,
+                    const parameter_set *parameters, size_t total_steps, arena *memory, error *err);
+
+/* Steps count from 0. */
+double optimizer_rate(const optimizer *o, size_t step);
+
+/* Follows the gradients times `scale`, and zeroes them. If they are not finite, it changes nothing
+ * and returns false. */
+bool optimizer_step(optimizer *o, size_t step, double scale, int threads);
