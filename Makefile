@@ -5,7 +5,7 @@ BUILD ?= build/release
 CFLAGS ?= -O2 -g
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/buckler/venv
 
-CORE_FOLDERS := base kernels io nn text models models/roberta detect train calibrate eval api
+CORE_FOLDERS := base kernels io nn text models models/roberta models/charcnn detect train calibrate eval api
 CORE_PACKAGES := libutf8proc libpcre2-8 zlib libxxhash openblas
 NET_PACKAGES := libcurl libcrypto
 
@@ -38,7 +38,7 @@ PACKAGES = CC='$(CC)' scripts/packages
 .SECONDARY:
 .DELETE_ON_ERROR:
 
-all: buckler mlmd_eval
+all: buckler mlmd_eval train_charcnn
 
 demo:
 	@$(PACKAGES) install
@@ -51,7 +51,7 @@ buckler: $(BUILD)/buckler
 	ln -sf $< $@
 
 # One program: it looks at the name that it was started under.
-mlmd_eval: buckler
+mlmd_eval train_charcnn: buckler
 	ln -sf $< $@
 
 $(BUILD)/buckler: $(call objects_in,cli) $(BUILD)/libbuckler-net.a $(BUILD)/libbuckler.a
@@ -72,7 +72,7 @@ $(BUILD)/%.o: %.c | $(BUILD)/packages-found
 	$(CC) $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 clean:
-	rm -rf build buckler mlmd_eval
+	rm -rf build buckler mlmd_eval train_charcnn
 
 include tests/tests.mk
 include scripts/lint.mk

@@ -1,34 +1,19 @@
 #include "api/handles.h"
 
 #include "base/utf8.h"
-#include "io/hub_cache.h"
-
-bool encoder_open_named(const char *name, const buckler_options *options, head_kind head,
-                        encoder **out, error *err)
-{
-    const buckler_options chosen = options ? *options : (buckler_options){0};
-    buffer folder = {0};
-    /* A wrong instruction set is reported before a model is downloaded for it. */
-    const bool ok =
-        kernels_find(chosen.isa, err) && hub_locate(name, true, &folder, err) &&
-        encoder_open(folder.items,
-                     &(encoder_choices){.head = head, .isa = chosen.isa, .threads = chosen.threads},
-                     out, err);
-    array_free(&folder);
-    return ok;
-}
 
 named_encoder *named_encoder_open(const char *name, const buckler_options *options, head_kind head,
                                   error *err)
 {
+    const buckler_options chosen = options_or_defaults(options);
+    const encoder_choices choices = {.head = head, .isa = chosen.isa, .threads = chosen.threads};
     named_encoder *model = calloc(1, sizeof *model);
-    if (!(model && (model->name = strdup(name))
-              ? encoder_open_named(name, options, head, &model->encoder, err)
-              : FAIL_MEMORY(err))) {
+    if (!((model && (model->name = strdup(name))) || FAIL_MEMORY(err)) ||
+        !encoder_open(name, &choices, &model->encoder, err)) {
         named_encoder_close(model);
         return NULL;
     }
-    model->asked = options ? options->precision : BUCKLER_PRECISION_DEFAULT;
+    model->asked = chosen.precision;
     return model;
 }
 

@@ -38,9 +38,10 @@ named_encoder *named_encoder_open(const char *name, const buckler_options *optio
                                   error *err);
 void named_encoder_close(named_encoder *model); /* accepts NULL */
 
-/* Opens a folder, or a name that is in the cache. */
-bool encoder_open_named(const char *name, const buckler_options *options, head_kind head,
-                        encoder **out, error *err);
+static inline buckler_options options_or_defaults(const buckler_options *options)
+{
+    return options ? *options : (buckler_options){0};
+}
 
 /* Of everything but a detector's probes. */
 static inline precision precision_asked(buckler_precision asked)

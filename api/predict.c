@@ -1,5 +1,5 @@
 #include "api/handles.h"
-#include "models/roberta/classifier.h"
+#include "models/kinds.h"
 
 bool victim_handle_open(const classifier *c, const char *name, const buckler_options *options,
                         buckler_victim **out, error *err)
@@ -31,10 +31,9 @@ buckler_status buckler_victim_open(const char *name, const buckler_options *opti
 {
     *out = NULL;
     error cause;
-    encoder *e;
+    const buckler_options chosen = options_or_defaults(options);
     classifier c;
-    const bool ok = encoder_open_named(name, options, HEAD_CLASSIFIER, &e, &cause) &&
-                    encoder_as_classifier(e, &c, &cause) &&
+    const bool ok = open_classifier(name, chosen.isa, chosen.threads, &c, &cause) &&
                     victim_handle_open(&c, name, options, out, &cause);
     return status_of(ok, &cause, err);
 }

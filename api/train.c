@@ -4,31 +4,41 @@
 
 #include "api/handles.h"
 #include "base/numbers.h"
-#include "io/hub_cache.h"
 #include "io/json_write.h"
-#include "models/roberta/fine_tune.h"
+#include "models/kinds.h"
 #include "train/loop.h"
 
-buckler_training buckler_training_defaults(bool masked_lm)
+buckler_training buckler_training_defaults(const char *model, bool masked_lm)
 {
-    /* A masked LM's are those of MLMD-F, in the MLMD paper. */
-    return (buckler_training){
+    buckler_training job = {
+        .model = model,
         .masked_lm = masked_lm,
         .loss = "ce",
         .margin = 1,
         .center_weight = 0.003,
         .optimizer = "adamw",
         .schedule = "linear",
-        .learning_rate = masked_lm ? 1e-4 : 2e-5,
-        .warmup = masked_lm ? 0 : 0.06,
+        .learning_rate = 2e-5,
+        .warmup = 0.06,
         .weight_decay = 0.01,
         .clip = 1,
-        .epochs = masked_lm ? 20 : 1,
-        .batch_size = masked_lm ? 128 : 32,
+        .epochs = 1,
+        .batch_size = 32,
         .validation = 0.05,
         .patience = 3,
         .save_seconds = 300,
     };
+    if (masked_lm) { /* as MLMD-F, in the MLMD paper */
+        job.learning_rate = 1e-4;
+        job.warmup = 0;
+        job.epochs = 20;
+        job.batch_size = 128;
+    } else if (names_charcnn(model)) {
+        job.learning_rate = 5e-4;
+        job.epochs = 8;
+        job.batch_size = 128;
+    }
+    return job;
 }
 
 static bool choose(const char *what, const char *name, const char *const *names, int count,
@@ -157,19 +167,14 @@ static void pass_epoch(void *context, size_t number, const epoch_record *r)
         job->on_epoch(job->progress.context, &epoch);
 }
 
-static bool open_trainable(const buckler_training *job, const buckler_options *options,
-                           trainable *model, error *err)
+static bool open_model(const buckler_training *job, buckler_options options, trainable *model,
+                       error *err)
 {
-    const buckler_options chosen = options ? *options : (buckler_options){0};
-    if (chosen.precision == BUCKLER_PRECISION_INT8)
+    if (options.precision == BUCKLER_PRECISION_INT8)
         return FAIL(err, ERROR_USAGE, "training runs in fp32, not in int8");
-    const fine_tuning how = {job->masked_lm ? NULL : job->class_names, job->classes, job->seed,
-                             chosen.isa, chosen.threads};
-    buffer folder = {0};
-    const bool ok = hub_locate(job->model, true, &folder, err) &&
-                    fine_tune_open(folder.items, &how, model, err);
-    array_free(&folder);
-    return ok;
+    const training_start start = {job->masked_lm ? NULL : job->class_names, job->classes, job->seed,
+                                  options.isa, options.threads};
+    return open_trainable(job->model, &start, model, err);
 }
 
 buckler_status buckler_train(const buckler_training *job, const buckler_options *options,
@@ -185,7 +190,7 @@ buckler_status buckler_train(const buckler_training *job, const buckler_options 
     const bool ok = read_settings(job, &settings, &cause) &&
                     check_examples(job, "training", job->training, &memory, &training, &cause) &&
                     check_examples(job, "test", job->test, &memory, &test, &cause) &&
-                    open_trainable(job, options, &model, &cause) &&
+                    open_model(job, options_or_defaults(options), &model, &cause) &&
                     identify(job, &model, &settings, &record, &cause) &&
                     train(&model, &settings, training, test, job->output, &watcher, &cause);
     if (model.close)

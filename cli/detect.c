@@ -89,7 +89,7 @@ static void put_readable(page *p, const buckler_victim_info *victim, const buckl
     }
     if (v->truncated) {
         begin_remark(p);
-        put(p, "truncated: the victim read only the start of this text");
+        put(p, "truncated: the victim read only part of this text");
     }
     if (v->unchecked_words > 0) {
         begin_remark(p);

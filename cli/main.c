@@ -63,6 +63,8 @@ int main(int argc, char **argv)
     const bool wants_version = word && strcmp(word, "--version") == 0;
     if (argc > 0 && strcmp(basename(argv[0]), "mlmd_eval") == 0 && !wants_version)
         return run(&eval_command, "mlmd_eval", argc, argv);
+    if (argc > 0 && strcmp(basename(argv[0]), "train_charcnn") == 0 && !wants_version)
+        return run(&train_command, "train_charcnn", argc, argv);
 
     for (size_t i = 0; word && i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i]->name) == 0) {

@@ -17,7 +17,12 @@
 #define CHOICE(id, flag_name, choices, words) \
     static const flag id = {(flag_name), FLAG_CHOICE, (choices), .help = (words)}
 
-TEXT(flag_model, "model", "MODEL", "the BERT, RoBERTa, ALBERT or DistilBERT to start from");
+static const flag flag_model = {
+    .name = "model",
+    .argument = "MODEL",
+    .help = "charcnn, charcnn-large, or a checkpoint to start from",
+    .fallback = "charcnn",
+};
 TEXT(flag_train, "train", "FILE", "the texts to learn from, with their labels");
 TEXT(flag_test, "test", "FILE", "texts to report the accuracy on. They decide nothing");
 TEXT(flag_folder, "output", "FOLDER", "where the model goes, and where a stopped run resumes from");
@@ -26,10 +31,11 @@ CHOICE(flag_task, "task", "classify|mlm",
 CHOICE(flag_loss, "loss", "ce|center|marginal|marg-contr", "by default ce");
 NUMBER(flag_margin, "margin", "of marginal and marg-contr; by default 1");
 NUMBER(flag_center_weight, "center-weight", "of center; by default 0.003");
-COUNT(flag_epochs, "epochs", 1, "by default 1, or 20 for mlm");
-COUNT(flag_batch_size, "batch-size", 1, "by default 32 texts, or 128 blocks for mlm");
+COUNT(flag_epochs, "epochs", 1, "by default 8 for a Char-CNN, 1 for an encoder, 20 for mlm");
+COUNT(flag_batch_size, "batch-size", 1, "by default 128, or 32 for an encoder that classifies");
 CHOICE(flag_optimizer, "optimizer", "sgd|adam|adamw", "by default adamw");
-NUMBER(flag_rate, "learning-rate", "at its peak; by default 2e-5, or 1e-4 for mlm");
+NUMBER(flag_rate, "learning-rate",
+       "at its peak; by default 5e-4 for a Char-CNN, 2e-5 for an encoder, 1e-4 for mlm");
 CHOICE(flag_schedule, "schedule", "constant|linear|cosine",
        "how the rate falls; by default linear");
 NUMBER(flag_warmup, "warmup",
@@ -102,9 +108,9 @@ static void show_epoch(void *context, const buckler_epoch *e)
 static buckler_training read_flags(const options *o)
 {
     const char *task = option_text(o, &flag_task);
-    buckler_training job = buckler_training_defaults(task && strcmp(task, "mlm") == 0);
+    buckler_training job =
+        buckler_training_defaults(option_text(o, &flag_model), task && strcmp(task, "mlm") == 0);
 #define OVERRIDE(field, id, read) job.field = option_given(o, &(id)) ? read(o, &(id)) : job.field
-    OVERRIDE(model, flag_model, option_text);
     OVERRIDE(output, flag_folder, option_text);
     OVERRIDE(loss, flag_loss, option_text);
     OVERRIDE(margin, flag_margin, option_number);
@@ -166,7 +172,7 @@ static bool run_job(const options *o, buckler_training *job, error *err)
 
 static bool run(const options *o, error *err)
 {
-    for (const flag *const *f = FLAGS(&flag_model, &flag_train, &flag_folder); *f; f++)
+    for (const flag *const *f = FLAGS(&flag_train, &flag_folder); *f; f++)
         if (!option_given(o, *f))
             return FAIL(err, ERROR_USAGE, "expected --%s %s", (*f)->name, (*f)->argument);
     buckler_training job = read_flags(o);
@@ -180,7 +186,7 @@ static bool run(const options *o, error *err)
 
 const command train_command = {
     .name = "train",
-    .summary = "fine-tune a classifier or a masked language model",
+    .summary = "train a Char-CNN, or fine-tune an encoder",
     .description = "Keeps the epoch that does best on a part of the training rows, as a folder "
                    "that Buckler and "
                    "transformers can open. After Ctrl-C or a kill, the same command resumes to the "

@@ -157,7 +157,7 @@ buckler_victim_counts buckler_victim_count(const buckler_victim *victim);
 
 typedef struct {
     int label;
-    bool truncated; /* the victim read only the start of the text */
+    bool truncated; /* the victim read only part of the text */
 } buckler_prediction;
 
 /* Fills predictions[0..count) and, unless NULL, logits and probabilities, each [count, outputs]. */
@@ -251,7 +251,7 @@ typedef struct {
     buckler_decision decision; /* adversarial iff score < threshold; undecided without one */
     int label;                 /* the victim's own answer */
     int repaired_label;        /* `label` if clean, the fills' answer if not, -1 if undecided */
-    bool truncated;            /* the victim read only the start of the text */
+    bool truncated;            /* the victim read only part of the text */
     size_t checked_words, unchecked_words;
     buckler_span *suspects; /* the words whose fills changed the label most often, in order */
     size_t suspect_count;
@@ -293,7 +293,7 @@ typedef struct {
 
 /* Here zero means zero: start from buckler_training_defaults. docs/training.md explains each. */
 typedef struct {
-    const char *model;  /* the encoder to start from */
+    const char *model;  /* the model to start from, or "charcnn" or "charcnn-large" */
     const char *output; /* a folder: a new one, or that of the same run, to resume it */
     bool masked_lm;
     buckler_examples training, test;
@@ -314,7 +314,7 @@ typedef struct {
     void (*on_epoch)(void *context, const buckler_epoch *epoch); /* gets progress.context */
 } buckler_training;
 
-buckler_training buckler_training_defaults(bool masked_lm);
+buckler_training buckler_training_defaults(const char *model, bool masked_lm);
 
 /* Leaves the best epoch's model in job->output, for buckler_victim_open or buckler_mlm_open. */
 buckler_status buckler_train(const buckler_training *job, const buckler_options *options,

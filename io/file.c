@@ -128,3 +128,12 @@ bool file_write(const char *path, str bytes, error *err)
     fwrite(bytes.data, 1, bytes.size, draft.stream);
     return draft_commit(&draft, err);
 }
+
+bool file_write_in(const char *folder, const char *name, str bytes, error *err)
+{
+    buffer path = {0};
+    const bool ok =
+        buffer_format(&path, err, "%s/%s", folder, name) && file_write(path.items, bytes, err);
+    array_free(&path);
+    return ok;
+}

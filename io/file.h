@@ -36,3 +36,4 @@ void draft_discard(draft_file *draft);
 
 /* Opens, writes and commits a draft. */
 bool file_write(const char *path, str bytes, error *err);
+bool file_write_in(const char *folder, const char *name, str bytes, error *err);

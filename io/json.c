@@ -231,3 +231,19 @@ const char *json_string(const json *value, const char *fallback)
 {
     return json_is(value, JSON_STRING) ? value->text.data : fallback;
 }
+
+bool json_size(const json *object, const char *key, int64_t fallback, int64_t least, int64_t most,
+               size_t *out, error *err)
+{
+    const json *value = json_get(object, key);
+    const int64_t size = value ? json_integer(value, -1) : fallback;
+    if (size < least || size > most)
+        return FAIL(err, ERROR_FORMAT, "\"%s\" is %.40s, expected a whole number from %d to %d",
+                    key,
+                    !value             ? "missing"
+                    : value->text.data ? value->text.data
+                                       : "a collection",
+                    (int)least, (int)most);
+    *out = (size_t)size;
+    return true;
+}

@@ -38,6 +38,10 @@ double json_number(const json *value, double fallback);
 int64_t json_integer(const json *value, int64_t fallback); /* also when fractional or past 2^53 */
 const char *json_string(const json *value, const char *fallback);
 
+/* A member that must be a whole number in that range. A `fallback` of -1 makes it required. */
+bool json_size(const json *object, const char *key, int64_t fallback, int64_t least, int64_t most,
+               size_t *out, error *err);
+
 #define JSON_EACH(item, container)                                                     \
     for (const json *item##_all = (container), *(item) = json_first(item##_all); item; \
          (item) = json_next(item##_all, item))

@@ -19,6 +19,22 @@ typedef struct {
     size_t count;
 } labelled_texts;
 
+/* Appends a copy of x, with its ids in `memory`. */
+bool add_example(example x, arena *memory, example_array *examples, error *err);
+
+/* For a classifier: one example for each text, with the ids that `read` appends. */
+typedef bool text_reader(const void *model, str text, id_array *ids, bool *truncated, error *err);
+bool encode_each(const void *model, text_reader *read, labelled_texts texts, arena *memory,
+                 example_array *examples, error *err);
+
+typedef struct {
+    const char *const *class_names; /* which outlive the model; NULL for a masked LM */
+    size_t classes;
+    uint64_t seed; /* for the weights that no checkpoint gives */
+    const char *isa;
+    int threads;
+} training_start;
+
 /* One row for each prediction: of an example, or of a masked token. It lives in the pass. */
 typedef struct {
     tensor logits;

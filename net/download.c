@@ -49,8 +49,7 @@ static bool prepare_cache(download *d)
 
 static bool write_into(download *d, const char *folder, const char *name, const char *text)
 {
-    const char *path = arena_format(&d->memory, d->err, "%s/%s", folder, name);
-    return path && make_folders(folder, d->err) && file_write(path, str_of(text), d->err);
+    return make_folders(folder, d->err) && file_write_in(folder, name, str_of(text), d->err);
 }
 
 /* ---- Single files ---- */

@@ -27,18 +27,19 @@ const float *dropout_draw(pass *p, float rate, size_t count)
 
 tensor dropout_apply(pass *p, tensor x, const float *keep, const float *residual)
 {
-    if (!keep)
+    if (!keep && !residual)
         return x;
     const tensor y = tensor_new(p, x.rows, x.columns);
     if (!y.data)
         return y;
 #pragma omp parallel for schedule(static) num_threads(p->threads)
     for (size_t row = 0; row < x.rows; row++) {
+        float *out = memcpy(tensor_row(y, row), tensor_row(x, row), x.columns * sizeof *out);
 #pragma omp simd
-        for (size_t i = row * x.columns; i < (row + 1) * x.columns; i++)
-            y.data[i] = x.data[i] * keep[i];
+        for (size_t j = 0; j < (keep ? x.columns : 0); j++)
+            out[j] *= keep[row * x.columns + j];
         if (residual)
-            add_scaled(tensor_row(y, row), 1, residual + row * x.columns, x.columns);
+            add_scaled(out, 1, residual + row * x.columns, x.columns);
     }
     return y;
 }

@@ -6,5 +6,5 @@
 /* `count` factors: 0 with probability `rate`, else 1 / (1 - rate). NULL when nothing is dropped. */
 const float *dropout_draw(pass *p, float rate, size_t count);
 
-/* x ∘ keep + residual, where `residual` may be NULL. Without `keep` it is x itself. */
+/* x ∘ keep + residual, where either may be NULL. With neither it is x itself. */
 tensor dropout_apply(pass *p, tensor x, const float *keep, const float *residual);

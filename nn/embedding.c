@@ -1,25 +1,40 @@
 #include "nn/embedding.h"
 
-static size_t entry_for(const lookup *l, size_t row)
+#include <omp.h>
+
+#include "base/numbers.h"
+
+static int32_t entry_for(const lookup *l, size_t row)
 {
-    return l->ids ? (size_t)l->ids[row] : 0;
+    return l->ids ? l->ids[row] : 0;
 }
 
-tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t rows)
+tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t width, size_t rows)
 {
-    const size_t width = lookups->in->table->shape[1];
-    const tensor y = tensor_zeros(p, rows, width), room = tensor_new(p, 1, width);
-    for (size_t i = 0; !p->failed && i < rows; i++)
+    const tensor y = tensor_new(p, rows, width), room = tensor_new(p, (size_t)p->threads, width);
+    if (p->failed)
+        return y;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t i = 0; i < rows; i++) {
+        float *sum = memset(tensor_row(y, i), 0, width * sizeof *sum);
+        float *own_room = tensor_row(room, (size_t)omp_get_thread_num());
         for (const lookup *l = lookups; l < lookups + count; l++)
-            add_scaled(tensor_row(y, i), 1,
-                       stored_rows(l->in->table, entry_for(l, i), 1, room.data), width);
+            if (entry_for(l, i) != NO_ENTRY)
+                add_scaled(sum, 1, stored_rows(l->in->table, (size_t)entry_for(l, i), 1, own_room),
+                           width);
+    }
     return y;
 }
 
 void embedding_backward(pass *p, const lookup *lookups, size_t count, tensor dy)
 {
-    for (size_t i = 0; p->learning && !p->failed && i < dy.rows; i++)
-        for (const lookup *l = lookups; l < lookups + count; l++)
-            add_scaled(l->in->gradient + entry_for(l, i) * dy.columns, 1, tensor_row(dy, i),
-                       dy.columns);
+    if (!p->learning || p->failed)
+        return;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t j = 0; j < dy.columns; j += COLUMN_BAND)
+        for (size_t i = 0; i < dy.rows; i++)
+            for (const lookup *l = lookups; l < lookups + count; l++)
+                if (entry_for(l, i) != NO_ENTRY)
+                    add_scaled(l->in->gradient + (size_t)entry_for(l, i) * dy.columns + j, 1,
+                               tensor_row(dy, i) + j, min_size(COLUMN_BAND, dy.columns - j));
 }

@@ -9,11 +9,13 @@ typedef struct {
     float *gradient;            /* NULL unless it is being trained */
 } embedding;
 
+enum { NO_ENTRY = -1 }; /* an id that adds nothing */
+
 typedef struct {
     const embedding *in;
     const int32_t *ids; /* one for each row of the result; NULL for entry 0 throughout */
 } lookup;
 
 /* The sum of the look-ups, [rows, width]. */
-tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t rows);
+tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t width, size_t rows);
 void embedding_backward(pass *p, const lookup *lookups, size_t count, tensor dy);

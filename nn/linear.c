@@ -1,6 +1,7 @@
 #include "nn/linear.h"
 
 #include "base/numbers.h"
+#include "nn/activation.h"
 #include "nn/multiply.h"
 
 /* A matrix is read so many rows at a time. A multiple of every kernel's panel width. */
@@ -31,9 +32,10 @@ static bool pack(const stored_tensor *weight, packed_matrix *w)
     return true;
 }
 
-bool linear_prepare(linear *const *layers, size_t count, runtime *r, precision p, arena *memory,
-                    error *err)
+bool linear_prepare(const linear_list *list, runtime *r, precision p, arena *memory, error *err)
 {
+    linear *const *layers = list->items;
+    const size_t count = list->count;
     packed_matrix *fresh = arena_zalloc(memory, count, sizeof *fresh, err);
     if (!fresh)
         return false;
@@ -84,25 +86,13 @@ tensor linear_activate(pass *p, const linear *l, tensor x, float **before)
     return apply(p, l, x, NULL, *before);
 }
 
-static tensor through_activation(pass *p, activation act, const float *before, tensor dy)
-{
-    const tensor d = tensor_new(p, dy.rows, dy.columns);
-    if (!d.data)
-        return d;
-#pragma omp parallel for schedule(static) num_threads(p->threads)
-    for (size_t i = 0; i < d.rows; i++)
-        p->kernels->activation_backward(act, before + i * d.columns, tensor_row(dy, i), d.columns,
-                                        tensor_row(d, i));
-    return d;
-}
-
 /* dx = d w and dw = dᵀ x, where d is the gradient of the sums. */
 tensor linear_backward(pass *p, const linear *l, tensor x, const float *before, tensor dy,
                        const float *addend)
 {
     const tensor dx = tensor_new(p, x.rows, x.columns);
     const arena_mark mark = arena_here(&p->scratch);
-    const tensor d = before ? through_activation(p, l->act, before, dy) : dy;
+    const tensor d = before ? activation_backward(p, l->act, before, dy) : dy;
     multiply(p, d, weights_of(l),
              &(epilogue){.residual = addend, .y = dx.data, .stride = dx.columns});
     if (p->learning) {

@@ -14,10 +14,11 @@ typedef struct {
     float *weight_gradient, *bias_gradient; /* NULL unless it is being trained */
 } linear;
 
+typedef ARRAY(linear *) linear_list;
+
 /* Packs into `memory` those layers that are not yet ready for precision p. The checkpoint's pages
  * are dropped as they are used, so only the packed copy stays resident. */
-bool linear_prepare(linear *const *layers, size_t count, runtime *r, precision p, arena *memory,
-                    error *err);
+bool linear_prepare(const linear_list *list, runtime *r, precision p, arena *memory, error *err);
 
 /* `residual` is [x.rows, outputs], or NULL. */
 tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual);

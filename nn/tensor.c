@@ -3,7 +3,7 @@
 #include "base/numbers.h"
 #include "kernels/transpose.h"
 
-enum { BAND = 64 }; /* the columns that one thread takes at a time */
+enum { TRANSPOSE_BAND = 64 };
 
 tensor tensor_new(pass *p, size_t rows, size_t columns)
 {
@@ -13,8 +13,11 @@ tensor tensor_new(pass *p, size_t rows, size_t columns)
 tensor tensor_zeros(pass *p, size_t rows, size_t columns)
 {
     const tensor y = tensor_new(p, rows, columns);
-    if (y.data)
-        memset(y.data, 0, rows * columns * sizeof(float));
+    if (!y.data)
+        return y;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t i = 0; i < rows; i++)
+        memset(tensor_row(y, i), 0, columns * sizeof(float));
     return y;
 }
 
@@ -24,9 +27,9 @@ tensor tensor_transpose(pass *p, tensor x)
     if (!y.data)
         return y;
 #pragma omp parallel for schedule(static) num_threads(p->threads)
-    for (size_t j = 0; j < x.columns; j += BAND)
-        transpose(x.data + j, x.rows, min_size(BAND, x.columns - j), x.columns, tensor_row(y, j),
-                  y.columns);
+    for (size_t j = 0; j < x.columns; j += TRANSPOSE_BAND)
+        transpose(x.data + j, x.rows, min_size(TRANSPOSE_BAND, x.columns - j), x.columns,
+                  tensor_row(y, j), y.columns);
     return y;
 }
 
@@ -44,9 +47,9 @@ void add_rows(pass *p, tensor x, float *sums)
     if (p->failed)
         return;
 #pragma omp parallel for schedule(static) num_threads(p->threads)
-    for (size_t j = 0; j < x.columns; j += 2 * BAND)
+    for (size_t j = 0; j < x.columns; j += COLUMN_BAND)
         for (size_t i = 0; i < x.rows; i++)
-            add_scaled(sums + j, 1, tensor_row(x, i) + j, min_size(2 * BAND, x.columns - j));
+            add_scaled(sums + j, 1, tensor_row(x, i) + j, min_size(COLUMN_BAND, x.columns - j));
 }
 
 tensor gather_forward(pass *p, tensor x, const size_t *rows, size_t count)
@@ -54,7 +57,10 @@ tensor gather_forward(pass *p, tensor x, const size_t *rows, size_t count)
     if (!rows)
         return x;
     const tensor y = tensor_new(p, count, x.columns);
-    for (size_t i = 0; y.data && i < count; i++)
+    if (!y.data)
+        return y;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t i = 0; i < count; i++)
         memcpy(tensor_row(y, i), tensor_row(x, rows[i]), x.columns * sizeof(float));
     return y;
 }
@@ -64,8 +70,13 @@ tensor gather_backward(pass *p, size_t x_rows, const size_t *rows, tensor dy)
     if (!rows)
         return dy;
     const tensor dx = tensor_zeros(p, x_rows, dy.columns);
-    for (size_t i = 0; dx.data && i < dy.rows; i++)
-        add_scaled(tensor_row(dx, rows[i]), 1, tensor_row(dy, i), dy.columns);
+    if (!dx.data)
+        return dx;
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t j = 0; j < dy.columns; j += COLUMN_BAND)
+        for (size_t i = 0; i < dy.rows; i++)
+            add_scaled(tensor_row(dx, rows[i]) + j, 1, tensor_row(dy, i) + j,
+                       min_size(COLUMN_BAND, dy.columns - j));
     return dx;
 }
 

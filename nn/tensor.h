@@ -18,6 +18,9 @@ typedef struct {
     size_t count;
 } packing;
 
+/* Where rows are summed in order, threads share out the columns, so many at a time. */
+enum { COLUMN_BAND = 128 };
+
 static inline float *tensor_row(tensor t, size_t row)
 {
     return t.data + row * t.columns;

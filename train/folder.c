@@ -38,11 +38,9 @@ bool run_folder_open(run_folder *f, const char *path, arena *memory, error *err)
         .state_path = arena_format(memory, err, "%s/training.state", path),
         .weights_path = arena_format(memory, err, "%s/model.safetensors", path),
         .metrics_path = arena_format(memory, err, "%s/metrics.jsonl", path),
-        .record_path = arena_format(memory, err, "%s/training.json", path),
         .lock = -1,
     };
-    if (!f->state_path || !f->weights_path || !f->metrics_path || !f->record_path ||
-        !make_folders(path, err))
+    if (!f->state_path || !f->weights_path || !f->metrics_path || !make_folders(path, err))
         return false;
     if ((f->lock = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) < 0)
         return FAIL_ERRNO(err, path);

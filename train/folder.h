@@ -4,7 +4,7 @@
 #include "train/state.h"
 
 typedef struct {
-    const char *path, *state_path, *weights_path, *metrics_path, *record_path;
+    const char *path, *state_path, *weights_path, *metrics_path;
     int lock;
 } run_folder;
 

@@ -219,7 +219,8 @@ static bool start_or_resume(run *r, error *err)
         return false;
     if (s->at.steps == 0) {
         s->at = start;
-        return save_state(r, err) && file_write(r->folder.record_path, r->settings.record, err);
+        return save_state(r, err) &&
+               file_write_in(r->folder.path, "training.json", r->settings.record, err);
     }
     const size_t done = s->epochs.count;
     if (s->at.steps < (double)(done * r->epoch_steps) || (done > 0 && !best_epoch(s)) ||

@@ -1,5 +1,6 @@
 #include "models/roberta/classifier.h"
 
+#include "models/class_names.h"
 #include "models/roberta/stack.h"
 
 static bool tokenize(const void *model, str text, id_array *ids, bool *truncated, error *err)
@@ -37,25 +38,6 @@ static void close_model(void *model)
     encoder_close(model);
 }
 
-/* From id2label; Hugging Face's LABEL_n where that is silent. */
-static const char **output_names(encoder *e, size_t outputs, error *err)
-{
-    const char **names = arena_zalloc(&e->memory, outputs, sizeof *names, err);
-    if (!names)
-        return NULL;
-    const json *id2label = json_get(e->config.root, "id2label");
-    JSON_EACH (entry, json_is(id2label, JSON_OBJECT) ? id2label : NULL) {
-        char *end;
-        const size_t index = strtoul(entry->key.data, &end, 10);
-        if (end > entry->key.data && index < outputs)
-            names[index] = entry->text.data;
-    }
-    for (size_t i = 0; i < outputs; i++)
-        if (!names[i] && !(names[i] = arena_format(&e->memory, err, "LABEL_%zu", i)))
-            return NULL;
-    return names;
-}
-
 bool encoder_as_classifier(encoder *e, classifier *out, error *err)
 {
     const size_t outputs = e->weights.head_output.weight->shape[0];
@@ -63,7 +45,7 @@ bool encoder_as_classifier(encoder *e, classifier *out, error *err)
         .model = e,
         .name = checkpoint_path(e->checkpoint),
         .outputs = outputs,
-        .output_names = output_names(e, outputs, err),
+        .output_names = class_names_read(e->config.root, outputs, &e->memory, err),
         .sigmoid = outputs == 1 || e->config.multi_label,
         .offers = OFFERS_LOGITS | OFFERS_INT8,
         .tokenize = tokenize,

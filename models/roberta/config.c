@@ -4,23 +4,6 @@
 
 enum { MAX_LAYERS = 256, MAX_WIDTH = 1 << 16, MAX_POSITIONS = 1 << 16 };
 
-/* A `fallback` of -1 makes the key required. */
-static bool read_size(const json *root, const char *key, int64_t fallback, int64_t least,
-                      int64_t most, size_t *out, error *err)
-{
-    const json *value = json_get(root, key);
-    const int64_t size = value ? json_integer(value, -1) : fallback;
-    if (size < least || size > most)
-        return FAIL(err, ERROR_FORMAT, "\"%s\" is %.40s, expected a whole number from %d to %d",
-                    key,
-                    !value             ? "missing"
-                    : value->text.data ? value->text.data
-                                       : "a collection",
-                    (int)least, (int)most);
-    *out = (size_t)size;
-    return true;
-}
-
 static bool read_activation(const json *root, encoder_config *c, error *err)
 {
     static const struct {
@@ -46,11 +29,11 @@ static bool read_activation(const json *root, encoder_config *c, error *err)
 static bool read_shape(const json *root, encoder_config *c, error *err)
 {
     const config_keys *keys = c->family->keys;
-    if (!read_size(root, keys->width, -1, 1, MAX_WIDTH, &c->width, err) ||
-        !read_size(root, keys->inner_width, -1, 1, MAX_WIDTH, &c->inner_width, err) ||
-        !read_size(root, keys->heads, -1, 1, MAX_WIDTH, &c->heads, err) ||
-        !read_size(root, keys->layers, -1, 1, MAX_LAYERS, &c->layers, err) ||
-        !read_size(root, "max_position_embeddings", 512, 3, MAX_POSITIONS, &c->positions, err))
+    if (!json_size(root, keys->width, -1, 1, MAX_WIDTH, &c->width, err) ||
+        !json_size(root, keys->inner_width, -1, 1, MAX_WIDTH, &c->inner_width, err) ||
+        !json_size(root, keys->heads, -1, 1, MAX_WIDTH, &c->heads, err) ||
+        !json_size(root, keys->layers, -1, 1, MAX_LAYERS, &c->layers, err) ||
+        !json_size(root, "max_position_embeddings", 512, 3, MAX_POSITIONS, &c->positions, err))
         return false;
     if (c->width % c->heads != 0)
         return FAIL(err, ERROR_FORMAT, "%zu heads do not divide a width of %zu", c->heads,
@@ -58,7 +41,7 @@ static bool read_shape(const json *root, encoder_config *c, error *err)
 
     if (c->family->positions_follow_pad) {
         size_t pad;
-        if (!read_size(root, "pad_token_id", 1, 0, (int64_t)c->positions - 3, &pad, err))
+        if (!json_size(root, "pad_token_id", 1, 0, (int64_t)c->positions - 3, &pad, err))
             return false;
         c->first_position = pad + 1;
     }
@@ -67,9 +50,9 @@ static bool read_shape(const json *root, encoder_config *c, error *err)
     c->groups = c->layers;
     c->group_size = 1;
     return !c->family->factorized ||
-           (read_size(root, "embedding_size", 128, 1, MAX_WIDTH, &c->embedding_width, err) &&
-            read_size(root, "num_hidden_groups", 1, 1, (int64_t)c->layers, &c->groups, err) &&
-            read_size(root, "inner_group_num", 1, 1, MAX_LAYERS, &c->group_size, err));
+           (json_size(root, "embedding_size", 128, 1, MAX_WIDTH, &c->embedding_width, err) &&
+            json_size(root, "num_hidden_groups", 1, 1, (int64_t)c->layers, &c->groups, err) &&
+            json_size(root, "inner_group_num", 1, 1, MAX_LAYERS, &c->group_size, err));
 }
 
 /* Only training uses these, so a senseless one is no reason to refuse a checkpoint. */

@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "io/file.h"
+#include "io/hub_cache.h"
 
 /* Sentence-transformers models are trained on less than their tables allow. */
 static bool apply_sentence_limit(encoder *e, const char *folder, error *err)
@@ -33,7 +34,7 @@ static bool load(encoder *e, const char *folder, const encoder_choices *choices,
     return head != HEAD_SENTENCE || apply_sentence_limit(e, folder, err);
 }
 
-bool encoder_open(const char *folder, const encoder_choices *choices, encoder **out, error *err)
+bool encoder_open(const char *name, const encoder_choices *choices, encoder **out, error *err)
 {
     *out = NULL;
     encoder *e = malloc(sizeof *e);
@@ -41,7 +42,7 @@ bool encoder_open(const char *folder, const encoder_choices *choices, encoder **
         return FAIL_MEMORY(err);
     *e = (encoder){.packing = PTHREAD_MUTEX_INITIALIZER};
     if (!runtime_init(&e->runtime, choices->isa, choices->threads, err) ||
-        !load(e, folder, choices, err)) {
+        !hub_locate(name, true, &e->folder, err) || !load(e, e->folder.items, choices, err)) {
         encoder_close(e);
         return false;
     }
@@ -54,6 +55,7 @@ void encoder_close(encoder *e)
     if (!e)
         return;
     array_free(&e->weights.linears);
+    array_free(&e->folder);
     runtime_free(&e->runtime);
     tokenizer_close(e->tokenizer);
     checkpoint_close(e->checkpoint);
@@ -65,8 +67,7 @@ bool encoder_prepare(encoder *e, precision p, error *err)
 {
     pthread_mutex_lock(&e->packing);
     if (!e->packed[p])
-        e->packed[p] = linear_prepare(e->weights.linears.items, e->weights.linears.count,
-                                      &e->runtime, p, &e->memory, err);
+        e->packed[p] = linear_prepare(&e->weights.linears, &e->runtime, p, &e->memory, err);
     const bool ok = e->packed[p];
     pthread_mutex_unlock(&e->packing);
     return ok;

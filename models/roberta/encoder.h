@@ -23,11 +23,12 @@ typedef struct {
     linear head_dense;
     layer_norm head_norm; /* the masked LM's alone */
     linear head_output;
-    ARRAY(linear *) linears; /* all of the above that are in use */
+    linear_list linears; /* all of the above that are in use */
 } encoder_weights;
 
 typedef struct {
     arena memory;
+    buffer folder;
     encoder_config config;
     tokenizer *tokenizer;
     checkpoint *checkpoint;
@@ -52,8 +53,9 @@ typedef struct {
     uint64_t seed;
 } encoder_choices;
 
-/* Checks every tensor's presence and shape. The caller owns *out; threads may share it. */
-bool encoder_open(const char *folder, const encoder_choices *choices, encoder **out, error *err);
+/* From a folder, or a Hugging Face name that is in the cache. Checks every tensor's presence and
+ * shape. The caller owns *out; threads may share it. */
+bool encoder_open(const char *name, const encoder_choices *choices, encoder **out, error *err);
 void encoder_close(encoder *e); /* accepts NULL */
 
 bool encoder_prepare(encoder *e, precision p, error *err);

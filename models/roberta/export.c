@@ -4,20 +4,7 @@
 #include "io/file.h"
 #include "io/json_write.h"
 #include "io/model_files.h"
-
-static bool write_labels(buffer *out, const char *const *names, size_t count, error *err)
-{
-    bool ok = buffer_format(
-        out, err, ",\n  \"problem_type\": \"single_label_classification\",\n  \"id2label\": {");
-    for (size_t i = 0; ok && i < count; i++)
-        ok = buffer_format(out, err, "%s\"%zu\": ", i > 0 ? ", " : "", i) &&
-             json_write_string(out, str_of(names[i]), err);
-    ok = ok && buffer_format(out, err, "},\n  \"label2id\": {");
-    for (size_t i = 0; ok && i < count; i++)
-        ok = json_write_string(out, str_of(names[i]), err) &&
-             buffer_format(out, err, ": %zu%s", i, i + 1 < count ? ", " : "}");
-    return ok;
-}
+#include "models/class_names.h"
 
 bool export_config(const encoder_config *c, const char *const *class_names, size_t classes,
                    const char *folder, error *err)
@@ -25,18 +12,19 @@ bool export_config(const encoder_config *c, const char *const *class_names, size
     static const char outdated[] =
         "architectures,problem_type,id2label,label2id,num_labels,_num_labels,"
         "dtype,torch_dtype,finetuning_task,_name_or_path";
-    buffer text = {0}, path = {0};
+    buffer text = {0};
     bool ok = buffer_format(&text, err, "{\n  \"architectures\": [\"%sFor%s\"]", c->class_name,
                             class_names ? "SequenceClassification" : "MaskedLM");
     JSON_EACH (member, c->root)
         ok = ok && (cell_listed(member->key, outdated) ||
                     (buffer_format(&text, err, ",\n  ") && json_write_member(&text, member, err)));
-    ok = ok && (!class_names || write_labels(&text, class_names, classes, err)) &&
-         buffer_format(&text, err, "\n}\n") &&
-         buffer_format(&path, err, "%s/config.json", folder) &&
-         file_write(path.items, buffer_str(&text), err);
+    if (class_names)
+        ok = ok &&
+             buffer_format(&text, err, ",\n  \"problem_type\": \"single_label_classification\"") &&
+             class_names_write(&text, class_names, classes, err);
+    ok = ok && buffer_format(&text, err, "\n}\n") &&
+         file_write_in(folder, "config.json", buffer_str(&text), err);
     array_free(&text);
-    array_free(&path);
     return ok;
 }
 
@@ -46,9 +34,8 @@ static bool copy_if_held(const char *source, const char *folder, const char *fil
     if (!file || !folder_holds(source, file))
         return true;
     const char *from = arena_format(memory, err, "%s/%s", source, file);
-    const char *to = arena_format(memory, err, "%s/%s", folder, file);
     str bytes = {0};
-    const bool ok = from && to && file_map(from, &bytes, err) && file_write(to, bytes, err);
+    const bool ok = from && file_map(from, &bytes, err) && file_write_in(folder, file, bytes, err);
     file_unmap(&bytes);
     return ok;
 }

@@ -13,8 +13,7 @@ enum {
 typedef struct {
     encoder *encoder;
     parameter_set parameters;
-    fine_tuning how;
-    const char *source;       /* the folder */
+    training_start how;
     int32_t start_id, end_id; /* which are never masked */
 } tuned;
 
@@ -24,26 +23,17 @@ typedef struct {
     head_trace head;
 } trace;
 
-static bool add_example(const encoder *e, const int32_t *ids, size_t count, int label,
-                        arena *memory, example_array *examples, error *err)
+static bool read_text(const void *model, str text, id_array *ids, bool *truncated, error *err)
 {
-    int32_t *kept = arena_alloc(memory, count, sizeof *kept, err);
-    return kept && encoder_check_ids(e, ids, count, err) &&
-           array_push(examples, ((example){memcpy(kept, ids, count * sizeof *ids), count, label}),
-                      err);
+    const encoder *e = ((const tuned *)model)->encoder;
+    return tokenizer_encode(e->tokenizer, text, e->max_tokens, ids, truncated, err) &&
+           encoder_check_ids(e, ids->items, ids->count, err);
 }
 
 static bool encode_texts(const void *model, labelled_texts texts, arena *memory,
                          example_array *examples, error *err)
 {
-    const encoder *e = ((const tuned *)model)->encoder;
-    id_array ids = {0};
-    bool ok = true, truncated;
-    for (size_t i = 0; ok && i < texts.count; i++, ids.count = 0)
-        ok = tokenizer_encode(e->tokenizer, texts.texts[i], e->max_tokens, &ids, &truncated, err) &&
-             add_example(e, ids.items, ids.count, texts.labels[i], memory, examples, err);
-    array_free(&ids);
-    return ok;
+    return encode_each(model, read_text, texts, memory, examples, err);
 }
 
 static bool is_maskable(const tuned *m, int32_t id)
@@ -77,7 +67,8 @@ static bool encode_blocks(const void *model, labelled_texts texts, arena *memory
     for (size_t at = 0; ok && at < ids.count; at += block) {
         const size_t count = min_size(block, ids.count - at);
         if (count_maskable(m, ids.items + at, count) > 0)
-            ok = add_example(m->encoder, ids.items + at, count, 0, memory, examples, err);
+            ok = encoder_check_ids(m->encoder, ids.items + at, count, err) &&
+                 add_example((example){ids.items + at, count, 0}, memory, examples, err);
     }
     array_free(&ids);
     return ok;
@@ -165,7 +156,7 @@ static bool describe(const void *model, const char *folder, error *err)
 {
     const tuned *m = model;
     return export_config(&m->encoder->config, m->how.class_names, m->how.classes, folder, err) &&
-           export_tokenizer(m->source, folder, err);
+           export_tokenizer(m->encoder->folder.items, folder, err);
 }
 
 static void close_tuned(void *model)
@@ -189,7 +180,7 @@ static bool find_start_and_end(tuned *m, error *err)
     return ok;
 }
 
-bool fine_tune_open(const char *folder, const fine_tuning *how, trainable *out, error *err)
+bool fine_tune_open(const char *name, const training_start *how, trainable *out, error *err)
 {
     tuned *m = calloc(1, sizeof *m);
     if (!m)
@@ -204,9 +195,8 @@ bool fine_tune_open(const char *folder, const fine_tuning *how, trainable *out, 
         .seed = how->seed,
     };
     uint64_t fingerprint;
-    if (!encoder_open(folder, &choices, &m->encoder, err) ||
-        !encoder_fingerprint(m->encoder, &fingerprint, err) || !find_start_and_end(m, err) ||
-        !(m->source = arena_copy(&m->parameters.memory, str_of(folder), err))) {
+    if (!encoder_open(name, &choices, &m->encoder, err) ||
+        !encoder_fingerprint(m->encoder, &fingerprint, err) || !find_start_and_end(m, err)) {
         close_tuned(m);
         return false;
     }

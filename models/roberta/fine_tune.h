@@ -4,13 +4,5 @@
 #include "models/roberta/encoder.h"
 #include "models/trainable.h"
 
-typedef struct {
-    const char *const *class_names; /* which outlive the model; NULL for a masked LM */
-    size_t classes;
-    uint64_t seed; /* for a head that the checkpoint lacks, or has with another class count */
-    const char *isa;
-    int threads;
-} fine_tuning;
-
 /* The caller closes *out. */
-bool fine_tune_open(const char *folder, const fine_tuning *how, trainable *out, error *err);
+bool fine_tune_open(const char *name, const training_start *how, trainable *out, error *err);

@@ -7,9 +7,8 @@ static tensor add_norm(pass *p, const linear *l, const layer_norm *norm, float d
 {
     t->input = input;
     t->keep = dropout_draw(p, dropout, residual.rows * residual.columns);
-    /* Without dropout, the product's epilogue adds the residual. */
-    t->sum = dropout_apply(p, linear_forward(p, l, input, t->keep ? NULL : residual.data), t->keep,
-                           residual.data);
+    t->sum = t->keep ? dropout_apply(p, linear_forward(p, l, input, NULL), t->keep, residual.data)
+                     : linear_forward(p, l, input, residual.data);
     return layer_norm_forward(p, norm, t->sum);
 }
 

@@ -15,7 +15,7 @@ static tensor embed(pass *p, const encoder *e, const batch *b, stack_trace *t)
     const encoder_weights *w = &e->weights;
     lookup lookups[3];
     const size_t count = list_lookups(w, b, lookups);
-    t->embedded = embedding_forward(p, lookups, count, b->distinct);
+    t->embedded = embedding_forward(p, lookups, count, e->config.embedding_width, b->distinct);
     t->keep = dropout_draw(p, e->config.dropout.embedding, b->distinct * t->embedded.columns);
     t->normalized =
         dropout_apply(p, layer_norm_forward(p, &w->embedding_norm, t->embedded), t->keep, NULL);
@@ -98,8 +98,7 @@ tensor head_backward(pass *p, const encoder *e, const head_trace *t, tensor d_lo
                      const float *d_features)
 {
     const encoder_weights *w = &e->weights;
-    tensor d = linear_backward(p, &w->head_output, t->output_input, NULL, d_logits,
-                               t->output_keep ? NULL : d_features);
+    tensor d = linear_backward(p, &w->head_output, t->output_input, NULL, d_logits, NULL);
     d = dropout_apply(p, d, t->output_keep, d_features);
     if (w->head_norm.gain)
         d = layer_norm_backward(p, &w->head_norm, t->dense, d);

@@ -2,6 +2,7 @@
 
 import math
 
+import charcnn_reference
 import oracles
 import pytest
 import tiny_models
@@ -70,6 +71,12 @@ def descend(parameters, loss_at, optimizer="adamw", rate=1e-3, schedule="linear"
     return losses, [*flags, "--warmup", warmup, "--weight-decay", 0.1]
 
 
+def first_centres(classes, width):
+    draws = SplitMix(0).stream(DRAW_CENTRES).stream(0)
+    values = [draws.normal() for _ in range(classes * width)]
+    return torch.tensor(values).view(classes, width).requires_grad_()
+
+
 def classifier_loss(kind, logits, features, labels, centres):
     own = one_hot(labels, len(centres))
     loss = cross_entropy(logits - own * kind.startswith("marg"), labels)
@@ -97,8 +104,7 @@ def test_a_classifier(buckler, tmp_path, rows, write_rows, family, kind, setting
     features = []
     last = getattr(model.classifier, "out_proj", model.classifier)
     last.register_forward_pre_hook(lambda _, given: features.append(given[0]))
-    draws = SplitMix(0).stream(DRAW_CENTRES).stream(0)
-    centres = torch.tensor([[draws.normal() for _ in range(36)] for _ in range(3)]).requires_grad_()
+    centres = first_centres(3, 36)
 
     def loss_at(_):
         logits = model(inputs.input_ids, inputs.attention_mask).logits
@@ -116,6 +122,26 @@ def test_a_classifier(buckler, tmp_path, rows, write_rows, family, kind, setting
     assert not any(report.values())
     answers = buckler.json("predict", "--model", output, texts=texts[:5])
     assert oracles.distance(answers, "logits", oracles.logits(output, texts[:5])) < 1e-5
+
+
+@pytest.mark.parametrize("kind", ["ce", "center", "marginal", "marg-contr"])
+def test_a_charcnn(sanitized, tmp_path, rows, write_rows, kind):
+    model = charcnn_reference.CharCNN(length=204, channels=10, dense=14, classes=3)
+    start = model.save(tmp_path / "start")
+    rows = [(text * (1 + i % 7), label) for i, (text, label) in enumerate(rows[:24])]
+    texts, labels = zip(*rows, strict=True)
+    centres = first_centres(3, 14)
+
+    def loss_at(_):
+        return classifier_loss(kind, *model(texts), torch.tensor(labels), centres)
+
+    expected, flags = descend([*model.parameters(), centres], loss_at, rate=3e-3)
+    data, output = write_rows("train.csv", rows), tmp_path / "trained"
+    losses = train(sanitized, start, data, output, "--loss", kind, *flags)
+    assert losses == pytest.approx(expected, abs=1e-3)
+    assert expected[-1] < expected[0] - 0.05
+    answers = sanitized.json("predict", "--model", output, texts=texts)
+    assert oracles.distance(answers, "logits", model(texts)[0].detach()) < 0.02
 
 
 @pytest.mark.parametrize("tied", [True, False])

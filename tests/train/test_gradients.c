@@ -24,7 +24,7 @@ static void subject_open(subject *s, bool masked_lm, loss_kind kind)
     error err;
     rng random = {kind};
     *s = (subject){.loss = {kind, 1.5f, 0.1f, NULL}};
-    const fine_tuning how = {masked_lm ? NULL : names, COUNT_OF(names), .threads = 2};
+    const training_start how = {masked_lm ? NULL : names, COUNT_OF(names), .threads = 2};
     assert_ok(fine_tune_open(fixed_mlm_folder(), &how, &s->model, &err));
     assert_ok(loss_prepare(&s->loss, &s->model, s->model.parameters, &random, &err));
     for (size_t i = 0; i < s->model.parameters->all.count; i++)

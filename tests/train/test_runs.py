@@ -131,3 +131,14 @@ def test_unusable_labels_are_explained(sanitized, command, labels, words):
 def test_an_unknown_test_label_names_its_row(sanitized, command, write_rows):
     test = write_rows("test.csv", [("a film", 0), ("a plot", 7)])
     assert "test.csv: row 3" in sanitized.run(*command("--test", test), status=1).stderr
+
+
+def test_the_full_charcnn_leaves_chance_by_default(buckler, tmp_path, write_rows):
+    keywords = ["world", "sports", "business", "science"]
+    data = [(f"row {i * 37 % 101} is about {keywords[i % 4]} today", i % 4) for i in range(64)]
+    path = write_rows("train.csv", data)
+    program = type(buckler)(tmp_path / "train_charcnn")
+    program.path.symlink_to(buckler.path)
+    flags = ["--train", path, "--test", path, "--epochs", 30, "--validation", 0]
+    epochs = program.json(*flags, "--output", tmp_path / "run")
+    assert epochs[-1]["test_accuracy"] == 1

@@ -1,0 +1,11 @@
+/* A classifier's class names, as config.json holds them. */
+#pragma once
+
+#include "base/array.h"
+#include "io/json.h"
+
+/* From id2label; Hugging Face's LABEL_n where that is silent. NULL on failure. */
+const char *const *class_names_read(const json *config, size_t count, arena *memory, error *err);
+
+/* Appends the members id2label and label2id, each after a comma. */
+bool class_names_write(buffer *config, const char *const *names, size_t count, error *err);

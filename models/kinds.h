@@ -1,0 +1,14 @@
+/* The kinds of model, and which of them a name stands for. */
+#pragma once
+
+#include "models/trainable.h"
+#include "models/victim.h"
+
+/* A folder, or a Hugging Face name that is in the cache. The caller closes *out. */
+bool open_classifier(const char *name, const char *isa, int threads, classifier *out, error *err);
+
+/* Also the name of an untrained model, such as "charcnn". */
+bool open_trainable(const char *name, const training_start *start, trainable *out, error *err);
+
+/* Whether open_trainable would give a Char-CNN. */
+bool names_charcnn(const char *name);

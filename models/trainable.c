@@ -1,0 +1,20 @@
+#include "models/trainable.h"
+
+bool add_example(example x, arena *memory, example_array *examples, error *err)
+{
+    x.ids = (const int32_t *)arena_copy(memory, (str){(const char *)x.ids, x.count * sizeof *x.ids},
+                                        err);
+    return x.ids && array_push(examples, x, err);
+}
+
+bool encode_each(const void *model, text_reader *read, labelled_texts texts, arena *memory,
+                 example_array *examples, error *err)
+{
+    id_array ids = {0};
+    bool ok = true, truncated;
+    for (size_t i = 0; ok && i < texts.count; i++, ids.count = 0)
+        ok = read(model, texts.texts[i], &ids, &truncated, err) &&
+             add_example((example){ids.items, ids.count, texts.labels[i]}, memory, examples, err);
+    array_free(&ids);
+    return ok;
+}
