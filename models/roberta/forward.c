@@ -48,7 +48,7 @@ bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t 
      * less, the threads split each layer, and so read each weight once between them. */
     const int threads = e->runtime.threads;
     const bool apart = tokens / (size_t)threads >= max_size(4 * longest, TOKEN_BUDGET / 4);
-    const int teams = getenv("COOP") ? 1 : apart ? threads : 1;
+    const int teams = apart ? threads : 1;
     const size_t parts = round_up(divide_up(tokens, TOKEN_BUDGET), (size_t)teams);
     size_t *cuts = calloc(parts + 1, sizeof *cuts);
     if (!cuts)
