@@ -1,0 +1,13 @@
+import pytest
+
+CLEAN = "A warm and clever film with a brilliant cast."
+ATTACKED = "A wram and clveer film with a brillaint cast."
+
+
+@pytest.mark.parametrize("flags", [[], ["--precision", "fp32"]])
+def test_the_default_models_need_no_calibration(buckler, flags):
+    """It also pins their fingerprints, which users' guard files hold."""
+    clean, attacked = buckler.json("detect", *flags, texts=[CLEAN, ATTACKED])
+    assert (clean["adversarial"], clean["label"], clean["repaired_label"]) == (False, 1, 1)
+    assert (attacked["adversarial"], attacked["label"], attacked["repaired_label"]) == (True, 0, 1)
+    assert {"wram", "clveer", "brillaint"} >= {word["word"] for word in attacked["suspects"]} != set()
