@@ -39,7 +39,7 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
     return ok;
 }
 
-static bool fingerprint(const void *model, uint64_t *hash, error *err)
+static bool fingerprint(void *model, uint64_t *hash, error *err)
 {
     (void)err;
     const buckler_callback *c = &((const wrapped *)model)->callback;

@@ -6,11 +6,16 @@ _Static_assert(sizeof(buckler_span) == sizeof(span) &&
                    offsetof(buckler_span, end) == offsetof(span, end),
                "suspects are handed over as they are");
 
+static buckler_decision decide(const buckler_detector_info *info, const mlmd_result *r)
+{
+    if (info->has_threshold && r->score < info->threshold)
+        return BUCKLER_ADVERSARIAL;
+    return info->has_threshold && !r->mostly_unchecked ? BUCKLER_CLEAN : BUCKLER_UNDECIDED;
+}
+
 static buckler_verdict judge(const buckler_detector_info *info, const mlmd_result *r)
 {
-    const buckler_decision decision = !info->has_threshold         ? BUCKLER_UNDECIDED
-                                      : r->score < info->threshold ? BUCKLER_ADVERSARIAL
-                                                                   : BUCKLER_CLEAN;
+    const buckler_decision decision = decide(info, r);
     return (buckler_verdict){
         .score = r->score,
         .decision = decision,

@@ -13,15 +13,17 @@ static void describe_model(guard_model *model, const char *name, uint64_t hash)
     snprintf(model->fingerprint, sizeof model->fingerprint, "%016" PRIx64, hash);
 }
 
-/* What the models were opened with; else what the guard was made with; else int8. */
+/* What the models were opened with; else what the guard was made with; else the fastest. */
 static bool choose_probes(const buckler_victim *v, const buckler_mlm *mlm, const guard_file *stored,
                           precision *probes, error *err)
 {
     if (v->asked && mlm->model.asked && v->asked != mlm->model.asked)
         return FAIL(err, ERROR_USAGE, "the victim and the masked LM have different precisions");
     const buckler_precision asked = v->asked ? v->asked : mlm->model.asked;
-    const bool guard_is_fp32 = strcmp(stored->precision, precision_name(PRECISION_FP32)) == 0;
-    *probes = asked ? precision_asked(asked) : guard_is_fp32 ? PRECISION_FP32 : PRECISION_INT8;
+    *probes = asked ? precision_asked(asked) : mlm->model.encoder->runtime.kernels->probing;
+    for (precision p = 0; !asked && p < PRECISION_COUNT; p++)
+        if (strcmp(stored->precision, precision_name(p)) == 0)
+            *probes = p;
     return true;
 }
 
@@ -109,7 +111,7 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
                                                  : shipped_guard_for(&d->guard);
     d->info.has_threshold = guard || o->has_threshold;
     d->info.threshold = guard ? guard->threshold : o->threshold;
-    return true;
+    return encoder_prepare(d->mlmd.mlm, d->mlmd.probes, err);
 }
 
 buckler_status buckler_detector_open(buckler_victim *v, buckler_mlm *mlm,

@@ -19,7 +19,6 @@ enum { RED_ZONE = 0 };
 #endif
 
 enum {
-    CACHE_LINE = 64,
     HUGE_PAGE = 2 << 20,
     SMALLEST_BLOCK = 16 << 10,
     LARGEST_GROWTH = 32 << 20,

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+enum { CACHE_LINE = 64 };
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
 static inline size_t min_size(size_t a, size_t b)

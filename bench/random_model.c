@@ -1,11 +1,9 @@
 #include "bench/random_model.h"
 
-#include <sys/stat.h>
-
-#include "base/arena.h"
 #include "base/numbers.h"
 #include "io/file.h"
 #include "models/roberta/family.h"
+#include "nn/parameter.h"
 
 enum { POSITIONS = 514, LETTERS = 26, WORD_LETTERS = 4 };
 
@@ -35,19 +33,12 @@ bool random_text(rng *r, size_t words, size_t tokens, buffer *text, error *err)
     return true;
 }
 
-typedef struct {
-    size_t count;
-    float mean;
-} random_tensor;
-
 /* Failure sticks, so that listing a model's tensors needs no checks. */
 typedef struct {
     const char *folder;
-    arena memory;
+    parameter_set tensors;
+    rng random;
     const char *stem; /* goes before each name */
-    buffer header;
-    ARRAY(random_tensor) tensors;
-    size_t bytes;
     bool failed;
     error *err;
 } writer;
@@ -56,17 +47,13 @@ typedef struct {
 static void add_tensor(writer *w, const char *name, const char *suffix, size_t rows, size_t columns,
                        float mean)
 {
-    const random_tensor t = {rows * max_size(columns, 1), mean};
-    const size_t start = w->bytes;
-    w->bytes += t.count * sizeof(float);
-    w->failed =
-        w->failed || !w->stem ||
-        !buffer_format(&w->header, w->err,
-                       "%c\"%s%s.%s\":{\"dtype\":\"F32\",\"shape\":", start == 0 ? '{' : ',',
-                       w->stem, name, suffix) ||
-        !buffer_format(&w->header, w->err, columns ? "[%zu,%zu]" : "[%zu]", rows, columns) ||
-        !buffer_format(&w->header, w->err, ",\"data_offsets\":[%zu,%zu]}", start, w->bytes) ||
-        !array_push(&w->tensors, t, w->err);
+    const char *full = w->failed || !w->stem ? NULL
+                                             : arena_format(&w->tensors.memory, w->err, "%s%s.%s",
+                                                            w->stem, name, suffix);
+    const parameter *q = full ? parameter_add(&w->tensors, full, rows, columns, w->err) : NULL;
+    if (q)
+        random_values(&w->random, mean, q->values, q->size);
+    w->failed = !q;
 }
 
 static void add_linear(writer *w, const char *name, size_t outputs, size_t inputs)
@@ -91,7 +78,8 @@ static void add_body(writer *w, const model_family *family)
 
     const layer_names *names = family->layer;
     for (size_t i = 0; i < LAYERS; i++) {
-        w->stem = arena_format(&w->memory, w->err, "%s%s%zu.", family->prefix, names->stem, i);
+        w->stem =
+            arena_format(&w->tensors.memory, w->err, "%s%s%zu.", family->prefix, names->stem, i);
         add_linear(w, names->query, WIDTH, WIDTH);
         add_linear(w, names->key, WIDTH, WIDTH);
         add_linear(w, names->value, WIDTH, WIDTH);
@@ -104,75 +92,47 @@ static void add_body(writer *w, const model_family *family)
     w->stem = "";
 }
 
-static const char *path_of(writer *w, const char *file)
-{
-    return arena_format(&w->memory, w->err, "%s/%s", w->folder, file);
-}
-
 static bool write_weights(writer *w)
 {
-    /* Spaces put the tensors on a multiple of 8 bytes, as in real files. */
-    const int padding = (int)(round_up(w->header.count + 1, 8) - w->header.count);
-    const char *path = path_of(w, "model.safetensors");
-    draft_file file;
-    if (!path || !buffer_format(&w->header, w->err, "%-*c", padding, '}') ||
-        !draft_open(&file, path, w->err))
-        return false;
-
-    const uint64_t header_size = w->header.count;
-    fwrite(&header_size, sizeof header_size, 1, file.stream);
-    fwrite(w->header.items, 1, header_size, file.stream);
-    rng r = {w->bytes};
-    for (size_t i = 0; i < w->tensors.count; i++) {
-        float values[4096];
-        for (size_t left = w->tensors.items[i].count, count; left > 0; left -= count) {
-            count = min_size(left, COUNT_OF(values));
-            random_values(&r, w->tensors.items[i].mean, values, count);
-            fwrite(values, sizeof *values, count, file.stream);
-        }
-    }
-    return draft_commit(&file, w->err);
+    const char *path = arena_format(&w->tensors.memory, w->err, "%s/model.safetensors", w->folder);
+    return path && parameters_save(&w->tensors, w->tensors.all.count, path, w->err);
 }
 
 static bool write_vocabulary(writer *w)
 {
     buffer lines = {0};
-    const char *path = path_of(w, "vocab.txt");
-    bool ok = path;
+    bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(reserved); i++)
         ok = buffer_format(&lines, w->err, "%s\n", reserved[i]);
     for (size_t i = 0; ok && i < WORDS; i++)
         ok = append_word(i, "\n", &lines, w->err);
-    ok = ok && file_write(path, buffer_str(&lines), w->err);
+    ok = ok && file_write_in(w->folder, "vocab.txt", buffer_str(&lines), w->err);
     array_free(&lines);
     return ok;
 }
 
 static bool write_config(writer *w, const char *model_type)
 {
-    const char *path = path_of(w, "config.json");
     const char *config =
-        arena_format(&w->memory, w->err,
+        arena_format(&w->tensors.memory, w->err,
                      "{\"model_type\": \"%s\", \"tokenizer_class\": \"BertTokenizer\", "
                      "\"hidden_size\": %d, \"intermediate_size\": %d, \"num_hidden_layers\": %d, "
                      "\"num_attention_heads\": %d, \"max_position_embeddings\": %d}\n",
                      model_type, WIDTH, INNER_WIDTH, LAYERS, HEADS, POSITIONS);
-    return path && config && file_write(path, str_of(config), w->err);
+    return config && file_write_in(w->folder, "config.json", str_of(config), w->err);
 }
 
 static bool write_model(const char *folder, const char *model_type,
                         void (*add_head)(writer *, const model_family *), error *err)
 {
-    if (mkdir(folder, 0777) != 0)
-        return FAIL_ERRNO(err, folder);
-    writer w = {folder, .err = err};
-    add_body(&w, family_of(model_type));
-    add_head(&w, family_of(model_type));
-    const bool ok =
-        !w.failed && write_config(&w, model_type) && write_vocabulary(&w) && write_weights(&w);
-    array_free(&w.header);
-    array_free(&w.tensors);
-    arena_free(&w.memory);
+    const char *class_name;
+    const model_family *family = family_of(model_type, &class_name);
+    writer w = {folder, .random = {(uint64_t)*model_type}, .err = err};
+    add_body(&w, family);
+    add_head(&w, family);
+    const bool ok = !w.failed && make_folders(folder, err) && write_config(&w, model_type) &&
+                    write_vocabulary(&w) && write_weights(&w);
+    parameters_free(&w.tensors);
     return ok;
 }
 

@@ -1,7 +1,6 @@
 #include "bench/subjects.h"
 
-#include "api/handles.h"
-#include "models/roberta/classifier.h"
+#include "models/kinds.h"
 
 bool succeeded(buckler_status status, const buckler_error *cause, error *err)
 {
@@ -10,9 +9,7 @@ bool succeeded(buckler_status status, const buckler_error *cause, error *err)
 
 bool classifier_open(const char *name, const buckler_options *options, classifier *out, error *err)
 {
-    encoder *e;
-    return encoder_open_named(name, options, HEAD_CLASSIFIER, &e, err) &&
-           encoder_as_classifier(e, out, err);
+    return open_classifier(name, options->isa, options->threads, out, err);
 }
 
 bool pipeline_open(const char *victim_name, const char *mlm_name, const buckler_options *options,

@@ -62,6 +62,8 @@ static bool calibrate(const options *o, input *in, models *m, error *err)
 {
     const double fpr = option_number(o, &flag_fpr);
     const char *guard = option_text(o, &flag_guard_output);
+    if (guard && strcmp(guard, "-") == 0)
+        return FAIL(err, ERROR_USAGE, "found - for --output, expected the name of a guard file");
     if (!fpr_check(fpr, MOST_ROWS, err) || !input_open(in, o, err) ||
         (guard && !check_destination(o, guard, err)))
         return false;

@@ -71,7 +71,7 @@ static void put_readable(page *p, const buckler_victim_info *victim, const buckl
 {
     if (v->decision == BUCKLER_ADVERSARIAL)
         put_cell(p, STYLE_BAD, "adversarial", VERDICT_COLUMNS);
-    else if (v->checked_words == 0)
+    else if (v->checked_words + v->unchecked_words == 0)
         put_cell(p, STYLE_FAINT, "unscored", VERDICT_COLUMNS);
     else if (v->decision == BUCKLER_CLEAN)
         put_cell(p, STYLE_GOOD, "clean", VERDICT_COLUMNS);

@@ -31,9 +31,8 @@ const flag flag_pair_limit = {
 
 typedef struct {
     size_t number;
-    int label;                  /* LABEL_NONE if the log gives none */
+    int label;                  /* or LABEL_NONE: the answer on the original stands in */
     size_t original, perturbed; /* indexes of `seen`; equal unless the attack succeeded */
-    bool trust_victim;          /* without a true label, the answer on the original stands in */
 } log_row;
 
 typedef struct {
@@ -72,7 +71,7 @@ static void text_set_free(text_set *set)
 
 static bool add_row(reader *r, log_summary *log, const attack_result *result, error *err)
 {
-    log_row row = {.number = result->number, .trust_victim = result->label.size == 0};
+    log_row row = {.number = result->number};
     if (!label_map_class(r->labels, result->label, &row.label, err))
         return FAIL_AT(err, "%s: row %zu", log->name, row.number);
     const bool attacked = result->outcome == ATTACK_SUCCEEDED;
@@ -116,7 +115,7 @@ static bool judge_pending(reader *r, log_summary *log, error *err)
         const int before = r->predictions.items[row.original].label;
         const int after = r->predictions.items[row.perturbed].label;
         tally_add(&log->originals, row.label, before);
-        if (after == before || !(row.trust_victim || before == row.label))
+        if (after == before || !(row.label == LABEL_NONE || before == row.label))
             continue;
         fooling_pair pair = {.log = (size_t)(log - c->logs.items), row.number, before};
         if (!select_text(r, row.original, &pair.original, err) ||

@@ -2,11 +2,6 @@
 
 #include <math.h>
 
-static double share(size_t part, size_t whole)
-{
-    return whole > 0 ? (double)part / (double)whole : NAN;
-}
-
 static operating_point operate_at(const trial *t, const eval_corpus *c, double threshold)
 {
     confusion pairs = {0};
@@ -26,9 +21,9 @@ static operating_point operate_at(const trial *t, const eval_corpus *c, double t
         .threshold = threshold,
         .accuracy = confusion_accuracy(pairs),
         .f1 = confusion_f1(pairs),
-        .tpr = share(pairs.caught, c->pairs.count),
-        .clean_fpr = share(false_alarms, c->clean.count),
-        .repair_accuracy = share(repaired, c->pairs.count),
+        .tpr = count_ratio(pairs.caught, c->pairs.count),
+        .clean_fpr = count_ratio(false_alarms, c->clean.count),
+        .repair_accuracy = count_ratio(repaired, c->pairs.count),
     };
 }
 
@@ -65,7 +60,7 @@ bool trial_evaluate(trial *t, const eval_corpus *c, uint64_t seed, error *err)
 
 static double seconds_per_text(const trial *t, const eval_corpus *c)
 {
-    return t->seconds * share(1, c->chosen.texts.count);
+    return t->seconds * count_ratio(1, c->chosen.texts.count);
 }
 
 static void put_section(page *p, const char *title)

@@ -89,9 +89,40 @@ static size_t flips_at(const position *at, int label)
     return flips;
 }
 
-/* Of labels with equal votes, the lower wins. */
-static bool find_rival(group *g, const position *first, const position *end, mlmd_result *r,
-                       error *err)
+/* One text's positions. */
+typedef struct {
+    const position *first, *end;
+} position_range;
+
+/* Equation 3. `reference` is the text's label at the probes' precision, so that rounding alone
+ * never counts as a flip. */
+static void tally(position_range words, int reference, mlmd_result *r)
+{
+    size_t flips = 0;
+    for (const position *at = words.first; at < words.end; at++) {
+        r->checked_words += at->checked;
+        flips += flips_at(at, reference);
+    }
+    const size_t probes = r->checked_words * MLMD_FILLS;
+    r->unchecked_words -= r->checked_words;
+    r->score = probes > 0 ? (double)(probes - flips) / (double)probes : 1;
+}
+
+static bool find_suspects(position_range words, mlmd_result *r, error *err)
+{
+    size_t most = 0;
+    for (const position *at = words.first; at < words.end; at++)
+        most = max_size(most, flips_at(at, r->label));
+    if (most > 0 && !(r->suspects = calloc((size_t)(words.end - words.first), sizeof *r->suspects)))
+        return FAIL_MEMORY(err);
+    for (const position *at = words.first; most > 0 && at < words.end; at++)
+        if (flips_at(at, r->label) == most)
+            r->suspects[r->suspect_count++] = at->word;
+    return true;
+}
+
+/* Of labels with equal votes, the lower wins. With none, it is `reference`. */
+static bool find_rival(group *g, position_range words, int reference, mlmd_result *r, error *err)
 {
     size_t labels;
     victim_label_names(g->d->victim, &labels);
@@ -99,37 +130,30 @@ static bool find_rival(group *g, const position *first, const position *end, mlm
     size_t *votes = arena_zalloc(&g->memory, labels, sizeof *votes, err);
     if (!votes)
         return false;
-    for (const position *at = first; at < end; at++)
+    for (const position *at = words.first; at < words.end; at++)
         for (size_t j = 0; at->checked && j < MLMD_FILLS; j++)
             votes[at->labels[j]] += at->labels[j] != r->label;
-    r->rival_label = r->label;
-    for (size_t label = 0; label < labels; label++)
-        if (votes[label] > votes[r->rival_label])
-            r->rival_label = (int)label;
+    size_t best = 0;
+    for (size_t label = 1; label < labels; label++)
+        if (votes[label] > votes[best])
+            best = label;
+    r->rival_label = votes[best] > 0 ? (int)best : reference;
     arena_rewind(&g->memory, mark);
     return true;
 }
 
-/* Equation 3. `reference` is the text's label at the probes' precision, so that rounding alone
- * never counts as a flip. */
-static bool tally(const position *first, const position *end, int reference, mlmd_result *r,
-                  error *err)
+/* The two models can read very different amounts: 600 spaces use up RoBERTa's tokens, not BERT's.
+ */
+static bool measure_coverage(victim *v, str text, position_range words, mlmd_result *r, error *err)
 {
-    size_t flips = 0, most = 0;
-    for (const position *at = first; at < end; at++) {
-        r->checked_words += at->checked;
-        flips += flips_at(at, reference);
-        most = max_size(most, flips_at(at, reference));
-    }
-    const size_t probes = r->checked_words * MLMD_FILLS;
-    r->unchecked_words -= r->checked_words;
-    r->score = probes > 0 ? (double)(probes - flips) / (double)probes : 1;
-
-    if (most > 0 && !(r->suspects = calloc(r->checked_words, sizeof *r->suspects)))
-        return FAIL_MEMORY(err);
-    for (const position *at = first; most > 0 && at < end; at++)
-        if (flips_at(at, reference) == most)
-            r->suspects[r->suspect_count++] = at->word;
+    if (r->unchecked_words == 0)
+        return true;
+    const size_t end = r->checked_words > 0 ? words.first[r->checked_words - 1].word.end : 0;
+    size_t whole, checked;
+    if (!victim_reads(v, text, &whole, err) ||
+        !victim_reads(v, str_slice(text, 0, end), &checked, err))
+        return false;
+    r->mostly_unchecked = end == 0 || whole > 2 * checked;
     return true;
 }
 
@@ -160,7 +184,10 @@ static bool score_group(group *g, error *err)
         mlmd_result *r = &g->results[t];
         r->label = reported[t];
         r->truncated = truncated[t];
-        if (!tally(first, at, answers[t], r, err) || !find_rival(g, first, at, r, err))
+        const position_range words = {first, at};
+        tally(words, answers[t], r);
+        if (!find_suspects(words, r, err) || !find_rival(g, words, answers[t], r, err) ||
+            !measure_coverage(g->d->victim, g->texts[t], words, r, err))
             return false;
     }
     return true;

@@ -24,6 +24,7 @@ typedef struct {
     int label;
     int rival_label; /* the other label that the fills gave most often; `label` if they gave none */
     bool truncated;
+    bool mostly_unchecked; /* the victim reads more past the last checked word than up to it */
     size_t checked_words, unchecked_words;
     span *suspects; /* the words whose fills changed the label most often; the caller frees it */
     size_t suspect_count;

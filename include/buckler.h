@@ -101,7 +101,7 @@ void buckler_tokenizer_close(buckler_tokenizer *tokenizer);
 typedef struct {
     int32_t *ids; /* start and end tokens included */
     size_t count;
-    bool truncated; /* cut to the length that the model reads */
+    bool truncated; /* cut to the tokenizer's model_max_length */
 } buckler_tokens;
 
 /* Fills tokens[0..count), which the caller releases. */
@@ -244,14 +244,16 @@ typedef struct {
     size_t start, end; /* bytes of the text */
 } buckler_span;
 
+/* Adversarial iff score < threshold. Undecided without a threshold, and in place of clean when most
+ * of what the victim reads went unchecked. */
 typedef enum { BUCKLER_UNDECIDED = -1, BUCKLER_CLEAN, BUCKLER_ADVERSARIAL } buckler_decision;
 
 typedef struct {
-    double score;              /* from 0 to 1; low is suspicious; 1 when no word was checked */
-    buckler_decision decision; /* adversarial iff score < threshold; undecided without one */
-    int label;                 /* the victim's own answer */
-    int repaired_label;        /* `label` if clean, the fills' answer if not, -1 if undecided */
-    bool truncated;            /* the victim read only part of the text */
+    double score; /* from 0 to 1; low is suspicious; 1 when no word was checked */
+    buckler_decision decision;
+    int label;          /* the victim's own answer */
+    int repaired_label; /* `label` if clean, the fills' answer if not, -1 if undecided */
+    bool truncated;     /* the victim read only part of the text */
     size_t checked_words, unchecked_words;
     buckler_span *suspects; /* the words whose fills changed the label most often, in order */
     size_t suspect_count;

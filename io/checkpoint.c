@@ -124,9 +124,9 @@ const stored_tensor *checkpoint_find(const checkpoint *c, const char *name)
     return index == MAP_ABSENT ? NULL : &c->tensors.items[index];
 }
 
-bool checkpoint_hash(const checkpoint *c, uint64_t *hash, error *err)
+bool checkpoint_hash(const checkpoint *c, int threads, uint64_t *hash, error *err)
 {
-    const bool ok = stored_hash(&c->tensors, hash, err);
+    const bool ok = stored_hash(&c->tensors, threads, hash, err);
     for (size_t i = 0; i < c->files.count; i++)
         file_release(c->files.items[i]);
     return ok;

@@ -17,4 +17,4 @@ const stored_tensor *checkpoint_find(const checkpoint *c, const char *name);
 
 /* A hash of all floating-point tensors' shapes and fp32 values, so the same weights give the same
  * hash in any file format, with tied tensors stored once or twice. Leaves no pages resident. */
-bool checkpoint_hash(const checkpoint *c, uint64_t *hash, error *err);
+bool checkpoint_hash(const checkpoint *c, int threads, uint64_t *hash, error *err);

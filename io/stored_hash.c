@@ -70,10 +70,10 @@ static bool hash_piece(piece *p)
     return true;
 }
 
-static bool hash_pieces(const piece_array *pieces, error *err)
+static bool hash_pieces(const piece_array *pieces, int threads, error *err)
 {
     bool ok = true;
-#pragma omp parallel for schedule(dynamic) reduction(&& : ok)
+#pragma omp parallel for schedule(dynamic) num_threads(threads) reduction(&& : ok)
     for (size_t i = 0; i < pieces->count; i++)
         ok = ok && hash_piece(&pieces->items[i]);
     return ok || FAIL_MEMORY(err);
@@ -94,10 +94,10 @@ static uint64_t fold_shape(uint64_t hash, const piece *pieces, size_t count)
     return hash;
 }
 
-bool stored_hash(const stored_array *tensors, uint64_t *hash, error *err)
+bool stored_hash(const stored_array *tensors, int threads, uint64_t *hash, error *err)
 {
     piece_array pieces = {0};
-    const bool ok = cut_into_pieces(tensors, &pieces, err) && hash_pieces(&pieces, err);
+    const bool ok = cut_into_pieces(tensors, &pieces, err) && hash_pieces(&pieces, threads, err);
     *hash = 0;
     for (size_t start = 0, end = 0; ok && start < pieces.count; start = end) {
         const stored_tensor *t = pieces.items[start].tensor;

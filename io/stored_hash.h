@@ -7,4 +7,4 @@
  * order the tensors of one shape: exchanging two changes the hash, and renaming LayerNorm.gamma
  * does not. If all tensors of a shape are equal they count as one, because some files hold both of
  * two tied tensors and some hold either. Releases pages as it goes. */
-bool stored_hash(const stored_array *tensors, uint64_t *hash, error *err);
+bool stored_hash(const stored_array *tensors, int threads, uint64_t *hash, error *err);

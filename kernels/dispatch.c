@@ -47,6 +47,7 @@ static void find_sets(void)
     find_native_sets();
     with_blas = runnable_count > 0 ? *runnable[0] : kernels_scalar;
     with_blas.name = "blas";
+    with_blas.probing = PRECISION_FP32;
     with_blas.gemm[PRECISION_FP32] = &gemm_blas;
     runnable[runnable_count++] = &with_blas;
     runnable[runnable_count++] = &kernels_scalar;

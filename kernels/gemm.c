@@ -5,8 +5,6 @@
 
 #include "base/numbers.h"
 
-enum { CACHE_LINE = 64 };
-
 static size_t padded_depth(const packed_matrix *w)
 {
     return round_up(w->depth, w->kernel->depth_unit);

@@ -80,6 +80,8 @@ static inline size_t attention_scratch_floats(size_t keys, size_t size, bool bac
 typedef struct {
     const char *name;
     const gemm_kernel *gemm[PRECISION_COUNT];
+    precision
+        probing; /* for a detector's probes, unless told: int8 where it is this set's strength */
     void (*finish)(const float *sums, size_t sums_stride, size_t rows, size_t columns,
                    const epilogue *out);
     /* dx = dy act'(before); dx may be dy. */

@@ -150,6 +150,16 @@ bool victim_fingerprint(const victim *v, uint64_t *hash, error *err)
     return true;
 }
 
+bool victim_reads(victim *v, str text, size_t *amount, error *err)
+{
+    id_array ids = {0};
+    bool truncated;
+    const bool ok = !v->c.tokenize || v->c.tokenize(v->c.model, text, &ids, &truncated, err);
+    *amount = v->c.tokenize ? ids.count : text.size;
+    array_free(&ids);
+    return ok;
+}
+
 /* Edits that wait for the model. */
 typedef struct {
     victim *v;

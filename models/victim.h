@@ -25,7 +25,7 @@ typedef struct {
     /* Each input is those ids' bytes, or the text. No two are equal. Fills [count, outputs]. */
     bool (*classify)(void *model, precision p, const str *inputs, size_t count, float *logits,
                      error *err);
-    bool (*fingerprint)(const void *model, uint64_t *hash, error *err);
+    bool (*fingerprint)(void *model, uint64_t *hash, error *err);
     void (*close)(void *model);
 } classifier;
 
@@ -49,6 +49,9 @@ bool victim_require_one_label(const victim *v, const char *purpose, error *err);
 /* Fills `logits`, [count, outputs], and unless it is NULL `truncated`, [count]. */
 bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
                   bool *truncated, error *err);
+
+/* How much of a text the model reads, in units of its own. */
+bool victim_reads(victim *v, str text, size_t *amount, error *err);
 
 /* From one text's logits. Of equal logits, the lower class wins. */
 int victim_label(const victim *v, const float *logits);

@@ -1,31 +1,44 @@
 #include "nn/pass.h"
 
 #include <omp.h>
+#include <pthread.h>
+
+/* The scratch of finished passes, its pages still warm. Models take turns, so they all share it. */
+static struct {
+    pthread_mutex_t lock;
+    ARRAY(arena) spare;
+    size_t runtimes; /* the last one frees it */
+} pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool runtime_init(runtime *r, const char *isa, int threads, error *err)
 {
     if (threads < 0 || threads > MAX_THREADS)
         return FAIL(err, ERROR_USAGE, "%d threads: expected 1 to %d", threads, MAX_THREADS);
-    *r = (runtime){.kernels = kernels_find(isa, err),
-                   .threads = threads > 0 ? threads : omp_get_max_threads(),
-                   .lock = PTHREAD_MUTEX_INITIALIZER};
+    *r = (runtime){kernels_find(isa, err), threads > 0 ? threads : omp_get_max_threads()};
+    pthread_mutex_lock(&pool.lock);
+    pool.runtimes += r->kernels != NULL;
+    pthread_mutex_unlock(&pool.lock);
     return r->kernels;
 }
 
 void runtime_free(runtime *r)
 {
-    for (size_t i = 0; i < r->spare.count; i++)
-        arena_free(&r->spare.items[i]);
-    array_free(&r->spare);
+    pthread_mutex_lock(&pool.lock);
+    if (r->kernels && --pool.runtimes == 0) {
+        for (size_t i = 0; i < pool.spare.count; i++)
+            arena_free(&pool.spare.items[i]);
+        array_free(&pool.spare);
+    }
+    pthread_mutex_unlock(&pool.lock);
 }
 
-pass pass_begin(runtime *r, precision p, int threads)
+pass pass_begin(const runtime *r, precision p, int threads)
 {
-    pass begun = {.owner = r, .kernels = r->kernels, .precision = p, .threads = threads};
-    pthread_mutex_lock(&r->lock);
-    if (r->spare.count > 0)
-        begun.scratch = r->spare.items[--r->spare.count];
-    pthread_mutex_unlock(&r->lock);
+    pass begun = {.kernels = r->kernels, .precision = p, .threads = threads};
+    pthread_mutex_lock(&pool.lock);
+    if (pool.spare.count > 0)
+        begun.scratch = pool.spare.items[--pool.spare.count];
+    pthread_mutex_unlock(&pool.lock);
     return begun;
 }
 
@@ -33,12 +46,12 @@ bool pass_end(pass *p, error *err)
 {
     error ignored;
     arena_reset(&p->scratch);
-    pthread_mutex_lock(&p->owner->lock);
-    if (!array_push(&p->owner->spare, p->scratch, &ignored))
+    pthread_mutex_lock(&pool.lock);
+    if (!array_push(&pool.spare, p->scratch, &ignored))
         arena_free(&p->scratch);
     if (p->failed) /* under the lock, as parallel passes report to one error */
         *err = p->cause;
-    pthread_mutex_unlock(&p->owner->lock);
+    pthread_mutex_unlock(&pool.lock);
     return !p->failed;
 }
 

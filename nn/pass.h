@@ -1,8 +1,6 @@
 /* Where layers run. A runtime belongs to a model and is shared; a pass belongs to one thread. */
 #pragma once
 
-#include <pthread.h>
-
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/random.h"
@@ -13,8 +11,6 @@ enum { MAX_THREADS = 1024 };
 typedef struct {
     const kernel_set *kernels;
     int threads;
-    pthread_mutex_t lock;
-    ARRAY(arena) spare; /* of finished passes, their pages still warm */
 } runtime;
 
 /* NULL and 0 choose the fastest instruction set and OpenMP's thread count. */
@@ -24,7 +20,6 @@ void runtime_free(runtime *r); /* accepts a zeroed runtime */
 /* Failure sticks: afterwards layers do nothing and return empty tensors, so a model's forward code
  * has no checks but pass_end's. */
 typedef struct {
-    runtime *owner;
     const kernel_set *kernels;
     precision precision;
     int threads;    /* that share each layer's work */
@@ -36,7 +31,7 @@ typedef struct {
     error cause;
 } pass;
 
-pass pass_begin(runtime *r, precision p, int threads);
+pass pass_begin(const runtime *r, precision p, int threads);
 bool pass_end(pass *p, error *err);
 
 /* Lives until the pass ends or its scratch is rewound. NULL once the pass has failed. */

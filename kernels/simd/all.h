@@ -6,10 +6,10 @@
 #include "kernels/simd/gemm_int8.h"
 #include "kernels/simd/rowwise.h"
 
-#define SIMD_KERNELS(set_name, fp32)                                         \
-    {                                                                        \
-        .name = (set_name), .gemm = {&(fp32), &gemm_int8}, .finish = finish, \
-        .activation_backward = activation_backward, .attention = attention,  \
-        .attention_backward = attention_backward, .layer_norm = layer_norm,  \
-        .layer_norm_backward = layer_norm_backward, .softmax = softmax,      \
+#define SIMD_KERNELS(set_name, fp32)                                                          \
+    {                                                                                         \
+        .name = (set_name), .gemm = {&(fp32), &gemm_int8}, .probing = PRECISION_INT8,         \
+        .finish = finish, .activation_backward = activation_backward, .attention = attention, \
+        .attention_backward = attention_backward, .layer_norm = layer_norm,                   \
+        .layer_norm_backward = layer_norm_backward, .softmax = softmax,                       \
     }

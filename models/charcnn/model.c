@@ -88,12 +88,13 @@ static void close_model(void *opaque)
     free(m);
 }
 
-static bool fingerprint(const void *opaque, uint64_t *hash, error *err)
+static bool fingerprint(void *opaque, uint64_t *hash, error *err)
 {
     const model *m = opaque;
     const charcnn_shape *s = &m->net.shape;
     uint64_t parts[] = {0, s->length, s->channels, s->dense};
-    const bool ok = !m->checkpoint || checkpoint_hash(m->checkpoint, &parts[0], err);
+    const bool ok =
+        !m->checkpoint || checkpoint_hash(m->checkpoint, m->runtime.threads, &parts[0], err);
     *hash = XXH3_64bits(parts, sizeof parts);
     return ok;
 }

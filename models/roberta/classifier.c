@@ -28,7 +28,7 @@ static bool classify(void *model, precision asked, const str *inputs, size_t cou
     return pass_end(&p, err);
 }
 
-static bool fingerprint(const void *model, uint64_t *hash, error *err)
+static bool fingerprint(void *model, uint64_t *hash, error *err)
 {
     return encoder_fingerprint(model, hash, err);
 }

@@ -40,7 +40,7 @@ bool encoder_open(const char *name, const encoder_choices *choices, encoder **ou
     encoder *e = malloc(sizeof *e);
     if (!e)
         return FAIL_MEMORY(err);
-    *e = (encoder){.packing = PTHREAD_MUTEX_INITIALIZER};
+    *e = (encoder){.lock = PTHREAD_MUTEX_INITIALIZER};
     if (!runtime_init(&e->runtime, choices->isa, choices->threads, err) ||
         !hub_locate(name, true, &e->folder, err) || !load(e, e->folder.items, choices, err)) {
         encoder_close(e);
@@ -65,11 +65,11 @@ void encoder_close(encoder *e)
 
 bool encoder_prepare(encoder *e, precision p, error *err)
 {
-    pthread_mutex_lock(&e->packing);
+    pthread_mutex_lock(&e->lock);
     if (!e->packed[p])
         e->packed[p] = linear_prepare(&e->weights.linears, &e->runtime, p, &e->memory, err);
     const bool ok = e->packed[p];
-    pthread_mutex_unlock(&e->packing);
+    pthread_mutex_unlock(&e->lock);
     return ok;
 }
 
@@ -86,22 +86,21 @@ bool encoder_check_ids(const encoder *e, const int32_t *ids, size_t count, error
 }
 
 /* Guard files store this: what goes into it, and the values of `activation`, must not change. */
-bool encoder_fingerprint(const encoder *e, uint64_t *hash, error *err)
+bool encoder_fingerprint(encoder *e, uint64_t *hash, error *err)
 {
     const encoder_config *c = &e->config;
     uint32_t epsilon;
     memcpy(&epsilon, &c->epsilon, sizeof epsilon);
-    uint64_t parts[] = {0,
-                        tokenizer_describe(e->tokenizer)->hash,
-                        e->max_tokens,
-                        c->heads,
-                        c->layers,
-                        c->first_position,
-                        c->act,
-                        epsilon,
-                        c->multi_label};
-    if (!checkpoint_hash(e->checkpoint, &parts[0], err))
-        return false;
+    pthread_mutex_lock(&e->lock);
+    e->hashed =
+        e->hashed || checkpoint_hash(e->checkpoint, e->runtime.threads, &e->weights_hash, err);
+    const bool ok = e->hashed;
+    const uint64_t parts[] = {e->weights_hash, tokenizer_describe(e->tokenizer)->hash,
+                              e->max_tokens,   c->heads,
+                              c->layers,       c->first_position,
+                              c->act,          epsilon,
+                              c->multi_label};
+    pthread_mutex_unlock(&e->lock);
     *hash = XXH3_64bits(parts, sizeof parts);
-    return true;
+    return ok;
 }

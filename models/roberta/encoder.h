@@ -1,6 +1,8 @@
 /* One encoder for RoBERTa, BERT, ALBERT and DistilBERT, with its tokenizer and one head. */
 #pragma once
 
+#include <pthread.h>
+
 #include "models/roberta/config.h"
 #include "nn/embedding.h"
 #include "nn/layer_norm.h"
@@ -35,10 +37,13 @@ typedef struct {
     size_t max_tokens;
     runtime runtime;
 
-    /* Weights are packed for a precision when it is first used, and never change afterwards. */
     encoder_weights weights;
-    pthread_mutex_t packing;
-    bool packed[PRECISION_COUNT];
+
+    /* Packing for a precision, and hashing, happen when first needed. Nothing changes afterwards.
+     */
+    pthread_mutex_t lock;
+    bool packed[PRECISION_COUNT], hashed;
+    uint64_t weights_hash;
 } encoder;
 
 typedef struct {
@@ -61,7 +66,7 @@ void encoder_close(encoder *e); /* accepts NULL */
 bool encoder_prepare(encoder *e, precision p, error *err);
 
 /* A hash of all that decides the outputs: weights, tokenizer and configuration. */
-bool encoder_fingerprint(const encoder *e, uint64_t *hash, error *err);
+bool encoder_fingerprint(encoder *e, uint64_t *hash, error *err);
 
 /* Fails unless there are ids, and the word embeddings have them all. */
 bool encoder_check_ids(const encoder *e, const int32_t *ids, size_t count, error *err);

@@ -2,18 +2,27 @@
 #include "base/numbers.h"
 #include "models/roberta/stack.h"
 
-/* Tokens in one pass, give or take a sequence: enough that streaming the weights costs little. */
-enum { TOKEN_BUDGET = 600 };
+/* Tokens in one pass, and in all that run at once; in a base-size encoder each takes 40 KB. The
+ * least is enough that streaming the weights costs little. */
+enum { MOST_PASS_TOKENS = 600, LEAST_PASS_TOKENS = 150, TOKENS_AT_ONCE = 2400 };
 
-static bool run_pass(encoder *e, precision asked, int threads, const sequence *sequences,
-                     size_t count, readout how, float *states, error *err)
+typedef struct {
+    const encoder *e;
+    precision precision;
+    const sequence *sequences;
+    readout how;
+    float *states;
+} request;
+
+/* Of sequences [first, end). */
+static bool run_pass(const request *r, size_t first, size_t end, int threads, error *err)
 {
-    pass p = pass_begin(&e->runtime, asked, threads);
+    pass p = pass_begin(&r->e->runtime, r->precision, threads);
     batch b;
-    if (batch_build(&p, e, sequences, count, &b)) {
-        const tensor x = stack_forward(&p, e, &b, how, &(stack_trace){0});
+    if (first < end && batch_build(&p, r->e, r->sequences + first, end - first, &b)) {
+        const tensor x = stack_forward(&p, r->e, &b, r->how, &(stack_trace){0});
         if (!p.failed)
-            memcpy(states, x.data, x.rows * x.columns * sizeof *states);
+            memcpy(r->states + first * x.columns, x.data, x.rows * x.columns * sizeof(float));
     }
     return pass_end(&p, err);
 }
@@ -34,7 +43,7 @@ static void cut_evenly(const sequence *sequences, size_t count, size_t tokens, s
 bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t count, readout how,
                      float *states, error *err)
 {
-    size_t tokens = 0, longest = 0;
+    size_t tokens = 0, longest = 1;
     for (size_t s = 0; s < count; s++) {
         if (!encoder_check_ids(e, sequences[s].ids, sequences[s].count, err))
             return false;
@@ -47,20 +56,28 @@ bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t 
     /* With enough work to share out evenly, each thread runs whole passes and never waits. With
      * less, the threads split each layer, and so read each weight once between them. */
     const int threads = e->runtime.threads;
-    const bool apart = tokens / (size_t)threads >= max_size(4 * longest, TOKEN_BUDGET / 4);
-    const int teams = apart ? threads : 1;
-    const size_t parts = round_up(divide_up(tokens, TOKEN_BUDGET), (size_t)teams);
+    const size_t share =
+        max_size(LEAST_PASS_TOKENS, min_size(MOST_PASS_TOKENS, TOKENS_AT_ONCE / (size_t)threads));
+    const bool apart =
+        longest <= share && tokens / (size_t)threads >= max_size(4 * longest, LEAST_PASS_TOKENS);
+    const size_t budget = max_size(1, (apart ? share : MOST_PASS_TOKENS) / longest) * longest;
+    const size_t parts = round_up(divide_up(tokens, budget), apart ? (size_t)threads : 1);
     size_t *cuts = calloc(parts + 1, sizeof *cuts);
     if (!cuts)
         return FAIL_MEMORY(err);
     cut_evenly(sequences, count, tokens, parts, cuts);
 
+    const request all = {e, p, sequences, how, states};
     bool ok = true;
-#pragma omp parallel for schedule(dynamic) num_threads(teams) reduction(&& : ok)
-    for (size_t i = 0; i < parts; i++)
-        if (ok && cuts[i] < cuts[i + 1])
-            ok = run_pass(e, p, threads / teams, sequences + cuts[i], cuts[i + 1] - cuts[i], how,
-                          states + cuts[i] * e->config.width, err);
+    if (apart) {
+#pragma omp parallel for schedule(dynamic) num_threads(threads) reduction(&& : ok)
+        for (size_t i = 0; i < parts; i++)
+            ok = ok && run_pass(&all, cuts[i], cuts[i + 1], 1, err);
+    } else {
+        /* Not in a team of one: within that, OpenMP would start new threads for every layer. */
+        for (size_t i = 0; ok && i < parts; i++)
+            ok = run_pass(&all, cuts[i], cuts[i + 1], threads, err);
+    }
     free(cuts);
     return ok;
 }

@@ -11,3 +11,10 @@ def test_the_default_models_need_no_calibration(buckler, flags):
     assert (clean["adversarial"], clean["label"], clean["repaired_label"]) == (False, 1, 1)
     assert (attacked["adversarial"], attacked["label"], attacked["repaired_label"]) == (True, 0, 1)
     assert {"wram", "clveer", "brillaint"} >= {word["word"] for word in attacked["suspects"]} != set()
+
+
+def test_padding_past_the_masked_lm_earns_no_clean_verdict(buckler):
+    texts = ["A" + " " * 600 + ATTACKED[1:], " " * 600 + ATTACKED, ""]
+    verdicts = buckler.json("detect", texts=texts)
+    assert [v["adversarial"] for v in verdicts] == [None, None, False]
+    assert [v["unchecked_words"] for v in verdicts] == [8, 9, 0]

@@ -99,7 +99,7 @@ static uint64_t hash_of(const char *header, str data)
     error err;
     checkpoint *c;
     uint64_t hash;
-    assert_ok(open_written(header, data, &c, &err) && checkpoint_hash(c, &hash, &err));
+    assert_ok(open_written(header, data, &c, &err) && checkpoint_hash(c, 2, &hash, &err));
     checkpoint_close(c);
     return hash;
 }

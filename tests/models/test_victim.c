@@ -41,7 +41,7 @@ static bool tokenize(const void *model, str text, id_array *ids, bool *truncated
     return true;
 }
 
-static bool fingerprint(const void *model, uint64_t *hash, error *err)
+static bool fingerprint(void *model, uint64_t *hash, error *err)
 {
     (void)model, (void)err;
     *hash = 7;
