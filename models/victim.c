@@ -256,12 +256,11 @@ bool victim_query(victim *v, precision p, const edit *edits, size_t count, float
         if (ok && (g->waiting_count == GROUP_EDITS || g->bytes >= GROUP_BYTES))
             ok = group_run(g, err);
     }
+    array_free(&g->ids);
+    array_free(&g->text); /* it can be large */
     ok = ok && group_run(g, err);
-
     map_free(&g->distinct);
     arena_free(&g->memory);
-    array_free(&g->ids);
-    array_free(&g->text);
     free(g);
     return ok;
 }

@@ -9,23 +9,30 @@ static bool tokenize(const void *model, str text, id_array *ids, bool *truncated
     return tokenizer_encode(e->tokenizer, text, e->max_tokens, ids, truncated, err);
 }
 
-static bool classify(void *model, precision asked, const str *inputs, size_t count, float *logits,
-                     error *err)
+static bool apply_head(const encoder *e, tensor states, float *logits, error *err)
 {
-    encoder *e = model;
-    pass p = pass_begin(&e->runtime, asked, e->runtime.threads);
-    sequence *sequences = pass_alloc(&p, count, sizeof *sequences);
-    const tensor states = tensor_new(&p, count, e->config.width);
-    if (!p.failed) {
-        for (size_t i = 0; i < count; i++)
-            sequences[i] =
-                (sequence){(const int32_t *)inputs[i].data, inputs[i].size / sizeof(int32_t), 0};
-        p.failed = !encoder_forward(e, asked, sequences, count, READ_TOKENS, states.data, &p.cause);
-    }
+    pass p = pass_begin(&e->runtime, PRECISION_FP32, e->runtime.threads);
     const tensor y = head_forward(&p, e, states, &(head_trace){0});
     if (!p.failed)
         memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
     return pass_end(&p, err);
+}
+
+static bool classify(void *model, precision p, const str *inputs, size_t count, float *logits,
+                     error *err)
+{
+    encoder *e = model;
+    arena memory = {0};
+    sequence *sequences = arena_alloc(&memory, count, sizeof *sequences, err);
+    float *states = arena_alloc(&memory, count, e->config.width * sizeof *states, err);
+    for (size_t i = 0; sequences && i < count; i++)
+        sequences[i] =
+            (sequence){(const int32_t *)inputs[i].data, inputs[i].size / sizeof(int32_t), 0};
+    const bool ok = sequences && states &&
+                    encoder_forward(e, p, sequences, count, READ_TOKENS, states, err) &&
+                    apply_head(e, (tensor){states, count, e->config.width}, logits, err);
+    arena_free(&memory);
+    return ok;
 }
 
 static bool fingerprint(void *model, uint64_t *hash, error *err)

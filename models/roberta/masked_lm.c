@@ -29,75 +29,72 @@ static bool choose_top(const kernel_set *kernels, float *logits, size_t vocabula
     return isfinite(best->probability);
 }
 
-/* Row i of `states` is answered at answers[i], [top]. */
-static void decode(pass *p, const encoder *e, tensor states, size_t top, mask_fill *const *answers)
-{
-    const size_t most_rows = max_size(1, LOGITS_BUDGET / e->weights.words.table->shape[0]);
-    const size_t step = divide_up(states.rows, divide_up(states.rows, most_rows));
-    const arena_mark mark = arena_here(&p->scratch);
+/* The gaps whose mask the model reaches. */
+typedef struct {
+    encoder *e;
+    size_t top;
+    arena memory;
+    sequence sequences[GROUP_GAPS];
+    mask_fill *answers[GROUP_GAPS]; /* [top] for each */
+    size_t count;
+    buffer text;  /* the gap at hand, applied */
+    id_array ids; /* and tokenized */
+} group;
 
-    for (size_t first = 0; !p->failed && first < states.rows; first += step) {
-        const tensor part = {tensor_row(states, first), min_size(step, states.rows - first),
-                             states.columns};
-        const tensor logits = head_forward(p, e, part, &(head_trace){0});
-        if (p->failed)
-            return;
-        bool finite = true;
-#pragma omp parallel for schedule(static) num_threads(p->threads) reduction(&& : finite)
-        for (size_t i = 0; i < part.rows; i++)
-            finite &= choose_top(p->kernels, tensor_row(logits, i), logits.columns, top,
-                                 answers[first + i]);
-        if (!finite)
-            p->failed = !FAIL(&p->cause, ERROR_FORMAT, "%s: the model's logits are not finite",
-                              checkpoint_path(e->checkpoint));
-        arena_rewind(&p->scratch, mark);
-    }
+static bool add_gap(group *g, const edit *gap, mask_fill *answer, error *err)
+{
+    for (size_t i = 0; i < g->top; i++)
+        answer[i] = (mask_fill){NO_FILL, 0};
+    const size_t split = gap->start + gap->replacement.size;
+    size_t mask_at;
+    g->ids.count = 0;
+    if (!edit_apply(gap, &g->text, err) ||
+        !tokenizer_encode_masked(g->e->tokenizer, (str){g->text.items, split},
+                                 (str){g->text.items + split, g->text.count - split},
+                                 g->e->max_tokens, &g->ids, &mask_at, err))
+        return false;
+    if (mask_at == SIZE_MAX)
+        return true;
+    int32_t *ids = arena_alloc(&g->memory, g->ids.count, sizeof *ids, err);
+    if (!ids)
+        return false;
+    g->sequences[g->count] =
+        (sequence){memcpy(ids, g->ids.items, g->ids.count * sizeof *ids), g->ids.count, mask_at};
+    g->answers[g->count++] = answer;
+    return true;
 }
 
-/* Lists the gaps whose mask the model reaches, and where their answers go. Returns how many. */
-static size_t tokenize_gaps(pass *p, const encoder *e, const edit *gaps, size_t count, size_t top,
-                            mask_fill *fills, sequence *sequences, mask_fill **answers)
+static bool decode(const group *g, precision asked, tensor states, mask_fill *const *answers,
+                   error *err)
 {
-    buffer text = {0};
-    id_array ids = {0};
-    size_t reached = 0;
-    for (size_t i = 0; !p->failed && i < count; i++) {
-        const size_t split = gaps[i].start + gaps[i].replacement.size;
-        size_t mask_at = SIZE_MAX;
-        ids.count = 0;
-        p->failed = !edit_apply(&gaps[i], &text, &p->cause) ||
-                    !tokenizer_encode_masked(e->tokenizer, (str){text.items, split},
-                                             (str){text.items + split, text.count - split},
-                                             e->max_tokens, &ids, &mask_at, &p->cause);
-        for (size_t j = 0; j < top; j++)
-            fills[i * top + j] = (mask_fill){NO_FILL, 0};
-        int32_t *kept = mask_at == SIZE_MAX ? NULL : pass_alloc(p, ids.count, sizeof *kept);
-        if (kept) {
-            sequences[reached] =
-                (sequence){memcpy(kept, ids.items, ids.count * sizeof *kept), ids.count, mask_at};
-            answers[reached++] = &fills[i * top];
-        }
-    }
-    array_free(&text);
-    array_free(&ids);
-    return reached;
+    pass p = pass_begin(&g->e->runtime, asked, g->e->runtime.threads);
+    const tensor logits = head_forward(&p, g->e, states, &(head_trace){0});
+    const size_t rows = p.failed ? 0 : logits.rows;
+    bool finite = true;
+#pragma omp parallel for schedule(static) num_threads(p.threads) reduction(&& : finite)
+    for (size_t i = 0; i < rows; i++)
+        finite &= choose_top(p.kernels, tensor_row(logits, i), logits.columns, g->top, answers[i]);
+    return pass_end(&p, err) &&
+           (finite || FAIL(err, ERROR_FORMAT, "%s: the model's logits are not finite",
+                           checkpoint_path(g->e->checkpoint)));
 }
 
-static bool fill_group(encoder *e, precision asked, const edit *gaps, size_t count, size_t top,
-                       mask_fill *fills, error *err)
+/* Answers the gaps, and empties the group. */
+static bool run_group(group *g, precision p, error *err)
 {
-    pass p = pass_begin(&e->runtime, asked, e->runtime.threads);
-    sequence *sequences = pass_alloc(&p, count, sizeof *sequences);
-    mask_fill **answers = pass_alloc(&p, count, sizeof *answers);
-    const size_t reached = tokenize_gaps(&p, e, gaps, count, top, fills, sequences, answers);
-    const tensor states = tensor_new(&p, reached, e->config.width);
-    if (!p.failed && reached > 0) {
-        p.failed =
-            !encoder_forward(e, asked, sequences, reached, READ_TOKENS, states.data, &p.cause);
-        if (!p.failed)
-            decode(&p, e, states, top, answers);
-    }
-    return pass_end(&p, err);
+    const size_t count = g->count, width = g->e->config.width;
+    if (count == 0)
+        return true;
+    const size_t most_rows = max_size(1, LOGITS_BUDGET / g->e->weights.words.table->shape[0]);
+    const size_t step = divide_up(count, divide_up(count, most_rows));
+    float *states = arena_alloc(&g->memory, count, width * sizeof *states, err);
+    bool ok = states && encoder_forward(g->e, p, g->sequences, count, READ_TOKENS, states, err);
+    for (size_t i = 0; ok && i < count; i += step)
+        ok = decode(g, p, (tensor){states + i * width, min_size(step, count - i), width},
+                    g->answers + i, err);
+    arena_reset(&g->memory);
+    g->count = 0;
+    return ok;
 }
 
 bool masked_lm_fill(encoder *e, precision p, const edit *gaps, size_t count, size_t top,
@@ -107,9 +104,14 @@ bool masked_lm_fill(encoder *e, precision p, const edit *gaps, size_t count, siz
     if (top < 1 || top > vocabulary)
         return FAIL(err, ERROR_USAGE, "%zu fills for each mask: expected 1 to %zu", top,
                     vocabulary);
-    for (size_t first = 0; first < count; first += GROUP_GAPS)
-        if (!fill_group(e, p, gaps + first, min_size(GROUP_GAPS, count - first), top,
-                        fills + first * top, err))
-            return false;
-    return true;
+    group g = {.e = e, .top = top};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_gap(&g, &gaps[i], fills + i * top, err) &&
+             (g.count < GROUP_GAPS || run_group(&g, p, err));
+    array_free(&g.text); /* it can be large */
+    array_free(&g.ids);
+    ok = ok && run_group(&g, p, err);
+    arena_free(&g.memory);
+    return ok;
 }
