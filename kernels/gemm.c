@@ -145,7 +145,8 @@ bool gemm(const kernel_set *kernels, int threads, const float *x, size_t rows,
                                     w->depth, w->depth, w->input_gain};
             kernel->pack_tile(&tile, tiles + t * tile_bytes);
         }
-#pragma omp for schedule(static)
+        /* Long runs of panels keep the prefetching useful; short last ones even out the end. */
+#pragma omp for schedule(guided)
         for (size_t panel = 0; panel < w->panel_count; panel++)
             multiply_panel(kernels, &block, w, panel, sums + omp_get_thread_num() * sums_size, out);
     }

@@ -120,7 +120,7 @@ typedef struct {
     size_t step;
 } prefetcher;
 
-enum { PREFETCH_LINES = PANEL_WIDTH / 16 };
+enum { PREFETCH_LINES = PANEL_WIDTH / 8 };
 
 INLINE prefetcher prefetcher_for(const tile_product *p, size_t rounds)
 {
