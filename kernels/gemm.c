@@ -95,12 +95,12 @@ static void multiply_panel(const kernel_set *kernels, const packed_rows *x, cons
     const size_t slice = min_size(depth, kernel->slice_depth);
     const char *weights = w->panels + panel * w->panel_bytes;
     tile_product step = {.panel = weights, .depth = depth};
-    step.ahead_bytes = divide_up(w->panel_bytes * slice / depth, x->tile_count);
+    step.ahead_step = divide_up(256 * w->panel_bytes, depth * x->tile_count);
 
     for (; step.from < depth; step.from = step.to) {
         step.to = min_size(step.from + slice, depth);
         step.ahead = weights + w->panel_bytes * step.to / depth;
-        for (size_t t = 0; t < x->tile_count; t++, step.ahead += step.ahead_bytes) {
+        for (size_t t = 0; t < x->tile_count; t++, step.ahead += step.ahead_step * slice / 256) {
             const size_t row = t * kernel->tile_rows;
             step.tile = x->tiles + t * x->tile_bytes;
             step.rows = min_size(kernel->tile_rows, x->rows - row);

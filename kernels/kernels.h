@@ -40,7 +40,7 @@ typedef struct {
     size_t from, to, depth; /* multiples of depth_unit */
     float *sums;            /* [rows, panel_width]; started at from == 0, whole at to == depth */
     const char *ahead;      /* weights that are needed soon, to prefetch meanwhile */
-    size_t ahead_bytes;
+    size_t ahead_step;      /* the bytes of them to cover in every 256 steps along the depth */
 } tile_product;
 
 /* Packed tiles and panels start on a cache line. Rows and depth that they lack are zero. */

@@ -31,7 +31,7 @@ INLINE void fp32_multiply_rows(size_t rows, const tile_product *p)
     const float *x = (const float *)p->tile + p->from * TILE_ROWS;
     const float *w = (const float *)p->panel + p->from * PANEL_WIDTH;
     const size_t rounds = (p->to - p->from) / LANES;
-    prefetcher ahead = prefetcher_for(p, rounds);
+    prefetcher ahead = prefetcher_for(p, LANES);
 
     sum_tile sums;
     if (p->from == 0)

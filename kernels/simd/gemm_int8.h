@@ -129,7 +129,7 @@ INLINE void int8_multiply_rows(size_t rows, const tile_product *p)
     const int8_tile_block *x = (const int8_tile_block *)p->tile + p->from / INT8_BLOCK;
     const int8_panel_block *w = (const int8_panel_block *)p->panel + p->from / INT8_BLOCK;
     const size_t blocks = (p->to - p->from) / INT8_BLOCK;
-    prefetcher ahead = prefetcher_for(p, 2 * blocks * WORD_VECTORS);
+    prefetcher ahead = prefetcher_for(p, INT8_BLOCK / WORD_VECTORS / 2);
     static const float zeros[TILE_ROWS * PANEL_WIDTH] __attribute__((aligned(64)));
     float *const sums = p->sums;
     const float *so_far = p->from == 0 ? zeros : sums;

@@ -13,7 +13,7 @@
 
 #include "kernels/simd/tile.h"
 
-enum { WINOGRAD_ROWS = 4, WINOGRAD_PERIOD = 4 }; /* of every four channels, the first two pair up */
+enum { WINOGRAD_ROWS = 5, WINOGRAD_PERIOD = 4 }; /* of every four channels, the first two pair up */
 
 /* Heads each tile and panel. The values follow, laid out as for the plain product. */
 typedef struct {
@@ -78,10 +78,15 @@ static void winograd_pack_panel(const row_block *w, void *packed)
         float *step = panel->values + k * PANEL_WIDTH;
         EACH_VECTOR (j)
             vec_store(step + j * LANES, vec_load(step + j * LANES) * vec_load(factors + j * LANES));
+        /* See winograd_step. */
+        for (size_t j = PANEL_VECTORS - 1; k % WINOGRAD_PERIOD < 2 && j > 0; j--)
+            vec_store(step + j * LANES,
+                      vec_load(step + j * LANES) - vec_load(step + (j - 1) * LANES));
     }
 }
 
-/* Two steps along the depth at once. */
+/* Two steps along the depth at once. Each vector of w is stored less the one before it, so that the
+ * factors build up in place, which frees the registers for a fifth row. */
 INLINE void winograd_step(size_t rows, sum_tile sums, const float *x, const float *w)
 {
     vec w0[PANEL_VECTORS], w1[PANEL_VECTORS];
@@ -90,16 +95,12 @@ INLINE void winograd_step(size_t rows, sum_tile sums, const float *x, const floa
         w1[j] = vec_load(w + PANEL_WIDTH + j * LANES);
     }
     EACH (i, rows) {
-        const vec x0 = splat(x[i * LANES]), x1 = splat(x[i * LANES + 1]);
-        vec left[PANEL_VECTORS], right[PANEL_VECTORS];
+        vec left = splat(x[i * LANES]), right = splat(x[i * LANES + 1]);
         EACH_VECTOR (j) {
-            left[j] = x0 + w1[j];
-            right[j] = x1 + w0[j];
+            left += w1[j];
+            right += w0[j];
+            sums[i][j] = vec_accumulate(sums[i][j], left, right);
         }
-        /* Four additions and then two multiply-adds is the order that keeps all units busy. */
-        __asm__ volatile("" : "+x"(left[0]), "+x"(right[0]), "+x"(left[1]), "+x"(right[1]));
-        EACH_VECTOR (j)
-            sums[i][j] = vec_accumulate(sums[i][j], left[j], right[j]);
     }
 }
 
@@ -109,7 +110,7 @@ INLINE void winograd_multiply_rows(size_t rows, const tile_product *p)
     const float *x = tile->values + p->from * WINOGRAD_ROWS;
     const float *w = panel->values + p->from * PANEL_WIDTH;
     const size_t rounds = (p->to - p->from) / LANES;
-    prefetcher ahead = prefetcher_for(p, rounds);
+    prefetcher ahead = prefetcher_for(p, LANES);
 
     sum_tile sums;
     if (p->from == 0) {
@@ -147,7 +148,7 @@ static const gemm_kernel gemm_winograd = {
     .panel_width = PANEL_WIDTH,
     .depth_unit = LANES,
     .slice_depth = SLICE_BYTES / (PANEL_WIDTH * sizeof(float)),
-    .block_rows = 120,
+    .block_rows = 80,
     .tile_bytes = winograd_tile_bytes,
     .panel_bytes = winograd_panel_bytes,
     .pack_tile = winograd_pack_tile,

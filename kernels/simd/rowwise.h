@@ -6,9 +6,10 @@
 INLINE void finish_with(activation act, const float *sums, size_t sums_stride, size_t rows,
                         size_t columns, epilogue out)
 {
-    for (size_t j = 0; j < columns; j += LANES) {
-        const vec bias = out.bias ? vec_load_at(out.bias, j, columns, 0) : splat(0);
-        for (size_t i = 0; i < rows; i++) {
+    for (size_t i = 0; i < rows; i++) {
+#pragma GCC unroll 4
+        for (size_t j = 0; j < columns; j += LANES) {
+            const vec bias = out.bias ? vec_load_at(out.bias, j, columns, 0) : splat(0);
             const vec before = vec_load_at(sums + i * sums_stride, j, columns, 0) + bias;
             if (out.before)
                 vec_store_at(out.before + i * out.stride, j, columns, before);
@@ -23,11 +24,11 @@ INLINE void finish_with(activation act, const float *sums, size_t sums_stride, s
 static void finish(const float *sums, size_t sums_stride, size_t rows, size_t columns,
                    const epilogue *out)
 {
-    /* The two common cases get loops of their own. */
-    if (out->act == ACTIVATION_NONE)
-        finish_with(ACTIVATION_NONE, sums, sums_stride, rows, columns, *out);
-    else if (out->act == ACTIVATION_GELU)
-        finish_with(ACTIVATION_GELU, sums, sums_stride, rows, columns, *out);
+    /* The two common cases get loops of their own, without bounds checks. */
+    if (columns == PANEL_WIDTH && out->act == ACTIVATION_NONE)
+        finish_with(ACTIVATION_NONE, sums, sums_stride, rows, PANEL_WIDTH, *out);
+    else if (columns == PANEL_WIDTH && out->act == ACTIVATION_GELU)
+        finish_with(ACTIVATION_GELU, sums, sums_stride, rows, PANEL_WIDTH, *out);
     else
         finish_with(out->act, sums, sums_stride, rows, columns, *out);
 }

@@ -113,8 +113,8 @@ INLINE vec vec_abs(vec v)
 /* Adding it to a float under 2^22 leaves the nearest integer in the low bits. */
 #define ROUNDER 0x1.8p23f
 
-/* A tile's share of the next slice, fetched a little in each of `rounds` rounds. A round is LANES
- * steps; prefetching more in it takes issue slots that the arithmetic needs. */
+/* A tile's share of the next slice, fetched a little in each round of its loop. More at once would
+ * take issue slots that the arithmetic needs. */
 typedef struct {
     const char *at;
     size_t step;
@@ -122,10 +122,10 @@ typedef struct {
 
 enum { PREFETCH_LINES = PANEL_WIDTH / 8 };
 
-INLINE prefetcher prefetcher_for(const tile_product *p, size_t rounds)
+INLINE prefetcher prefetcher_for(const tile_product *p, size_t round_depth)
 {
-    const size_t step = (uint32_t)(p->ahead_bytes + rounds - 1) / (uint32_t)rounds;
-    return (prefetcher){p->ahead, min_size(step, 64 * PREFETCH_LINES)};
+    return (prefetcher){p->ahead,
+                        min_size(divide_up(p->ahead_step * round_depth, 256), 64 * PREFETCH_LINES)};
 }
 
 INLINE void prefetch_round(prefetcher *ahead)
