@@ -62,10 +62,10 @@ static bool bind(const binder *b, const char *name, const char *suffix, size_t r
     const stored_tensor *t = binder_find(b, name, suffix);
     if (!t && !columns) /* the first checkpoints of BERT name LayerNorm's vectors so */
         t = binder_find(b, name, strcmp(suffix, "weight") == 0 ? "gamma" : "beta");
-    if (b->fresh && !(t && t->shape[0] == rows))
+    if (b->learned && b->fresh && !(t && t->shape[0] == rows))
         t = NULL;
-    else if (!t || !check_shape(b, t, rows, columns))
-        return !t && missing(b, name, suffix);
+    else if (!(t ? check_shape(b, t, rows, columns) : missing(b, name, suffix)))
+        return false;
     *out = t;
     if (!b->learned)
         return true;

@@ -10,7 +10,9 @@ def test_the_default_models_need_no_calibration(buckler, flags):
     clean, attacked = buckler.json("detect", *flags, texts=[CLEAN, ATTACKED])
     assert (clean["adversarial"], clean["label"], clean["repaired_label"]) == (False, 1, 1)
     assert (attacked["adversarial"], attacked["label"], attacked["repaired_label"]) == (True, 0, 1)
-    assert {"wram", "clveer", "brillaint"} >= {word["word"] for word in attacked["suspects"]} != set()
+    assert (
+        {"wram", "clveer", "brillaint"} >= {word["word"] for word in attacked["suspects"]} != set()
+    )
 
 
 def test_padding_past_the_masked_lm_earns_no_clean_verdict(buckler):
