@@ -123,6 +123,13 @@ def test_labels_that_do_not_fit_the_victim(sanitized, models, rows, tmp_path):
     assert "warning" not in sanitized.run(*run, "--label-map", "1=0,2=1", "--limit", 1).stderr
 
 
+def test_rows_mapped_to_no_label_still_give_pairs(sanitized, models, rows, tmp_path):
+    unlabelled = [(before, after, -1, outcome) for before, after, _, outcome in rows[3:6]]
+    log = write_log(tmp_path / "log.csv", unlabelled)
+    (line,) = sanitized.json("eval", *models, "--input", log, "--label-map=-1=none")
+    assert line["pairs"] == 3
+
+
 def test_each_detector_gets_a_line(sanitized, models, rows, tmp_path):
     run = ["eval", *models, "--input", write_log(tmp_path / "log.csv", rows[:4]), "--detector"]
     assert [line["detector"] for line in sanitized.json(*run, "mlmd,mlmd")] == ["mlmd"] * 2

@@ -6,7 +6,17 @@ from pathlib import Path
 
 import pytest
 
-COMMANDS = ["detect", "calibrate", "eval", "predict", "fill", "embed", "tokenize", "download"]
+COMMANDS = [
+    "detect",
+    "calibrate",
+    "eval",
+    "train",
+    "predict",
+    "fill",
+    "embed",
+    "tokenize",
+    "download",
+]
 
 
 @pytest.fixture(autouse=True)
