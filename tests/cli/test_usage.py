@@ -39,7 +39,8 @@ def test_help_ends_with_an_example_and_its_flags_are_in_the_manual(sanitized, co
     assert heading == "Example:" and example.startswith(f"  buckler {command} ")
     assert done.stderr == "" and "\x1b" not in done.stdout
 
-    manual = (Path(__file__).parents[2] / "docs/commands.md").read_text()
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "commands.md").read_text() + (docs / "training.md").read_text()
     flags = re.findall(r"^  (--[\w-]+)", done.stdout, re.MULTILINE)
     assert flags and [flag for flag in flags if f"`{flag}" not in manual] == []
 

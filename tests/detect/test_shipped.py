@@ -19,4 +19,4 @@ def test_padding_past_the_masked_lm_earns_no_clean_verdict(buckler):
     texts = ["A" + " " * 600 + CLEAN[1:], " " * 600 + ATTACKED, ""]
     verdicts = buckler.json("detect", texts=texts)
     assert [v["adversarial"] for v in verdicts] == [None, None, False]
-    assert [v["unchecked_words"] for v in verdicts] == [8, 9, 0]
+    assert [v["unchecked_words"] for v in verdicts] == [7, 8, 0]  # a mask absorbs spaces

@@ -58,6 +58,11 @@ def test_it_stops_early_and_warns_when_stuck(sanitized, command):
     assert "no better than chance" in done.stderr
 
 
+def heed_ctrl_c():
+    """A shell starts background jobs, maybe these tests, with it ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
 def test_a_stopped_run_resumes_bit_for_bit(buckler, command, tmp_path, stop):
     flags = ["--epochs", 6, "--batch-size", 2, "--loss", "marg-contr", "--patience", 0]
@@ -68,7 +73,9 @@ def test_a_stopped_run_resumes_bit_for_bit(buckler, command, tmp_path, stop):
     while True:
         before = state.stat().st_mtime_ns if state.exists() else None
         arguments = [buckler.path, *map(str, command(*flags, *saving))]
-        with subprocess.Popen(arguments, stdout=subprocess.DEVNULL) as process:
+        with subprocess.Popen(
+            arguments, stdout=subprocess.DEVNULL, preexec_fn=heed_ctrl_c
+        ) as process:
             # Each round gets at least one save further, and the first few are then cut short.
             while process.poll() is None and before == (
                 state.stat().st_mtime_ns if state.exists() else None
