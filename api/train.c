@@ -10,6 +10,7 @@
 
 buckler_training buckler_training_defaults(const char *model, bool masked_lm)
 {
+    const training_defaults own = defaults_for(model);
     buckler_training job = {
         .model = model,
         .masked_lm = masked_lm,
@@ -18,12 +19,12 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
         .center_weight = 0.003,
         .optimizer = "adamw",
         .schedule = "linear",
-        .learning_rate = 2e-5,
+        .learning_rate = own.learning_rate,
         .warmup = 0.06,
         .weight_decay = 0.01,
         .clip = 1,
-        .epochs = 1,
-        .batch_size = 32,
+        .epochs = own.epochs,
+        .batch_size = own.batch_size,
         .validation = 0.05,
         .patience = 3,
         .save_seconds = 300,
@@ -32,10 +33,6 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
         job.learning_rate = 1e-4;
         job.warmup = 0;
         job.epochs = 20;
-        job.batch_size = 128;
-    } else if (names_charcnn(model)) {
-        job.learning_rate = 5e-4;
-        job.epochs = 8;
         job.batch_size = 128;
     }
     return job;
@@ -167,13 +164,21 @@ static void pass_epoch(void *context, size_t number, const epoch_record *r)
         job->on_epoch(job->progress.context, &epoch);
 }
 
-static bool open_model(const buckler_training *job, buckler_options options, trainable *model,
-                       error *err)
+static bool open_model(const buckler_training *job, labelled_texts training,
+                       buckler_options options, trainable *model, error *err)
 {
     if (options.precision == BUCKLER_PRECISION_INT8)
         return FAIL(err, ERROR_USAGE, "training runs in fp32, not in int8");
-    const training_start start = {job->masked_lm ? NULL : job->class_names, job->classes, job->seed,
-                                  options.isa, options.threads};
+    const training_start start = {
+        .class_names = job->masked_lm ? NULL : job->class_names,
+        .classes = job->classes,
+        .seed = job->seed,
+        .isa = options.isa,
+        .threads = options.threads,
+        .training = training,
+        .columns = {job->columns, job->column_count},
+        .vectors = job->vectors,
+    };
     return open_trainable(job->model, &start, model, err);
 }
 
@@ -190,7 +195,7 @@ buckler_status buckler_train(const buckler_training *job, const buckler_options 
     const bool ok = read_settings(job, &settings, &cause) &&
                     check_examples(job, "training", job->training, &memory, &training, &cause) &&
                     check_examples(job, "test", job->test, &memory, &test, &cause) &&
-                    open_model(job, options_or_defaults(options), &model, &cause) &&
+                    open_model(job, training, options_or_defaults(options), &model, &cause) &&
                     identify(job, &model, &settings, &record, &cause) &&
                     train(&model, &settings, training, test, job->output, &watcher, &cause);
     if (model.close)

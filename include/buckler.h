@@ -295,12 +295,16 @@ typedef struct {
 
 /* Here zero means zero: start from buckler_training_defaults. docs/training.md explains each. */
 typedef struct {
-    const char *model;  /* the model to start from, or "charcnn" or "charcnn-large" */
+    const char *model;  /* the model to start from, or an untrained one, such as "charcnn" */
     const char *output; /* a folder: a new one, or that of the same run, to resume it */
     bool masked_lm;
     buckler_examples training, test;
     const char *const *class_names;
     size_t classes;
+    /* With these names, each text is a row of a table: its cells, with tabs between them. */
+    const char *const *columns;
+    size_t column_count;
+    const char *vectors; /* a GloVe file, which a new word model's embeddings start from */
 
     const char *loss; /* "ce", "center", "marginal" or "marg-contr" */
     double margin, center_weight;

@@ -1,37 +1,68 @@
 #include "models/kinds.h"
 
+#include "base/numbers.h"
 #include "io/json.h"
-#include "models/charcnn/model.h"
 #include "models/roberta/classifier.h"
 #include "models/roberta/fine_tune.h"
 
-/* What is wrong with any other folder is for the encoder to say. */
-static bool holds_charcnn(const char *folder)
+static bool open_encoder(const char *name, const char *isa, int threads, classifier *out,
+                         error *err)
 {
-    arena memory = {0};
-    error ignored;
-    const char *path = arena_format(&memory, &ignored, "%s/config.json", folder);
-    const json *root = path ? json_load(&memory, path, &ignored) : NULL;
-    const bool found = strcmp(json_string(json_get(root, "model_type"), ""), "charcnn") == 0;
-    arena_free(&memory);
-    return found;
-}
-
-bool names_charcnn(const char *name)
-{
-    return is_charcnn_preset(name) || holds_charcnn(name);
-}
-
-bool open_classifier(const char *name, const char *isa, int threads, classifier *out, error *err)
-{
-    if (holds_charcnn(name))
-        return charcnn_open_classifier(name, isa, threads, out, err);
     encoder *e;
     const encoder_choices choices = {.head = HEAD_CLASSIFIER, .isa = isa, .threads = threads};
     return encoder_open(name, &choices, &e, err) && encoder_as_classifier(e, out, err);
 }
 
+static const model_kind encoder_kind = {
+    .defaults = {.learning_rate = 2e-5, .epochs = 1, .batch_size = 32},
+    .open_classifier = open_encoder,
+    .open_trainable = fine_tune_open,
+};
+
+static const model_kind *const kinds[] = {&charcnn_kind};
+
+/* What is wrong with any other folder is for the encoder to say. */
+static const model_kind *kind_in(const char *folder)
+{
+    arena memory = {0};
+    error ignored;
+    const char *path = arena_format(&memory, &ignored, "%s/config.json", folder);
+    const json *root = path ? json_load(&memory, path, &ignored) : NULL;
+    const model_kind *found = &encoder_kind;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(json_string(json_get(root, "model_type"), ""), kinds[i]->model_type) == 0)
+            found = kinds[i];
+    arena_free(&memory);
+    return found;
+}
+
+static const model_kind *kind_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i]->is_preset(name))
+            return kinds[i];
+    return kind_in(name);
+}
+
+training_defaults defaults_for(const char *name)
+{
+    return kind_named(name)->defaults;
+}
+
+bool open_classifier(const char *name, const char *isa, int threads, classifier *out, error *err)
+{
+    return kind_in(name)->open_classifier(name, isa, threads, out, err);
+}
+
 bool open_trainable(const char *name, const training_start *start, trainable *out, error *err)
 {
-    return (names_charcnn(name) ? charcnn_open_trainable : fine_tune_open)(name, start, out, err);
+    const model_kind *kind = kind_named(name);
+    if (!start->class_names && kind != &encoder_kind)
+        return FAIL(err, ERROR_USAGE, "%s is a classifier, and cannot be trained as a masked LM",
+                    name);
+    if (start->columns.count > 0 && !kind->reads_tables)
+        return FAIL(err, ERROR_USAGE, "%s reads text, not a table of features", name);
+    if (start->vectors && !kind->reads_vectors)
+        return FAIL(err, ERROR_USAGE, "%s has no use for word vectors", name);
+    return kind->open_trainable(name, start, out, err);
 }

@@ -1,8 +1,7 @@
 /* The kinds of model, and which of them a name stands for. */
 #pragma once
 
-#include "models/trainable.h"
-#include "models/victim.h"
+#include "models/kind.h"
 
 /* A folder, or a Hugging Face name that is in the cache. The caller closes *out. */
 bool open_classifier(const char *name, const char *isa, int threads, classifier *out, error *err);
@@ -10,5 +9,5 @@ bool open_classifier(const char *name, const char *isa, int threads, classifier 
 /* Also the name of an untrained model, such as "charcnn". */
 bool open_trainable(const char *name, const training_start *start, trainable *out, error *err);
 
-/* Whether open_trainable would give a Char-CNN. */
-bool names_charcnn(const char *name);
+/* For training that model as a classifier. */
+training_defaults defaults_for(const char *name);

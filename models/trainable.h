@@ -1,6 +1,7 @@
-/* What a kind of model supplies to the training loop. */
+/* What a kind of model supplies to the training loop, and to gradient attacks. */
 #pragma once
 
+#include "io/row.h"
 #include "nn/parameter.h"
 #include "nn/tensor.h"
 
@@ -33,6 +34,11 @@ typedef struct {
     uint64_t seed; /* for the weights that no checkpoint gives */
     const char *isa;
     int threads;
+
+    /* An untrained model takes its vocabulary or its columns' encoding from these. */
+    labelled_texts training;
+    column_names columns; /* if there are any, the texts are a table's rows */
+    const char *vectors;  /* the path of word vectors to start from, or NULL */
 } training_start;
 
 /* One row for each prediction: of an example, or of a masked token. It lives in the pass. */
@@ -51,16 +57,34 @@ typedef struct {
     size_t pass_ids;      /* the most ids that one pass should take, which bounds its memory */
     uint64_t fingerprint; /* of the model that training starts from */
 
+    /* The real numbers that the model reads of an example, which an attack can shift: a vector for
+     * each id or, of a table's row, the numeric columns. Those lie in [0, 1], and their bits are
+     * the row's first ids. One of these two is zero. */
+    size_t embedding_width, numeric_columns;
+
     /* Appends examples, whose ids live in `memory`. */
     bool (*encode)(const void *model, labelled_texts texts, arena *memory, example_array *examples,
                    error *err);
-    /* `targets` draws whatever the task itself leaves to chance, such as the masks. */
+    /* `shift` is NULL or, in a recording pass, is added to the examples' inputs, end to end.
+     * `targets` draws whatever the task itself leaves to chance, such as the masks. */
     outcome (*forward)(pass *p, const void *model, const example *examples, size_t count,
-                       rng *targets);
-    /* `d_features` may be NULL. */
-    void (*backward)(pass *p, const void *model, const outcome *o, tensor d_logits,
-                     const float *d_features);
+                       const float *shift, rng *targets);
+    /* `d_features` may be NULL. If there was a shift, returns its gradient. */
+    const float *(*backward)(pass *p, const void *model, const outcome *o, tensor d_logits,
+                             const float *d_features);
+    /* Renews what the model derives from its parameters, after they have changed. May be NULL. */
+    bool (*refresh)(void *model, error *err);
     /* Writes config.json and whatever else belongs beside the weights. */
     bool (*describe)(const void *model, const char *folder, error *err);
     void (*close)(void *model);
 } trainable;
+
+static inline size_t input_size(const trainable *m, const example *x)
+{
+    return m->numeric_columns + m->embedding_width * x->count;
+}
+
+static inline bool trainable_refresh(const trainable *m, error *err)
+{
+    return !m->refresh || m->refresh(m->model, err);
+}

@@ -2,6 +2,7 @@
  * Behind it, once for every attack and detector: deduplication, a bounded cache and counting. */
 #pragma once
 
+#include "io/row.h"
 #include "kernels/kernels.h"
 #include "text/edit.h"
 
@@ -19,6 +20,7 @@ typedef struct {
     const char *const *output_names;
     bool sigmoid; /* the outputs are independent */
     unsigned offers;
+    column_names columns; /* if there are any, it reads a table's rows and no other text */
 
     /* Appends the ids that the model reads. NULL for a model that takes the text itself. */
     bool (*tokenize)(const void *model, str text, id_array *ids, bool *truncated, error *err);

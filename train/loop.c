@@ -53,7 +53,7 @@ static bool run_pass(const run *r, example_list *examples, rng *dropout, rng *ta
     pass p = pass_begin(m->runtime, PRECISION_FP32, m->runtime->threads);
     p.random = dropout;
     p.recording = p.learning = dropout;
-    const outcome o = m->forward(&p, m->model, examples->items, count, targets);
+    const outcome o = m->forward(&p, m->model, examples->items, count, NULL, targets);
     const loss_gradients d = loss_apply(&p, &r->settings.loss, &o, tally);
     if (dropout && !p.failed)
         m->backward(&p, m->model, &o, d.logits, d.features);
@@ -100,9 +100,10 @@ static bool take_step(run *r, example_list batch, error *err)
                     "the loss or its gradient is not finite at step %zu, and nothing more was "
                     "saved: try a lower --learning-rate",
                     step + 1);
+    const bool ok = trainable_refresh(r->model, err);
     at->steps++;
     at->seconds += clock_seconds() - started;
-    return true;
+    return ok;
 }
 
 static bool run_steps(run *r, size_t epoch, error *err)
@@ -236,7 +237,8 @@ bool train(const trainable *model, const training_settings *settings, labelled_t
 {
     run r = {.model = model, .settings = *settings, .watcher = watcher};
     bool ok = prepare(&r, training, test, err) &&
-              run_folder_open(&r.folder, folder, &r.memory, err) && start_or_resume(&r, err);
+              run_folder_open(&r.folder, folder, &r.memory, err) && start_or_resume(&r, err) &&
+              trainable_refresh(model, err);
     while (ok && !r.state.at.finished)
         ok = run_steps(&r, r.state.epochs.count, err) && finish_epoch(&r, err);
     run_folder_close(&r.folder);

@@ -1,5 +1,4 @@
-#include "models/charcnn/model.h"
-
+/* A Char-CNN as a victim, and in training. */
 #include <xxhash.h>
 
 #include "base/numbers.h"
@@ -7,6 +6,7 @@
 #include "io/json_write.h"
 #include "models/charcnn/network.h"
 #include "models/class_names.h"
+#include "models/kind.h"
 
 enum {
     FORMAT = 1,
@@ -35,7 +35,7 @@ static const charcnn_shape *preset_shape(const char *name)
                                                 : NULL;
 }
 
-bool is_charcnn_preset(const char *name)
+static bool is_charcnn_preset(const char *name)
 {
     return preset_shape(name);
 }
@@ -135,8 +135,8 @@ static bool classify(void *opaque, precision asked, const str *inputs, size_t co
     return pass_end(&p, err);
 }
 
-bool charcnn_open_classifier(const char *folder, const char *isa, int threads, classifier *out,
-                             error *err)
+static bool open_classifier(const char *folder, const char *isa, int threads, classifier *out,
+                            error *err)
 {
     model *m = calloc(1, sizeof *m);
     if (!(m || FAIL_MEMORY(err)) || !runtime_init(&m->runtime, isa, threads, err) ||
@@ -168,8 +168,9 @@ static bool encode(const void *opaque, labelled_texts texts, arena *memory, exam
 }
 
 static outcome forward(pass *p, const void *opaque, const example *examples, size_t count,
-                       rng *targets)
+                       const float *shift, rng *targets)
 {
+    (void)shift;
     (void)targets;
     charcnn_trace *t = pass_alloc(p, 1, sizeof *t);
     int *labels = pass_alloc(p, count, sizeof *labels);
@@ -182,10 +183,11 @@ static outcome forward(pass *p, const void *opaque, const example *examples, siz
     return (outcome){logits, t->dense[DENSE_LAYERS - 2].output, labels, t};
 }
 
-static void backward(pass *p, const void *opaque, const outcome *o, tensor d_logits,
-                     const float *d_features)
+static const float *backward(pass *p, const void *opaque, const outcome *o, tensor d_logits,
+                             const float *d_features)
 {
     charcnn_backward(p, &((const model *)opaque)->net, o->trace, d_logits, d_features);
+    return NULL;
 }
 
 static bool describe(const void *opaque, const char *folder, error *err)
@@ -208,9 +210,6 @@ static bool describe(const void *opaque, const char *folder, error *err)
 
 static bool start_training(model *m, const char *source, const training_start *start, error *err)
 {
-    if (!start->class_names)
-        return FAIL(err, ERROR_USAGE,
-                    "a Char-CNN is a classifier, and cannot be trained as a masked LM");
     if (is_charcnn_preset(source))
         m->net.shape = *preset_shape(source);
     else if (!read_folder(m, source, err))
@@ -223,8 +222,8 @@ static bool start_training(model *m, const char *source, const training_start *s
     return runtime_init(&m->runtime, start->isa, start->threads, err) && charcnn_bind(&m->net, b);
 }
 
-bool charcnn_open_trainable(const char *source, const training_start *start, trainable *out,
-                            error *err)
+static bool open_trainable(const char *source, const training_start *start, trainable *out,
+                           error *err)
 {
     model *m = calloc(1, sizeof *m);
     uint64_t hash;
@@ -249,3 +248,12 @@ bool charcnn_open_trainable(const char *source, const training_start *start, tra
     };
     return true;
 }
+
+const model_kind charcnn_kind = {
+    .model_type = "charcnn",
+    .is_preset = is_charcnn_preset,
+    .defaults = {.learning_rate = 5e-4, .epochs = 8, .batch_size = 128},
+    .reads_tables = true,
+    .open_classifier = open_classifier,
+    .open_trainable = open_trainable,
+};

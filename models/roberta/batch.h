@@ -12,6 +12,7 @@ typedef struct {
     size_t distinct;
     int32_t *ids, *positions; /* [distinct] */
     size_t *distinct_row;     /* [tokens]: where each token is among those; NULL if in order */
+    const float *shift;       /* added to the embeddings, if a backward pass follows; or NULL */
 
     /* After the last attention, only these rows matter: one of each sequence, unless replaced. */
     size_t *read_rows;

@@ -130,13 +130,14 @@ static task set_task(pass *p, const tuned *m, const example *examples, size_t co
 }
 
 static outcome forward(pass *p, const void *model, const example *examples, size_t count,
-                       rng *targets)
+                       const float *shift, rng *targets)
 {
     const encoder *e = ((const tuned *)model)->encoder;
     const task wanted = set_task(p, model, examples, count, targets);
     trace *t = pass_alloc(p, 1, sizeof *t);
     if (p->failed || !batch_build(p, e, wanted.sequences, count, &t->batch))
         return (outcome){0};
+    t->batch.shift = shift;
     t->batch.read_rows = wanted.read_rows;
     t->batch.reads.starts = wanted.read_starts;
     const tensor states = stack_forward(p, e, &t->batch, READ_TOKENS, &t->stack);
@@ -144,12 +145,13 @@ static outcome forward(pass *p, const void *model, const example *examples, size
     return (outcome){logits, t->head.features, wanted.labels, t};
 }
 
-static void backward(pass *p, const void *model, const outcome *o, tensor d_logits,
-                     const float *d_features)
+static const float *backward(pass *p, const void *model, const outcome *o, tensor d_logits,
+                             const float *d_features)
 {
     const encoder *e = ((const tuned *)model)->encoder;
     const trace *t = o->trace;
-    stack_backward(p, e, &t->batch, &t->stack, head_backward(p, e, &t->head, d_logits, d_features));
+    const tensor d_states = head_backward(p, e, &t->head, d_logits, d_features);
+    return stack_backward(p, e, &t->batch, &t->stack, d_states).data;
 }
 
 static bool describe(const void *model, const char *folder, error *err)
@@ -209,6 +211,7 @@ bool fine_tune_open(const char *name, const training_start *how, trainable *out,
         .feature_width = shape[1],
         .pass_ids = PASS_TOKENS,
         .fingerprint = fingerprint,
+        .embedding_width = m->encoder->config.embedding_width,
         .encode = how->class_names ? encode_texts : encode_blocks,
         .forward = forward,
         .backward = backward,

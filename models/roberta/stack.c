@@ -16,6 +16,7 @@ static tensor embed(pass *p, const encoder *e, const batch *b, stack_trace *t)
     lookup lookups[3];
     const size_t count = list_lookups(w, b, lookups);
     t->embedded = embedding_forward(p, lookups, count, e->config.embedding_width, b->distinct);
+    t->embedded = dropout_apply(p, t->embedded, NULL, b->shift);
     t->keep = dropout_draw(p, e->config.dropout.embedding, b->distinct * t->embedded.columns);
     t->normalized =
         dropout_apply(p, layer_norm_forward(p, &w->embedding_norm, t->embedded), t->keep, NULL);

@@ -51,7 +51,7 @@ static double run(const subject *s, bool learning)
     p.learning = learning;
     p.random = &dropout;
     const outcome o =
-        s->model.forward(&p, s->model.model, s->examples.items, s->examples.count, &targets);
+        s->model.forward(&p, s->model.model, s->examples.items, s->examples.count, NULL, &targets);
     const loss_gradients d = loss_apply(&p, &s->loss, &o, &tally);
     s->model.backward(&p, s->model.model, &o, d.logits, d.features);
     assert_ok(pass_end(&p, &err));
