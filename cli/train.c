@@ -23,8 +23,6 @@ static const flag flag_model = {
     .help = "charcnn, charcnn-large, or a checkpoint to start from",
     .fallback = "charcnn",
 };
-TEXT(flag_train, "train", "FILE", "the texts to learn from, with their labels");
-TEXT(flag_test, "test", "FILE", "texts to report the accuracy on. They decide nothing");
 TEXT(flag_folder, "output", "FOLDER", "where the model goes, and where a stopped run resumes from");
 CHOICE(flag_task, "task", "classify|mlm",
        "by default classify; mlm trains a masked language model, and needs no labels");
@@ -130,26 +128,6 @@ static buckler_training read_flags(const options *o)
     return job;
 }
 
-typedef struct {
-    training_file training, test;
-    class_set classes;
-} data;
-
-static bool read_data(const options *o, data *d, buckler_training *job, error *err)
-{
-    const size_t limit = option_given(o, &flag_limit) ? option_integer(o, &flag_limit) : SIZE_MAX;
-    const char *test_path = option_text(o, &flag_test);
-    const class_set *classes = job->masked_lm ? NULL : &d->classes;
-    if (!training_file_read(&d->training, o, option_text(o, &flag_train), limit, err) ||
-        (test_path && !training_file_read(&d->test, o, test_path, SIZE_MAX, err)) ||
-        (classes && !training_file_classes(&d->training, &d->classes, err)))
-        return false;
-    job->class_names = d->classes.names;
-    job->classes = d->classes.found.count;
-    return training_file_examples(&d->training, classes, &job->training, err) &&
-           training_file_examples(&d->test, classes, &job->test, err);
-}
-
 static bool run_job(const options *o, buckler_training *job, error *err)
 {
     watcher w = {progress_start("samples"), .json = option_given(o, &flag_json), .printed = true};
@@ -172,15 +150,10 @@ static bool run_job(const options *o, buckler_training *job, error *err)
 
 static bool run(const options *o, error *err)
 {
-    for (const flag *const *f = FLAGS(&flag_train, &flag_folder); *f; f++)
-        if (!option_given(o, *f))
-            return FAIL(err, ERROR_USAGE, "expected --%s %s", (*f)->name, (*f)->argument);
     buckler_training job = read_flags(o);
-    data d = {0};
-    const bool ok = read_data(o, &d, &job, err) && run_job(o, &job, err);
-    training_file_free(&d.training);
-    training_file_free(&d.test);
-    classes_free(&d.classes);
+    training_data data = {0};
+    const bool ok = training_data_read(&data, o, &job, err) && run_job(o, &job, err);
+    training_data_free(&data);
     return ok;
 }
 
@@ -195,9 +168,7 @@ const command train_command = {
                "runs/bert",
     .groups =
         GROUPS(OWN_FLAGS(&flag_model, &flag_task, &flag_loss, &flag_margin, &flag_center_weight),
-               (&(const flag_group){"Input", FLAGS(&flag_train, &flag_test, &flag_format,
-                                                   &flag_header, &flag_no_header, &flag_text_column,
-                                                   &flag_label_column, &flag_limit)}),
+               &training_data_flags,
                (&(const flag_group){"Training", FLAGS(&flag_epochs, &flag_batch_size,
                                                       &flag_optimizer, &flag_rate, &flag_schedule,
                                                       &flag_warmup, &flag_weight_decay, &flag_clip,

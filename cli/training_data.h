@@ -1,4 +1,4 @@
-/* A file of training or test rows, whole in memory. A zeroed one is empty. */
+/* The training and test rows of a command line, whole in memory. */
 #pragma once
 
 #include "buckler.h"
@@ -6,20 +6,22 @@
 #include "io/classes.h"
 #include "io/table.h"
 
+/* --train, --test, and how to read them. */
+extern const flag_group training_data_flags;
+
 typedef struct {
     const char *path;
     arena memory;
     ARRAY(table_row) rows;
 } training_file;
 
-/* Reads up to `limit` rows, laid out as the flags say. */
-bool training_file_read(training_file *f, const options *o, const char *path, size_t limit,
-                        error *err);
-void training_file_free(training_file *f);
+/* A zeroed one is empty. */
+typedef struct {
+    training_file training, test;
+    class_set classes;
+} training_data;
 
-bool training_file_classes(const training_file *f, class_set *classes, error *err);
-
-/* They live as long as the file. Without `classes`, labels are ignored; with them, rows that have
- * none are left out, with a note. */
-bool training_file_examples(training_file *f, const class_set *classes, buckler_examples *out,
-                            error *err);
+/* Sets the job's examples, classes and columns, which live as long as the data, and sees that it
+ * has an output folder. Call training_data_free whether or not it succeeds. */
+bool training_data_read(training_data *d, const options *o, buckler_training *job, error *err);
+void training_data_free(training_data *d);
