@@ -1,5 +1,8 @@
+#include "cli/download.h"
+
 #include "cli/models.h"
 #include "cli/terminal.h"
+#include "io/data_folder.h"
 #include "io/file.h"
 
 static const flag flag_tokenizer_only = {
@@ -7,6 +10,13 @@ static const flag flag_tokenizer_only = {
     .kind = FLAG_SWITCH,
     .help = "leave out the weights",
 };
+
+bool find_data_set(const char *name, arena *memory, data_set_paths *paths, error *err)
+{
+    const char *folder = data_path(memory, name, err);
+    return folder && (paths->train = arena_format(memory, err, "%s/train.csv.gz", folder)) &&
+           (paths->test = arena_format(memory, err, "%s/test.csv.gz", folder));
+}
 
 static bool download(const options *o, const char *name, error *err)
 {

@@ -9,6 +9,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
+# No test may reach the data sets' own hosts. This address is refused before any connection.
+os.environ["BUCKLER_MIRROR"] = "none"
+
 
 class Program:
     def __init__(self, path):

@@ -1,0 +1,11 @@
+/* Data sets by name, for the commands that read them. */
+#pragma once
+
+#include "base/arena.h"
+
+typedef struct {
+    const char *train, *test;
+} data_set_paths;
+
+/* The files of a set such as "ag_news", in the data folder. The paths live in `memory`. */
+bool find_data_set(const char *name, arena *memory, data_set_paths *paths, error *err);
