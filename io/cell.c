@@ -27,14 +27,16 @@ str cell_trim(str cell)
     return end > start ? str_slice(cell, start, end) : str_of("");
 }
 
-bool cell_equal(str a, str b)
+int cell_compare(str a, str b)
 {
     a = cell_trim(a), b = cell_trim(b);
     size_t i = 0, j = 0;
-    while (i < a.size && j < b.size)
-        if (utf8proc_tolower(utf8_next(a, &i)) != utf8proc_tolower(utf8_next(b, &j)))
-            return false;
-    return i == a.size && j == b.size;
+    while (i < a.size && j < b.size) {
+        const int order = utf8proc_tolower(utf8_next(a, &i)) - utf8proc_tolower(utf8_next(b, &j));
+        if (order != 0)
+            return order;
+    }
+    return (i < a.size) - (j < b.size);
 }
 
 double cell_number(str cell)

@@ -11,8 +11,13 @@ static inline bool cell_is_blank(str cell)
     return cell_trim(cell).size == 0;
 }
 
-/* Equal but for letter case and the whitespace around them. */
-bool cell_equal(str a, str b);
+/* As strcmp, but blind to letter case and to the whitespace around them. */
+int cell_compare(str a, str b);
+
+static inline bool cell_equal(str a, str b)
+{
+    return cell_compare(a, b) == 0;
+}
 
 /* The value of 1, -1.0, 1,0 or 1e0. NAN for anything else, and for the ambiguous 1,000. */
 double cell_number(str cell);

@@ -2,7 +2,7 @@
  * between them and a point in decimals. So one reader, cache and training loop serve both. */
 #pragma once
 
-#include <stddef.h>
+#include "base/str.h"
 
 enum { CELL_SEPARATOR = '\t' };
 
@@ -10,3 +10,12 @@ typedef struct {
     const char *const *names;
     size_t count;
 } column_names;
+
+size_t row_cell_count(str row);
+
+/* Takes the first cell off a row, which is empty after its last. */
+str row_next_cell(str *row);
+
+/* Whether the cell can stand in a numeric column. A missing value, such as an empty cell or "NA",
+ * is NAN; "inf" is infinite. */
+bool row_cell_value(str cell, double *value);
