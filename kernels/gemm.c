@@ -52,8 +52,20 @@ size_t gemm_panel_rows(const packed_matrix *w, size_t panel)
 
 void gemm_pack(packed_matrix *w, size_t panel, const float *rows)
 {
-    const row_block block = {rows, gemm_panel_rows(w, panel), w->depth, w->depth, w->weight_gain};
+    const row_block block = {rows, gemm_panel_rows(w, panel), w->depth, w->depth,
+                             .gain = w->weight_gain};
     w->kernel->pack_panel(&block, w->panels + panel * w->panel_bytes);
+}
+
+void gemm_pack_all(packed_matrix *w, const float *rows, size_t stride, bool transposed, int threads)
+{
+    const size_t step = w->kernel->panel_width * (transposed ? 1 : stride);
+#pragma omp parallel for schedule(static) num_threads(threads)
+    for (size_t panel = 0; panel < w->panel_count; panel++) {
+        const row_block block = {rows + panel * step, gemm_panel_rows(w, panel), w->depth, stride,
+                                 .transposed = transposed};
+        w->kernel->pack_panel(&block, w->panels + panel * w->panel_bytes);
+    }
 }
 
 /* Rows [first, first + rows) of x, packed. */
@@ -142,7 +154,7 @@ bool gemm(const kernel_set *kernels, int threads, const float *x, size_t rows,
         for (size_t t = 0; t < block.tile_count; t++) {
             const size_t row = first + t * kernel->tile_rows;
             const row_block tile = {x + row * w->depth, min_size(kernel->tile_rows, rows - row),
-                                    w->depth, w->depth, w->input_gain};
+                                    w->depth, w->depth, .gain = w->input_gain};
             kernel->pack_tile(&tile, tiles + t * tile_bytes);
         }
         /* Long runs of panels keep the prefetching useful; short last ones even out the end. */

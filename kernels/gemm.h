@@ -30,6 +30,10 @@ size_t gemm_panel_rows(const packed_matrix *w, size_t panel);
 /* `rows` is [gemm_panel_rows, depth]. Threads may pack different panels at once. */
 void gemm_pack(packed_matrix *w, size_t panel, const float *rows);
 
+/* Every panel of an fp32 matrix, from rows that are `stride` apart: w's own, or its transpose's. */
+void gemm_pack_all(packed_matrix *w, const float *rows, size_t stride, bool transposed,
+                   int threads);
+
 /* x is [rows, depth] and must not overlap y. What is taken from `scratch` is given back. */
 bool gemm(const kernel_set *kernels, int threads, const float *x, size_t rows,
           const packed_matrix *w, const epilogue *out, arena *scratch, error *err);

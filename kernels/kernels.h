@@ -31,6 +31,7 @@ typedef struct {
     const float *data;
     size_t rows, depth, stride;
     const float *gain; /* [depth], multiplied in; only for kernels that ask to be equalized */
+    bool transposed;   /* the data is [depth, rows]; only for fp32 panels */
 } row_block;
 
 /* One step of x wᵀ: a tile of x's rows by a panel of w's, over a slice of their depth. */
@@ -100,6 +101,10 @@ typedef struct {
                                 float epsilon, float *dx, float *d_gain);
 
     void (*softmax)(float *x, size_t size);
+
+    /* y = Σ factors[i] rows[i], added in that order. y may be one of the rows. */
+    void (*mix)(const float *const *rows, const float *factors, size_t count, size_t size,
+                float *y);
 } kernel_set;
 
 /* The sets that this CPU can run, fastest first; NULL past the last. */

@@ -5,13 +5,18 @@
 #include "base/numbers.h"
 #include "kernels/int8.h"
 #include "kernels/sets.h"
+#include "kernels/transpose.h"
 
 enum { SIDE = 4 }; /* rows in a tile, and in a panel */
 
 void pack_plain(const row_block *block, size_t padded_rows, float *out)
 {
-    for (size_t i = 0; i < block->rows; i++)
-        memcpy(out + i * block->depth, block->data + i * block->stride, block->depth * sizeof *out);
+    if (block->transposed)
+        transpose(block->data, block->depth, block->rows, block->stride, out, block->depth);
+    else
+        for (size_t i = 0; i < block->rows; i++)
+            memcpy(out + i * block->depth, block->data + i * block->stride,
+                   block->depth * sizeof *out);
     memset(out + block->rows * block->depth, 0,
            (padded_rows - block->rows) * block->depth * sizeof *out);
 }
@@ -247,6 +252,16 @@ static void attention_backward(const attention_head *h, const attention_gradient
     }
 }
 
+static void mix(const float *const *rows, const float *factors, size_t count, size_t size, float *y)
+{
+    for (size_t j = 0; j < size; j++) {
+        double sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum += (double)factors[i] * rows[i][j];
+        y[j] = (float)sum;
+    }
+}
+
 static const gemm_kernel gemm_fp32 = {
     .tile_rows = SIDE,
     .panel_width = SIDE,
@@ -284,4 +299,5 @@ const kernel_set kernels_scalar = {
     .layer_norm = layer_norm,
     .layer_norm_backward = layer_norm_backward,
     .softmax = softmax,
+    .mix = mix,
 };

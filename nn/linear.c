@@ -96,9 +96,7 @@ tensor linear_backward(pass *p, const linear *l, tensor x, const float *before, 
     multiply(p, d, weights_of(l),
              &(epilogue){.residual = addend, .y = dx.data, .stride = dx.columns});
     if (p->learning) {
-        const epilogue accumulate = {
-            .residual = l->weight_gradient, .y = l->weight_gradient, .stride = x.columns};
-        multiply(p, tensor_transpose(p, d), x, &accumulate);
+        add_outer_products(p, d, x, l->weight_gradient, x.columns);
         add_rows(p, d, l->bias_gradient);
     }
     arena_rewind(&p->scratch, mark);

@@ -7,6 +7,10 @@
 /* x wᵀ */
 void multiply_packed(pass *p, tensor x, const packed_matrix *w, const epilogue *out);
 
-/* x wᵀ and x w, in fp32, for a w that is used once. */
+/* In fp32, for a w that is used once: x wᵀ, x wᵀ and x w. */
+void multiply_block(pass *p, tensor x, const row_block *w, const epilogue *out);
 void multiply_by_transpose(pass *p, tensor x, tensor w, const epilogue *out);
 void multiply(pass *p, tensor x, tensor w, const epilogue *out);
+
+/* A weight's gradient: sums += dᵀ x, where the rows of `sums` are `stride` apart. */
+void add_outer_products(pass *p, tensor d, tensor x, float *sums, size_t stride);

@@ -61,3 +61,18 @@ void *pass_alloc(pass *p, size_t count, size_t item_size)
     p->failed = !items;
     return items;
 }
+
+pass pass_fork(const pass *p)
+{
+    pass forked = pass_begin(&(runtime){p->kernels, 1}, p->precision, 1);
+    forked.recording = p->recording;
+    forked.learning = p->learning;
+    return forked;
+}
+
+void pass_join(pass *p, pass *forked)
+{
+    if (!pass_end(forked, &p->cause))
+#pragma omp atomic write
+        p->failed = true;
+}

@@ -36,3 +36,8 @@ bool pass_end(pass *p, error *err);
 
 /* Lives until the pass ends or its scratch is rewound. NULL once the pass has failed. */
 void *pass_alloc(pass *p, size_t count, size_t item_size);
+
+/* For threads that share a layer by whole tasks: each forks a single-threaded pass with scratch of
+ * its own, and joins it when it is done. A failure goes back to `p`. */
+pass pass_fork(const pass *p);
+void pass_join(pass *p, pass *forked);

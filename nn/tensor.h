@@ -26,6 +26,11 @@ static inline float *tensor_row(tensor t, size_t row)
     return t.data + row * t.columns;
 }
 
+static inline tensor tensor_rows(tensor t, size_t first, size_t count)
+{
+    return (tensor){tensor_row(t, first), count, t.columns};
+}
+
 static inline void add_scaled(float *y, float factor, const float *x, size_t size)
 {
 #pragma omp simd

@@ -11,5 +11,5 @@
         .name = (set_name), .gemm = {&(fp32), &gemm_int8}, .probing = PRECISION_INT8,         \
         .finish = finish, .activation_backward = activation_backward, .attention = attention, \
         .attention_backward = attention_backward, .layer_norm = layer_norm,                   \
-        .layer_norm_backward = layer_norm_backward, .softmax = softmax,                       \
+        .layer_norm_backward = layer_norm_backward, .softmax = softmax, .mix = mix,           \
     }

@@ -32,8 +32,8 @@ static panels panels_of_transpose(const attention_head *h, const float *x, float
 {
     for (size_t key = 0; key < h->keys; key += PANEL_WIDTH) {
         const row_block rows = {x + key * h->stride, min_size(PANEL_WIDTH, h->keys - key), h->size,
-                                h->stride, NULL};
-        transpose_into_panel(&rows, h->size, room + key * h->size);
+                                .stride = h->stride};
+        fill_panel(&rows, h->size, room + key * h->size);
     }
     /* The padding's columns count, so that scores are stored in whole vectors. */
     return (panels){room, h->size, round_up(h->keys, PANEL_WIDTH)};

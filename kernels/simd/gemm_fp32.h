@@ -23,7 +23,7 @@ static void fp32_pack_tile(const row_block *x, void *tile)
 
 static void fp32_pack_panel(const row_block *w, void *panel)
 {
-    transpose_into_panel(w, round_up(w->depth, LANES), panel);
+    fill_panel(w, round_up(w->depth, LANES), panel);
 }
 
 INLINE void fp32_multiply_rows(size_t rows, const tile_product *p)

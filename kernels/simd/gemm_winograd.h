@@ -9,11 +9,13 @@
  * scaled to unit size, by a power of two; the error is then of the plain product's order. */
 #pragma once
 
-#include <math.h>
-
 #include "kernels/simd/tile.h"
 
 enum { WINOGRAD_ROWS = 5, WINOGRAD_PERIOD = 4 }; /* of every four channels, the first two pair up */
+
+_Static_assert(LANES == 2 * WINOGRAD_PERIOD, "a vector holds two pairs");
+
+typedef uint64_t lane_pairs __attribute__((vector_size(4 * LANES)));
 
 /* Heads each tile and panel. The values follow, laid out as for the plain product. */
 typedef struct {
@@ -32,56 +34,65 @@ static size_t winograd_panel_bytes(size_t depth)
     return sizeof(winograd_block) + PANEL_WIDTH * depth * sizeof(float);
 }
 
-/* Fills in row i's header, and returns the factor that normalizes it. */
-static float winograd_measure(const row_block *block, size_t i, winograd_block *out)
+/* For rows with these sums of squares: the power of two that undoes their normalizing, and the
+ * factor that does it. A row too small to square, under 1e-19 or so, counts as zero. */
+INLINE vec winograd_scale(vec squares, size_t depth, vec *factor)
 {
-    const float *row = block->data + i * block->stride;
-    vec squares = {0}, neighbours = {0};
-    for (size_t k = 0; k < block->depth; k += LANES) {
-        const vec x = vec_load_at(row, k, block->depth, 0);
-        squares += x * x;
-        neighbours += x * vec_load_at(row, k + 1, block->depth, 0);
-    }
-    float pairs = 0;
-    for (size_t lane = 0; lane < LANES; lane += WINOGRAD_PERIOD)
-        pairs += neighbours[lane];
-
-    /* A row too small to square, under 1e-19 or so, counts as zero. */
-    const float size = sqrtf(2 * vec_sum(squares) / (float)block->depth);
-    const float scale = ((vec)((ivec)splat(size) & 0x7F800000))[0]; /* its exponent alone */
-    const float factor = scale > 0 ? 1 / scale : 0;
-    out->scale[i] = scale;
-    out->pairs[i] = pairs * factor * factor;
-    return factor;
+    const ivec exponent = (ivec)(squares * (2 / (float)depth)) & 0x7F800000;
+    const vec scale = (vec)(((exponent >> 1) + (0x3F800000 >> 1)) & 0x7F800000); /* its root */
+    *factor = (vec)((ivec)(1 / scale) & (exponent > 0));
+    return (vec)((ivec)scale & (exponent > 0));
 }
 
 static void winograd_pack_tile(const row_block *x, void *packed)
 {
     winograd_block *tile = packed;
     for (size_t i = 0; i < x->rows; i++) {
-        const float factor = winograd_measure(x, i, tile);
+        const float *row = x->data + i * x->stride;
+        vec squares = {0}, neighbours = {0}, factor;
+        for (size_t k = 0; k < x->depth; k += LANES) {
+            const vec v = vec_load_at(row, k, x->depth, 0);
+            squares += v * v;
+            neighbours += v * (vec)((lane_pairs)v >> 32);
+        }
+        tile->scale[i] = winograd_scale(splat(vec_sum(squares)), x->depth, &factor)[0];
+        tile->pairs[i] = (neighbours[0] + neighbours[WINOGRAD_PERIOD]) * factor[0] * factor[0];
         for (size_t k = 0; k < x->depth; k += LANES)
             vec_store(tile->values + interleaved_at(WINOGRAD_ROWS, i, k),
-                      vec_load_at(x->data + i * x->stride, k, x->depth, 0) * factor);
+                      vec_load_at(row, k, x->depth, 0) * factor);
     }
 }
 
 static void winograd_pack_panel(const row_block *w, void *packed)
 {
-    winograd_block *panel = memset(packed, 0, sizeof *panel);
-    float factors[PANEL_WIDTH] = {0};
-    for (size_t j = 0; j < w->rows; j++)
-        factors[j] = winograd_measure(w, j, panel);
+    winograd_block *panel = packed;
+    const size_t depth = round_up(w->depth, LANES);
+    fill_panel(w, depth, panel->values);
 
-    transpose_into_panel(w, round_up(w->depth, LANES), panel->values);
-    for (size_t k = 0; k < w->depth; k++) {
-        float *step = panel->values + k * PANEL_WIDTH;
-        EACH_VECTOR (j)
-            vec_store(step + j * LANES, vec_load(step + j * LANES) * vec_load(factors + j * LANES));
-        /* See winograd_step. */
-        for (size_t j = PANEL_VECTORS - 1; k % WINOGRAD_PERIOD < 2 && j > 0; j--)
-            vec_store(step + j * LANES,
-                      vec_load(step + j * LANES) - vec_load(step + (j - 1) * LANES));
+    vec squares[PANEL_VECTORS] = {0}, pairs[PANEL_VECTORS] = {0}, factors[PANEL_VECTORS];
+    for (size_t k = 0; k < depth; k += WINOGRAD_PERIOD) {
+        EACH_VECTOR (j) {
+            vec v[WINOGRAD_PERIOD];
+            EACH (i, WINOGRAD_PERIOD)
+                v[i] = vec_load(panel->values + (k + i) * PANEL_WIDTH + j * LANES);
+            squares[j] += vec_fma(v[0], v[0], v[1] * v[1]) + vec_fma(v[2], v[2], v[3] * v[3]);
+            pairs[j] += v[0] * v[1];
+        }
+    }
+    EACH_VECTOR (j) {
+        vec_store(panel->scale + j * LANES, winograd_scale(squares[j], w->depth, &factors[j]));
+        vec_store(panel->pairs + j * LANES, pairs[j] * factors[j] * factors[j]);
+    }
+    for (size_t k = 0; k < depth; k += WINOGRAD_PERIOD) {
+        EACH (i, WINOGRAD_PERIOD) {
+            float *step = panel->values + (k + i) * PANEL_WIDTH;
+            vec v[PANEL_VECTORS];
+            EACH_VECTOR (j) {
+                v[j] = vec_load(step + j * LANES) * factors[j];
+                /* See winograd_step. */
+                vec_store(step + j * LANES, i < 2 && j > 0 ? v[j] - v[j - 1] : v[j]);
+            }
+        }
     }
 }
 

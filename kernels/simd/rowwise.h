@@ -1,4 +1,4 @@
-/* Kernels that run along one row: a product's epilogue, LayerNorm and softmax. */
+/* Kernels that run along one row: a product's epilogue, LayerNorm, softmax and weighted sums. */
 #pragma once
 
 #include "kernels/simd/functions.h"
@@ -119,4 +119,24 @@ static void softmax(float *x, size_t size)
     const float scale = 1 / exponentiate(x, size);
     for (size_t i = 0; i < size; i += LANES)
         vec_store_at(x, i, size, vec_load_at(x, i, size, 0) * scale);
+}
+
+static void mix(const float *const *rows, const float *factors, size_t count, size_t size, float *y)
+{
+    enum { VECTORS = 8 }; /* enough sums to hide the multiply-add's latency */
+    size_t at = 0;
+    for (; at + VECTORS * LANES <= size; at += VECTORS * LANES) {
+        vec sums[VECTORS] = {0};
+        for (size_t i = 0; i < count; i++)
+            EACH (j, VECTORS)
+                sums[j] = vec_fma(splat(factors[i]), vec_load(rows[i] + at + j * LANES), sums[j]);
+        EACH (j, VECTORS)
+            vec_store(y + at + j * LANES, sums[j]);
+    }
+    for (; at < size; at += LANES) {
+        vec sum = {0};
+        for (size_t i = 0; i < count; i++)
+            sum = vec_fma(splat(factors[i]), vec_load_at(rows[i], at, size, 0), sum);
+        vec_store_at(y, at, size, sum);
+    }
 }

@@ -40,12 +40,23 @@ INLINE void tile_store(size_t rows, sum_tile sums, float *to, size_t stride)
             vec_store(to + i * stride + j * LANES, sums[i][j]);
 }
 
-/* Transposes w into a panel, [padded_depth, PANEL_WIDTH]. */
-static void transpose_into_panel(const row_block *w, size_t padded_depth, float *panel)
+/* Lays w out as a panel, [padded_depth, PANEL_WIDTH]. */
+static void fill_panel(const row_block *w, size_t padded_depth, float *panel)
 {
+    enum { AHEAD = 24 }; /* the rows lie far apart, where the hardware does not look */
     if (w->rows < PANEL_WIDTH || w->depth < padded_depth)
         memset(panel, 0, padded_depth * PANEL_WIDTH * sizeof *panel);
-    transpose(w->data, w->rows, w->depth, w->stride, panel, PANEL_WIDTH);
+    if (!w->transposed) {
+        transpose(w->data, w->rows, w->depth, w->stride, panel, PANEL_WIDTH);
+        return;
+    }
+    for (size_t k = 0; k < w->depth; k++, panel += PANEL_WIDTH) {
+        const float *step = w->data + k * w->stride;
+        EACH_VECTOR (j) {
+            __builtin_prefetch(step + AHEAD * w->stride + j * LANES);
+            vec_store(panel + j * LANES, vec_load_at(step, j * LANES, w->rows, 0));
+        }
+    }
 }
 
 /* Rows take turns a vector at a time, [depth / LANES, tile_rows, LANES], which makes one stream of

@@ -43,11 +43,13 @@ static const struct {
     TEST(gemm_matches_the_definition),
     TEST(gemm_is_accurate_with_outliers_and_at_any_scale),
     TEST(gemm_rows_ignore_neighbours_and_threads),
+    TEST(gemm_packs_a_transpose_alike),
     TEST(gemm_passes_nan_on),
     TEST(int8_matches_the_scalar_twin_exactly),
     TEST(int8_is_exact_at_the_extremes),
     TEST(activations_match_the_scalar_twin),
     TEST(layer_norm_matches_the_scalar_twin),
+    TEST(mix_matches_the_scalar_twin),
     TEST(softmax_matches_the_scalar_twin),
     TEST(attention_matches_the_scalar_twin),
 };

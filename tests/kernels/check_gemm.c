@@ -121,6 +121,29 @@ void gemm_rows_ignore_neighbours_and_threads(trial *t)
     }
 }
 
+void gemm_packs_a_transpose_alike(trial *t)
+{
+    for (size_t s = 0; s < COUNT_OF(shapes); s++) {
+        const product p = random_product(t, shapes[s][0], shapes[s][1], shapes[s][2]);
+        const size_t stride = p.outputs + 3;
+        float *columns = random_floats(t, p.depth * stride - 3, 1);
+        for (size_t i = 0; i < p.outputs * p.depth; i++)
+            columns[i % p.depth * stride + i / p.depth] = p.w[i];
+
+        error err;
+        packed_matrix w;
+        const epilogue out = {.y = random_floats(t, p.rows * p.outputs, 0), .stride = p.outputs};
+        if (!gemm_allocate(&w, t->kernels->gemm[PRECISION_FP32], p.outputs, p.depth, &t->memory,
+                           &err))
+            abort();
+        gemm_pack_all(&w, columns, stride, true, 2);
+        if (!gemm(t->kernels, 2, p.x, p.rows, &w, &out, &t->memory, &err))
+            abort();
+        check_close(t, "y", out.y, run(t, t->kernels, PRECISION_FP32, 1, &p), p.rows * p.outputs,
+                    0);
+    }
+}
+
 void gemm_passes_nan_on(trial *t)
 {
     for (precision p = 0; p < PRECISION_COUNT; p++) {

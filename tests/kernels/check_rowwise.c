@@ -48,6 +48,19 @@ void layer_norm_matches_the_scalar_twin(trial *t)
     }
 }
 
+void mix_matches_the_scalar_twin(trial *t)
+{
+    for (size_t s = 0; s < COUNT_OF(sizes) * 4; s++) {
+        const size_t size = sizes[s / 4], count = s % 4;
+        float *y = random_floats(t, size, 1), *twin = random_floats(t, size, 1);
+        const float *rows[] = {random_floats(t, size, 1), y, random_floats(t, size, 1)};
+        const float *factors = random_floats(t, count, 1);
+        kernels_scalar.mix(rows, factors, count, size, twin);
+        t->kernels->mix(rows, factors, count, size, y);
+        check_close(t, "y", y, twin, size, 2e-6);
+    }
+}
+
 void softmax_matches_the_scalar_twin(trial *t)
 {
     for (size_t s = 0; s < 2 * COUNT_OF(sizes); s++) {
