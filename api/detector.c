@@ -99,6 +99,9 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
 {
     guard_file stored = {0};
     d->mlmd = (mlmd){v->victim, mlm->model.encoder, .report = precision_asked(v->asked)};
+    if (v->info.column_count > 0)
+        return FAIL(err, ERROR_USAGE, "%s reads a table's rows, but a detector needs text",
+                    v->name);
     if (!check_options(o, err) || !victim_require_one_label(v->victim, "a detector", err) ||
         (o->guard && !guard_load(o->guard, &stored, err)) ||
         !choose_probes(v, mlm, &stored, &d->mlmd.probes, err) || !identify(d, v, mlm, err))

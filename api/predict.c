@@ -19,7 +19,11 @@ bool victim_handle_open(const classifier *c, const char *name, const buckler_opt
         .victim = v,
         .name = own_name,
         .asked = options ? options->precision : BUCKLER_PRECISION_DEFAULT,
-        .info = {.outputs = c->outputs, .output_names = c->output_names, .sigmoid = c->sigmoid},
+        .info = {.outputs = c->outputs,
+                 .output_names = c->output_names,
+                 .sigmoid = c->sigmoid,
+                 .columns = c->columns.names,
+                 .column_count = c->columns.count},
     };
     handle->info.label_names = victim_label_names(v, &handle->info.labels);
     *out = handle;

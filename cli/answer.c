@@ -69,8 +69,9 @@ static bool answer_all(job *j, const answerer *how, error *err)
 bool answer_texts(const options *o, const answerer *how, void *state, error *err)
 {
     job j = {.options = o, .state = state};
-    bool ok = input_open(&j.input, o, err) && output_open(&j.output, o, err) &&
-              how->open(&j, err) && answer_all(&j, how, err);
+    bool ok = (how->classifier ? input_open_for(&j.input, o, option_text(o, how->classifier), err)
+                               : input_open(&j.input, o, err)) &&
+              output_open(&j.output, o, err) && how->open(&j, err) && answer_all(&j, how, err);
     ok = output_close(&j.output, ok, err);
     arena_free(&j.scratch);
     models_close(&j.models);

@@ -29,6 +29,8 @@ typedef struct {
     bool (*answer)(job *j, batch b, error *err);
 
     void (*sum_up)(const job *j); /* after the last row; may be NULL */
+
+    const flag *classifier; /* names a model that may read a table's rows; NULL if texts only */
 } answerer;
 
 /* The rows before a bad one are answered, and the error names it. */

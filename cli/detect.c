@@ -131,7 +131,7 @@ static void report_flagged(const job *j)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"detecting", 16, open_guard, answer, report_flagged};
+    static const answerer how = {"detecting", 16, open_guard, answer, report_flagged, NULL};
     return answer_texts(o, &how, &(detect_state){0}, err);
 }
 

@@ -6,35 +6,34 @@
 #include "base/numbers.h"
 #include "base/utf8.h"
 #include "cli/flags.h"
+#include "cli/models.h"
 #include "io/file.h"
+#include "models/table_encoding.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
 static const double counting_seconds = 1;
 
-bool open_table(const options *o, const char *path, table **out, error *err)
+bool open_table(const options *o, const char *path, table_options layout, table **out, error *err)
 {
     const bool header = option_given(o, &flag_header), none = option_given(o, &flag_no_header);
     if (header && none)
         return FAIL(err, ERROR_USAGE, "found --header and --no-header, expected one of them");
-    const table_options layout = {
-        .format = option_text(o, &flag_format),
-        .header = header ? HEADER_PRESENT
-                  : none ? HEADER_ABSENT
-                         : HEADER_GUESSED,
-        .text_columns = option_text(o, &flag_text_column),
-        .label_column = option_text(o, &flag_label_column),
-    };
+    layout.format = option_text(o, &flag_format);
+    layout.header = header ? HEADER_PRESENT : none ? HEADER_ABSENT : HEADER_GUESSED;
+    layout.text_columns = option_text(o, &flag_text_column);
+    layout.label_column = option_text(o, &flag_label_column);
     return table_open(path, &layout, out, err);
 }
 
-bool input_open(input *in, const options *o, error *err)
+static bool open_source(input *in, error *err)
 {
-    *in = (input){.options = o, .limit = SIZE_MAX};
+    const options *o = in->options;
+    in->limit = SIZE_MAX;
     if (option_given(o, &flag_limit))
         in->limit = option_integer(o, &flag_limit);
     if (o->operands.count == 0)
-        return open_table(o, option_text(o, &flag_input), &in->table, err);
+        return open_table(o, option_text(o, &flag_input), in->layout, &in->table, err);
 
     in->limit = min_size(in->limit, o->operands.count);
     for (const flag *const *f = input_flags.flags; *f; f++)
@@ -44,12 +43,32 @@ bool input_open(input *in, const options *o, error *err)
     return true;
 }
 
+bool input_open(input *in, const options *o, error *err)
+{
+    *in = (input){.options = o};
+    return require_text_victim(o, err) && open_source(in, err);
+}
+
+bool input_open_for(input *in, const options *o, const char *model, error *err)
+{
+    *in = (input){.options = o};
+    table_encoding stored;
+    if (!table_encoding_load(&stored, model, &in->layout_memory, err))
+        return false;
+    in->layout.model_columns = stored.names;
+    if (stored.names.count > 0 && o->operands.count > 0)
+        return FAIL(err, ERROR_USAGE, "%s reads a table's rows, not texts; give --input FILE",
+                    model);
+    return open_source(in, err);
+}
+
 void input_close(input *in)
 {
     table_close(in->table);
     array_free(&in->texts);
     array_free(&in->rows);
     arena_free(&in->memory);
+    arena_free(&in->layout_memory);
 }
 
 static bool add_row(input *in, const table_row *row, error *err)
@@ -125,7 +144,7 @@ size_t input_count(const input *in)
     const char *path = option_text(in->options, &flag_input);
     table *again;
     error ignored; /* the reading proper will meet it too */
-    if (!path || !is_file(path) || !open_table(in->options, path, &again, &ignored))
+    if (!path || !is_file(path) || !open_table(in->options, path, in->layout, &again, &ignored))
         return bound;
 
     const double deadline = clock_seconds() + counting_seconds;

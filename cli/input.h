@@ -21,15 +21,18 @@ typedef struct {
     /* Private. */
     const options *options;
     table *table; /* NULL when the texts are operands */
-    arena memory;
+    table_options layout;
+    arena memory, layout_memory;
     size_t taken, limit;
 } input;
 
-/* With the layout that the flags give. */
-bool open_table(const options *o, const char *path, table **out, error *err);
+/* Completes `layout` from the flags. */
+bool open_table(const options *o, const char *path, table_options layout, table **out, error *err);
 
-/* Call input_close whether or not it succeeds. */
+/* Call input_close whether or not it succeeds. The first is for texts, and refuses a --victim that
+ * reads tables. The second gives whichever that classifier reads: texts, or rows of its columns. */
 bool input_open(input *in, const options *o, error *err);
+bool input_open_for(input *in, const options *o, const char *model, error *err);
 void input_close(input *in); /* accepts a zeroed input */
 
 /* Replaces the batch with up to `most` texts: fewer if they are long, or if the next is not typed

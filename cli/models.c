@@ -6,6 +6,7 @@
 #include "cli/flags.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
+#include "models/table_encoding.h"
 
 bool succeeded(buckler_status status, const buckler_error *cause, error *err)
 {
@@ -80,9 +81,22 @@ bool open_model(models *m, model_role role, const char *name, const buckler_opti
     return succeeded(status, &cause, err);
 }
 
+bool require_text_victim(const options *o, error *err)
+{
+    const char *name = option_nth(o, &flag_victim, 0);
+    arena memory = {0};
+    table_encoding stored = {0};
+    const bool ok = !name || table_encoding_load(&stored, name, &memory, err);
+    arena_free(&memory);
+    return ok && (stored.names.count == 0 ||
+                  FAIL(err, ERROR_USAGE, "%s reads a table's rows, but %s needs a victim of text",
+                       name, o->command->name));
+}
+
 bool open_victim_and_mlm(models *m, const options *o, const buckler_options *runtime, error *err)
 {
-    return open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), runtime, err) &&
+    return require_text_victim(o, err) &&
+           open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), runtime, err) &&
            open_model(m, MODEL_MLM, option_text(o, &flag_mlm), runtime, err);
 }
 

@@ -35,6 +35,9 @@ bool download_uncached(const char *name, bool with_weights, error *err);
 bool open_model(models *m, model_role role, const char *name, const buckler_options *runtime,
                 error *err);
 
+/* Fails if --victim is a model of tables. Opens nothing. */
+bool require_text_victim(const options *o, error *err);
+
 /* --victim and --mlm. */
 bool open_victim_and_mlm(models *m, const options *o, const buckler_options *runtime, error *err);
 

@@ -56,12 +56,24 @@ static float label_probability(const buckler_victim_info *victim, prediction_row
     return row.probabilities[label];
 }
 
+static void put_cells(page *p, str row)
+{
+    put_safe(p, row_next_cell(&row));
+    while (row.size > 0) {
+        put(p, ",");
+        put_safe(p, row_next_cell(&row));
+    }
+}
+
 static void put_readable(page *p, const buckler_victim_info *victim, prediction_row row,
                          buckler_text text)
 {
     put_cell(p, STYLE_BOLD, victim->label_names[row.prediction.label], label_columns(victim));
     put(p, "  %.4f  ", label_probability(victim, row));
-    put_safe(p, (str){text.data, text.size});
+    if (victim->column_count > 0)
+        put_cells(p, (str){text.data, text.size});
+    else
+        put_safe(p, (str){text.data, text.size});
     if (row.prediction.truncated)
         put_cell(p, STYLE_FAINT, "  (truncated)", 0);
 }
@@ -108,7 +120,9 @@ static void report_accuracy(const job *j)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"classifying", 1024, open_classifier, answer, report_accuracy};
+    static const answerer how = {
+        "classifying", 1024, open_classifier, answer, report_accuracy, &flag_model,
+    };
     predict_state state = {0};
     const bool ok = answer_texts(o, &how, &state, err);
     label_map_close(state.labels);
@@ -119,8 +133,9 @@ const command predict_command = {
     .name = "predict",
     .summary = "classify texts",
     .operands = "[TEXT...]",
-    .description = "Prints a classifier's label for each text, with its probability. With "
-                   "--label-column or --label-map it also reports the accuracy.",
+    .description =
+        "Prints a classifier's label for each text or table row, with its probability. With "
+        "--label-column or --label-map it also reports the accuracy.",
     .example = "--input reviews.csv --text-column review --label-column label",
     .groups = GROUPS(OWN_FLAGS(&flag_model, &flag_label, &flag_label_map), &input_flags,
                      &output_flags, &runtime_flags),

@@ -1,24 +1,39 @@
 #include "cli/training_data.h"
 
+#include "cli/download.h"
 #include "cli/flags.h"
 #include "cli/input.h"
 #include "cli/terminal.h"
+#include "cli/training_table.h"
 #include "io/cell.h"
+#include "io/features.h"
+
+#define DEFAULT_DATA_SET "ag_news"
 
 static const flag flag_train = {
     .name = "train",
     .argument = "FILE",
-    .help = "the texts to learn from, with their labels",
+    .help = "the texts or the table to learn from, with labels; for a Char-CNN, by default AG News",
 };
 static const flag flag_test = {
     .name = "test",
     .argument = "FILE",
-    .help = "texts to report the accuracy on. They decide nothing",
+    .help = "rows to report the accuracy on. They decide nothing",
+};
+static const flag flag_feature_columns = {
+    .name = "feature-columns",
+    .argument = "COLUMNS",
+    .help = "of a table: names or numbers between commas, or " ALL_COLUMNS,
+};
+static const flag flag_ignore_columns = {
+    .name = "ignore-columns",
+    .argument = "COLUMNS",
+    .help = "of a table: those that are not features",
 };
 const flag_group training_data_flags = {
     "Input",
     FLAGS(&flag_train, &flag_test, &flag_format, &flag_header, &flag_no_header, &flag_text_column,
-          &flag_label_column, &flag_limit),
+          &flag_feature_columns, &flag_ignore_columns, &flag_label_column, &flag_limit),
 };
 
 static bool keep_row(training_file *f, table_row row, error *err)
@@ -28,19 +43,29 @@ static bool keep_row(training_file *f, table_row row, error *err)
            array_push(&f->rows, row, err);
 }
 
-static bool file_read(training_file *f, const options *o, const char *path, size_t limit,
+static bool keep_columns(training_file *f, column_names columns, error *err)
+{
+    const char **names = arena_alloc(&f->memory, columns.count, sizeof *names, err);
+    f->columns = (column_names){names, columns.count};
+    for (size_t i = 0; names && i < columns.count; i++)
+        if (!(names[i] = arena_copy(&f->memory, str_of(columns.names[i]), err)))
+            return false;
+    return names;
+}
+
+static bool read_rows(training_file *f, const options *o, table_options reading, size_t limit,
                       error *err)
 {
-    f->path = path;
     table *t;
-    if (!open_table(o, path, &t, err))
+    if (!open_table(o, f->path, reading, &t, err))
         return false;
     bool ok = true;
     for (const table_row *row;
          ok && f->rows.count < limit && (ok = table_next(t, &row, err)) && row;)
         ok = keep_row(f, *row, err);
+    ok = ok && keep_columns(f, table_feature_columns(t), err);
     table_close(t);
-    return ok && (f->rows.count > 0 || FAIL(err, ERROR_INPUT, "%s holds no texts", path));
+    return ok && (f->rows.count > 0 || FAIL(err, ERROR_INPUT, "%s holds no texts", f->path));
 }
 
 static void file_free(training_file *f)
@@ -57,46 +82,111 @@ static bool file_classes(const training_file *f, class_set *classes, error *err)
     return (ok && classes_sort(classes, err)) || FAIL_AT(err, "%s", f->path);
 }
 
-static bool file_examples(training_file *f, const class_set *classes, buckler_examples *out,
-                          error *err)
+static void drop_unlabelled(training_file *f)
 {
-    buckler_text *texts = arena_alloc(&f->memory, f->rows.count, sizeof *texts, err);
-    int *labels = arena_alloc(&f->memory, f->rows.count, sizeof *labels, err);
-    if (!texts || !labels)
+    size_t kept = 0;
+    for (size_t i = 0; i < f->rows.count; i++)
+        if (f->rows.items[i].label.size > 0)
+            f->rows.items[kept++] = f->rows.items[i];
+    if (kept < f->rows.count)
+        note("%s: left out %zu row%s without a label", f->path, f->rows.count - kept,
+             plural(f->rows.count - kept));
+    f->rows.count = kept;
+}
+
+/* Without `classes`, labels are ignored. */
+static bool file_labels(training_file *f, const class_set *classes, error *err)
+{
+    if (classes)
+        drop_unlabelled(f);
+    if (!(f->labels = arena_zalloc(&f->memory, f->rows.count, sizeof *f->labels, err)))
         return false;
-    *out = (buckler_examples){texts, labels, 0};
-    for (size_t i = 0; i < f->rows.count; i++) {
+    for (size_t i = 0; classes && i < f->rows.count; i++) {
         const table_row *row = &f->rows.items[i];
-        if (classes && row->label.size == 0)
-            continue;
-        if ((labels[out->count] = classes ? classes_find(classes, row->label) : 0) < 0)
+        if ((f->labels[i] = classes_find(classes, row->label)) < 0)
             return FAIL(err, ERROR_INPUT, "%s: row %zu: no training row has the label %s", f->path,
                         row->number, cell_quote(row->label).text);
-        texts[out->count++] = (buckler_text){row->text.data, row->text.size};
     }
-    if (out->count < f->rows.count)
-        note("%s: left out %zu row%s without a label", f->path, f->rows.count - out->count,
-             plural(f->rows.count - out->count));
     return true;
+}
+
+static bool file_examples(training_file *f, buckler_examples *out, error *err)
+{
+    buckler_text *texts = arena_alloc(&f->memory, f->rows.count, sizeof *texts, err);
+    for (size_t i = 0; texts && i < f->rows.count; i++)
+        texts[i] = (buckler_text){f->rows.items[i].text.data, f->rows.items[i].text.size};
+    *out = (buckler_examples){texts, f->labels, f->rows.count};
+    return texts;
+}
+
+static bool choose_paths(training_data *d, const options *o, buckler_training *job, error *err)
+{
+    d->training.path = option_text(o, &flag_train);
+    d->test.path = option_text(o, &flag_test);
+    if (d->training.path)
+        return job->output || FAIL(err, ERROR_USAGE, "expected --output FOLDER");
+    if (!str_starts_with(str_of(job->model), "charcnn") || job->masked_lm)
+        return FAIL(err, ERROR_USAGE, "expected --train FILE");
+    for (const flag *const *f = training_data_flags.flags; *f; f++)
+        if (*f != &flag_limit && option_given(o, *f))
+            return FAIL(err, ERROR_USAGE, "expected --train FILE with --%s", (*f)->name);
+
+    data_set_paths paths;
+    if (!find_data_set(DEFAULT_DATA_SET, &d->memory, &paths, err))
+        return false;
+    d->training.path = paths.train;
+    d->test.path = paths.test;
+    if (!job->output)
+        job->output = "runs/" DEFAULT_DATA_SET;
+    note("training on AG News, from %s", paths.train);
+    return true;
+}
+
+/* A checkpoint of a table keeps its columns and their encoding; a new model gets *encoding here. */
+static bool read_training(training_data *d, const options *o, const buckler_training *job,
+                          table_encoding *encoding, error *err)
+{
+    if (!table_encoding_load(encoding, job->model, &d->memory, err))
+        return false;
+    const table_options reading = {
+        .feature_columns = option_text(o, &flag_feature_columns),
+        .ignored_columns = option_text(o, &flag_ignore_columns),
+        .may_hold_features = !job->masked_lm,
+        .model_columns = encoding->names,
+    };
+    const bool is_new = encoding->names.count == 0;
+    if ((reading.feature_columns || reading.ignored_columns) && (job->masked_lm || !is_new))
+        return FAIL(err, ERROR_USAGE,
+                    "--feature-columns and --ignore-columns are for a new classifier, not for %s",
+                    job->model);
+    training_file *f = &d->training;
+    const size_t limit = option_given(o, &flag_limit) ? option_integer(o, &flag_limit) : SIZE_MAX;
+    if (!read_rows(f, o, reading, limit, err))
+        return false;
+    if (job->masked_lm)
+        return file_labels(f, NULL, err);
+    return file_classes(f, &d->classes, err) && file_labels(f, &d->classes, err) &&
+           (f->columns.count == 0 || !is_new ||
+            (drop_giveaways(f, reading.feature_columns, err) && fit_encoding(f, encoding, err)));
 }
 
 bool training_data_read(training_data *d, const options *o, buckler_training *job, error *err)
 {
-    if (!option_given(o, &flag_train))
-        return FAIL(err, ERROR_USAGE, "expected --train FILE");
-    if (!job->output)
-        return FAIL(err, ERROR_USAGE, "expected --output FOLDER");
-    const size_t limit = option_given(o, &flag_limit) ? option_integer(o, &flag_limit) : SIZE_MAX;
-    const char *test_path = option_text(o, &flag_test);
-    const class_set *classes = job->masked_lm ? NULL : &d->classes;
-    if (!file_read(&d->training, o, option_text(o, &flag_train), limit, err) ||
-        (test_path && !file_read(&d->test, o, test_path, SIZE_MAX, err)) ||
-        (classes && !file_classes(&d->training, &d->classes, err)))
+    table_encoding encoding;
+    if (!choose_paths(d, o, job, err) || !read_training(d, o, job, &encoding, err) ||
+        !check_cells(&d->training, &encoding, err))
+        return false;
+    const table_options reading = {.model_columns = encoding.names};
+    if ((d->test.path && !read_rows(&d->test, o, reading, SIZE_MAX, err)) ||
+        !file_labels(&d->test, job->masked_lm ? NULL : &d->classes, err) ||
+        !check_cells(&d->test, &encoding, err))
         return false;
     job->class_names = d->classes.names;
     job->classes = d->classes.found.count;
-    return file_examples(&d->training, classes, &job->training, err) &&
-           file_examples(&d->test, classes, &job->test, err);
+    job->columns = encoding.names.names;
+    job->column_count = encoding.names.count;
+    return file_examples(&d->training, &job->training, err) &&
+           file_examples(&d->test, &job->test, err);
 }
 
 void training_data_free(training_data *d)
@@ -104,4 +194,5 @@ void training_data_free(training_data *d)
     file_free(&d->training);
     file_free(&d->test);
     classes_free(&d->classes);
+    arena_free(&d->memory);
 }

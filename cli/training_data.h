@@ -13,12 +13,15 @@ typedef struct {
     const char *path;
     arena memory;
     ARRAY(table_row) rows;
+    int *labels;
+    column_names columns; /* none for texts */
 } training_file;
 
 /* A zeroed one is empty. */
 typedef struct {
     training_file training, test;
     class_set classes;
+    arena memory;
 } training_data;
 
 /* Sets the job's examples, classes and columns, which live as long as the data, and sees that it

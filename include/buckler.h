@@ -143,6 +143,9 @@ typedef struct {
     size_t labels;
     const char *const *label_names;
     bool sigmoid; /* the outputs are independent */
+    /* With these names, each text is a row of a table: its cells, with tabs between them. */
+    const char *const *columns;
+    size_t column_count;
 } buckler_victim_info;
 
 /* Lives as long as the victim. */

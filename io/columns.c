@@ -21,8 +21,7 @@ static bool check_unique(const column_set *set, size_t column, error *err)
                 cell_quote(set->names[column]).text);
 }
 
-/* By name if there is such a name, else by number. */
-static bool find_column(const column_set *set, str wanted, size_t *column, error *err)
+bool find_column(const column_set *set, str wanted, size_t *column, error *err)
 {
     if ((*column = column_named(set->names, set->count, wanted)) != NO_COLUMN)
         return check_unique(set, *column, err);

@@ -25,6 +25,9 @@ typedef ARRAY(size_t) column_list;
 /* The first column of that name, in any case, or NO_COLUMN. */
 size_t column_named(const str *names, size_t count, str name);
 
+/* By name if there is such a name, else by number from 1. */
+bool find_column(const column_set *set, str wanted, size_t *column, error *err);
+
 /* Each takes its flag's value, or NULL to choose. The label may be NO_COLUMN. */
 bool choose_label_column(const column_set *set, const char *flag, size_t *label, error *err);
 bool choose_text_columns(const column_set *set, const char *flag, size_t label, column_list *text,

@@ -4,13 +4,15 @@
 
 #include "base/numbers.h"
 #include "io/cell.h"
-#include "io/columns.h"
+#include "io/features.h"
 #include "io/records.h"
 
 struct table {
     record_reader records;
     table_options options;
-    column_list text_columns; /* empty until they are chosen */
+    column_list columns;   /* of the text or the features; empty until they are chosen */
+    column_names features; /* none for a text */
+    number_style numbers;
     size_t label_column;
     const str *keys; /* of the first JSON object, which the columns count in */
     arena memory;
@@ -18,14 +20,45 @@ struct table {
     table_row row;
 };
 
+/* Enough of a model's columns to know a header by. */
+enum { MOST_HINTED_COLUMNS = 32 };
+
+static bool asks_for_features(const table_options *o)
+{
+    return o->feature_columns || o->ignored_columns || o->model_columns.count > 0;
+}
+
+/* A feature can have a name that labels often have, such as "class". */
+static bool match_model(table *t, const column_set *set, error *err)
+{
+    t->features = t->options.model_columns;
+    if (!match_feature_columns(set, t->features, &t->columns, err))
+        return false;
+    for (size_t i = 0; !t->options.label_column && i < t->columns.count; i++)
+        if (t->columns.items[i] == t->label_column)
+            t->label_column = NO_COLUMN;
+    return true;
+}
+
 static bool choose_columns(table *t, const column_set *set, error *err)
 {
     const table_options *o = &t->options;
-    if (!choose_label_column(set, o->label_column, &t->label_column, err) ||
-        !choose_text_columns(set, o->text_columns, t->label_column, &t->text_columns, err))
+    if (!choose_label_column(set, o->label_column, &t->label_column, err))
+        return false;
+    if (o->model_columns.count > 0)
+        return match_model(t, set, err);
+    bool features = asks_for_features(o);
+    if (!features && o->may_hold_features && !o->text_columns &&
+        !recognise_features(set, t->label_column, &features, err))
+        return false;
+    if (features)
+        return choose_feature_columns(set, o->feature_columns, o->ignored_columns, t->label_column,
+                                      &t->columns, err) &&
+               name_feature_columns(set, &t->columns, &t->memory, &t->features, err);
+    if (!choose_text_columns(set, o->text_columns, t->label_column, &t->columns, err))
         return false;
     if (!set->names && !o->label_column)
-        t->label_column = remaining_column(set, &t->text_columns);
+        t->label_column = remaining_column(set, &t->columns);
     return true;
 }
 
@@ -36,7 +69,8 @@ static bool choose_format(const table *t, file_format *format, error *err)
                                         [FORMAT_TSV] = "tsv",
                                         [FORMAT_JSONL] = "jsonl"};
     if (!t->options.format) {
-        const bool typed = t->records.lines.stream.is_standard_input;
+        const bool typed =
+            t->records.lines.stream.is_standard_input && !asks_for_features(&t->options);
         *format = typed ? FORMAT_TEXT : format_of_path(table_name(t));
         return true;
     }
@@ -52,7 +86,7 @@ static bool add_asked_names(const char *flag, buffer *names, layout_hints *hints
 {
     for (str list = flag ? str_of(flag) : (str){0}; list.data;) {
         const str item = cell_list_next(&list);
-        if (item.size == 0 || !isnan(cell_number(item)))
+        if (item.size == 0 || str_is(item, ALL_COLUMNS) || !isnan(cell_number(item)))
             continue;
         if (!buffer_format(names, err, ",%.*s", STR_ARGS(item)))
             return false;
@@ -67,7 +101,10 @@ static bool start_records(table *t, error *err)
     const table_options *o = &t->options;
     const char *label =
         o->label_column && strcmp(o->label_column, "none") != 0 ? o->label_column : NULL;
-    const bool wants_columns = o->text_columns || label || o->header == HEADER_PRESENT;
+    const bool wants_columns =
+        o->text_columns || label || o->header == HEADER_PRESENT || asks_for_features(o);
+    if (o->text_columns && asks_for_features(o))
+        return FAIL(err, ERROR_USAGE, "--text-column is for texts, not for a table of features");
     layout_hints hints = {.header = o->header};
     if (!choose_format(t, &hints.format, err))
         return false;
@@ -79,7 +116,11 @@ static bool start_records(table *t, error *err)
     buffer names = {0};
     bool ok = buffer_append(&names, str_of(TEXT_COLUMN_NAMES "," LABEL_COLUMN_NAMES), err) &&
               add_asked_names(o->text_columns, &names, &hints, err) &&
-              add_asked_names(label, &names, &hints, err);
+              add_asked_names(label, &names, &hints, err) &&
+              add_asked_names(o->feature_columns, &names, &hints, err) &&
+              add_asked_names(o->ignored_columns, &names, &hints, err);
+    for (size_t i = 0; ok && i < min_size(o->model_columns.count, MOST_HINTED_COLUMNS); i++)
+        ok = add_asked_names(o->model_columns.names[i], &names, &hints, err);
     hints.names = names.items;
     ok = ok && records_start(&t->records, hints, wants_columns ? FORMAT_CSV : FORMAT_TEXT, err);
     array_free(&names);
@@ -91,8 +132,9 @@ static bool start(table *t, const char *path, error *err)
     if (!lines_open(&t->records.lines, path, err) || !start_records(t, err))
         return false;
     if (t->records.format == FORMAT_TEXT)
-        return array_push(&t->text_columns, 0, err);
+        return array_push(&t->columns, 0, err);
     const layout *l = &t->records.layout;
+    t->numbers.semicolons = l->dialect.separator == ';';
     return l->width == 0 || choose_columns(t, &(column_set){l->names, l->kinds, l->width}, err) ||
            FAIL_AT(err, "%s", table_name(t));
 }
@@ -114,7 +156,7 @@ void table_close(table *t)
     if (!t)
         return;
     records_close(&t->records);
-    array_free(&t->text_columns);
+    array_free(&t->columns);
     arena_free(&t->memory);
     array_free(&t->text);
     array_free(&t->label);
@@ -138,9 +180,11 @@ static bool choose_keys(table *t, const record *first, error *err)
 }
 
 /* A JSON object's members can come in any order, or be missing: then *cell is left alone. */
-static bool find_member(const record *r, str key, str *cell, error *err)
+static bool find_cell(const table *t, const record *r, size_t column, str *cell, error *err)
 {
-    const size_t column = column_named(r->names, r->count, key);
+    const str key = t->keys ? t->keys[column] : (str){0};
+    if (t->keys && !(column < r->count && str_equal(r->names[column], key)))
+        column = column_named(r->names, r->count, key);
     if (column != NO_COLUMN)
         *cell = r->cells[column];
     return column == NO_COLUMN || cell->data ||
@@ -157,19 +201,31 @@ static bool check_encoding(str text, error *err)
            FAIL(err, cause.kind, "%s; save the file as UTF-8", cause.message);
 }
 
-static bool join_text(table *t, const record *r, error *err)
+static bool append_text(table *t, str part, error *err)
+{
+    const bool spaced = t->text.count > 0 && part.size > 0;
+    return (!spaced || buffer_append(&t->text, str_of(" "), err)) &&
+           buffer_append(&t->text, part, err);
+}
+
+static bool append_cell(table *t, size_t index, str cell, error *err)
+{
+    return ((index == 0 || array_push(&t->text, CELL_SEPARATOR, err)) &&
+            append_feature(&t->text, cell, &t->numbers, err)) ||
+           FAIL_AT(err, "column %s", cell_quote(str_of(t->features.names[index])).text);
+}
+
+static bool join_columns(table *t, const record *r, error *err)
 {
     t->text.count = 0;
-    for (size_t i = 0; i < t->text_columns.count; i++) {
-        const size_t column = t->text_columns.items[i];
-        str part = t->keys ? (str){0} : r->cells[column];
-        if (t->keys && !find_member(r, t->keys[column], &part, err))
+    for (size_t i = 0; i < t->columns.count; i++) {
+        const size_t column = t->columns.items[i];
+        str cell = {0};
+        if (!find_cell(t, r, column, &cell, err))
             return false;
-        if (t->keys && !part.data)
+        if (t->keys && !cell.data)
             return FAIL(err, ERROR_INPUT, "the object has no %s", cell_quote(t->keys[column]).text);
-        const bool spaced = t->text.count > 0 && part.size > 0;
-        if ((spaced && !buffer_append(&t->text, str_of(" "), err)) ||
-            !buffer_append(&t->text, part, err))
+        if (!(t->features.count > 0 ? append_cell(t, i, cell, err) : append_text(t, cell, err)))
             return false;
     }
     return check_encoding(buffer_str(&t->text), err);
@@ -178,9 +234,7 @@ static bool join_text(table *t, const record *r, error *err)
 static bool copy_label(table *t, const record *r, error *err)
 {
     str label = str_of("");
-    if (t->label_column != NO_COLUMN && !t->keys)
-        label = r->cells[t->label_column];
-    else if (t->label_column != NO_COLUMN && !find_member(r, t->keys[t->label_column], &label, err))
+    if (t->label_column != NO_COLUMN && !find_cell(t, r, t->label_column, &label, err))
         return false;
     t->label.count = 0;
     return buffer_append(&t->label, cell_trim(label), err) &&
@@ -195,7 +249,7 @@ bool table_next(table *t, const table_row **row, error *err)
         return false;
     if (r.count == 0)
         return true;
-    if ((t->text_columns.count == 0 && !choose_keys(t, &r, err)) || !join_text(t, &r, err) ||
+    if ((t->columns.count == 0 && !choose_keys(t, &r, err)) || !join_columns(t, &r, err) ||
         !copy_label(t, &r, err))
         return FAIL_AT_ROW(err, &t->records.lines, r.number);
     t->row = (table_row){buffer_str(&t->text), buffer_str(&t->label), r.number};
@@ -211,6 +265,11 @@ bool table_ready(table *t)
 const char *table_name(const table *t)
 {
     return t->records.lines.name.items;
+}
+
+column_names table_feature_columns(const table *t)
+{
+    return t->features;
 }
 
 bool table_has_labels(const table *t)

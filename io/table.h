@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/str.h"
+#include "io/row.h"
 
 typedef enum { HEADER_GUESSED, HEADER_PRESENT, HEADER_ABSENT } header_choice;
 
@@ -12,6 +12,11 @@ typedef struct {
     header_choice header;     /* --header, --no-header */
     const char *text_columns; /* --text-column: names, or numbers from 1, between commas */
     const char *label_column; /* --label-column: a name, a number from 1, or "none" */
+
+    /* A table of features gives rows as io/row.h describes: see docs/tables.md. */
+    const char *feature_columns, *ignored_columns; /* --feature-columns, --ignore-columns */
+    bool may_hold_features;                        /* recognise one without those flags */
+    column_names model_columns;                    /* read just these, whatever the rest says */
 } table_options;
 
 /* Its bytes last until the next call on the table. */
@@ -37,6 +42,10 @@ bool table_ready(table *t);
 
 /* The path, or "standard input", for the caller's own messages: "NAME: row NUMBER: cause". */
 const char *table_name(const table *t);
+
+/* None for a file of texts. They live as long as the table, and are known once a row has been read.
+ */
+column_names table_feature_columns(const table *t);
 
 /* Whether there is a label column. For JSON Lines, known once a row has been read. */
 bool table_has_labels(const table *t);

@@ -8,7 +8,7 @@
 #include "io/json_write.h"
 
 /* So many categories are never taken for identifiers, however few the rows. */
-enum { FEW_CATEGORIES = 32 };
+enum { FEW_CATEGORIES = 16 };
 
 struct table_column {
     double minimum, maximum, mean; /* of a numeric column's finite values */
@@ -210,6 +210,16 @@ bool table_encoding_read(table_encoding *e, const json *config, arena *memory, e
             return blame_column(e, i, err);
     }
     return names && add_up_width(e, err);
+}
+
+bool table_encoding_load(table_encoding *e, const char *folder, arena *memory, error *err)
+{
+    const char *path = arena_format(memory, err, "%s/config.json", folder);
+    if (!path)
+        return false;
+    error ignored; /* opening the model will meet it too */
+    const json *config = json_load(memory, path, &ignored);
+    return table_encoding_read(e, config, memory, err) || FAIL_AT(err, "%s", path);
 }
 
 static bool write_number(buffer *out, const char *key, double value, error *err)

@@ -26,6 +26,9 @@ bool table_encoding_fit(table_encoding *e, column_names names, const str *rows, 
 bool table_encoding_read(table_encoding *e, const json *config, arena *memory, error *err);
 bool table_encoding_write(const table_encoding *e, buffer *config, error *err);
 
+/* A model's, without opening it. Zeroed for any name but the folder of a model of tables. */
+bool table_encoding_load(table_encoding *e, const char *folder, arena *memory, error *err);
+
 uint64_t table_encoding_hash(const table_encoding *e);
 
 /* Appends the bits of `numeric` floats and then, for each categorical column, the position of its 1
