@@ -20,6 +20,12 @@ static inline buckler_status status_of(bool ok, const error *cause, buckler_erro
     return (buckler_status)cause->kind;
 }
 
+/* The way back, for `succeeded(buckler_call(..., &cause), &cause, err)`. */
+static inline bool succeeded(buckler_status status, const buckler_error *cause, error *err)
+{
+    return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
+}
+
 static inline str str_of_text(buckler_text text)
 {
     return (str){text.data ? text.data : "", text.size};

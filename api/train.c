@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "api/handles.h"
+#include "api/settings.h"
 #include "base/numbers.h"
 #include "io/json_write.h"
 #include "models/kinds.h"
@@ -38,19 +39,28 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
     return job;
 }
 
-static bool choose(const char *what, const char *name, const char *const *names, int count,
-                   int *out, error *err)
+static bool write_figures(const figure *figures, size_t count, buffer *out, error *err)
 {
-    for (*out = 0; name && *out < count; ++*out)
-        if (strcmp(name, names[*out]) == 0)
-            return true;
-    return FAIL(err, ERROR_USAGE, "there is no %s \"%.40s\"", what, name ? name : "");
+    bool ok = true;
+    for (const figure *f = figures; ok && f < figures + count; f++)
+        ok = check_figure(*f, err) && buffer_format(out, err, ", \"%s\": ", f->name) &&
+             json_write_double(out, f->value, err);
+    return ok;
 }
 
-typedef struct {
-    const char *name;
-    double value, least, limit; /* it may equal `least`, but not `limit` */
-} figure;
+static bool describe_attack(const buckler_gradient_attack *a, buffer *out, error *err)
+{
+    if (!a->recipe)
+        return buffer_format(out, err, ", \"adversarial\": null");
+    const figure figures[] = {
+        {"epsilon", a->epsilon, 0, INFINITY},           {"steps", (double)a->steps, 0, INFINITY},
+        {"step_size", a->step_size, 0, INFINITY},       {"momentum", a->momentum, 0, INFINITY},
+        {"restarts", (double)a->restarts, 0, INFINITY},
+    };
+    return buffer_format(out, err, ", \"adversarial\": {\"recipe\": \"%s\", \"norm\": \"%s\"",
+                         a->recipe, a->norm) &&
+           write_figures(figures, COUNT_OF(figures), out, err) && buffer_format(out, err, "}");
+}
 
 /* Checks the settings that decide the result, and writes them as JSON members. */
 static bool describe_settings(const buckler_training *job, uint64_t fingerprint, buffer *out,
@@ -74,21 +84,27 @@ static bool describe_settings(const buckler_training *job, uint64_t fingerprint,
                             "\"loss\": \"%s\", \"optimizer\": \"%s\", \"schedule\": \"%s\"",
                             fingerprint, job->seed, job->masked_lm ? "true" : "false", job->loss,
                             job->optimizer, job->schedule);
-    for (const figure *f = figures; ok && f < figures + COUNT_OF(figures); f++) {
-        if (!(f->value >= f->least && f->value < f->limit))
-            return FAIL(err, ERROR_USAGE, "found %g for %s, expected at least %g and less than %g",
-                        f->value, f->name, f->least, f->limit);
-        ok =
-            buffer_format(out, err, ", \"%s\": ", f->name) && json_write_double(out, f->value, err);
-    }
-    ok = ok && buffer_format(out, err, ", \"classes\": [");
+    ok = ok && write_figures(figures, COUNT_OF(figures), out, err) &&
+         describe_attack(&job->adversarial, out, err) &&
+         buffer_format(out, err, ", \"classes\": [");
     for (size_t i = 0; ok && !job->masked_lm && i < job->classes; i++)
         ok = (i == 0 || buffer_format(out, err, ", ")) &&
              json_write_string(out, str_of(job->class_names[i]), err);
     return ok && buffer_format(out, err, "]");
 }
 
-static bool read_settings(const buckler_training *job, training_settings *s, error *err)
+static bool read_attack(buckler_training *job, gradient_attack *attack, error *err)
+{
+    if (!job->adversarial.recipe)
+        return true;
+    if (job->masked_lm)
+        return FAIL(err, ERROR_USAGE, "adversarial training is for classifiers, not masked LMs");
+    return settle_gradient_attack(&job->adversarial, attack, err) &&
+           (attack->epsilon > 0 ||
+            FAIL(err, ERROR_USAGE, "adversarial training needs an epsilon above 0"));
+}
+
+static bool read_settings(buckler_training *job, training_settings *s, error *err)
 {
     int loss_index, optimizer_index, schedule_index;
     if (!choose("loss", job->loss, loss_names, LOSS_COUNT, &loss_index, err) ||
@@ -111,8 +127,9 @@ static bool read_settings(const buckler_training *job, training_settings *s, err
         .patience = job->patience,
         .seed = job->seed,
         .save_seconds = job->save_seconds,
+        .source = job->model,
     };
-    return true;
+    return read_attack(job, &s->attack, err);
 }
 
 /* The version and the model's name are recorded, but do not keep a run from resuming. */
@@ -131,16 +148,11 @@ static bool identify(const buckler_training *job, const trainable *model, traini
     return true;
 }
 
-static bool check_examples(const buckler_training *job, const char *which, buckler_examples given,
-                           arena *memory, labelled_texts *out, error *err)
+static bool read_examples(const buckler_training *job, const char *which, buckler_examples given,
+                          arena *memory, labelled_texts *out, error *err)
 {
-    *out = (labelled_texts){checked_texts(given.texts, given.count, memory, err),
-                            job->masked_lm ? NULL : given.labels, given.count};
-    for (size_t i = 0; out->texts && !job->masked_lm && i < given.count; i++)
-        if (!given.labels || (size_t)given.labels[i] >= job->classes)
-            return FAIL(err, ERROR_INPUT, "%s text %zu has no label from 0 to %zu", which, i + 1,
-                        job->classes - 1);
-    return out->texts || FAIL_AT(err, "the %s texts", which);
+    return check_examples(given, job->masked_lm ? 0 : job->classes, memory, out, err) ||
+           FAIL_AT(err, "the %s texts", which);
 }
 
 static bool pass_progress(void *context, const char *what, uint64_t done, uint64_t total)
@@ -152,14 +164,17 @@ static bool pass_progress(void *context, const char *what, uint64_t done, uint64
 static void pass_epoch(void *context, size_t number, const epoch_record *r)
 {
     const buckler_training *job = context;
-    const buckler_epoch epoch = {number,
-                                 r->loss,
-                                 r->validation_loss,
-                                 r->validation_accuracy,
-                                 r->test_accuracy,
-                                 r->samples_per_second,
-                                 r->stuck,
-                                 r->kept};
+    const buckler_epoch epoch = {
+        .epoch = number,
+        .loss = r->loss,
+        .validation_loss = r->validation_loss,
+        .validation_accuracy = r->validation_accuracy,
+        .validation_robust_accuracy = r->validation_robust_accuracy,
+        .test_accuracy = r->test_accuracy,
+        .samples_per_second = r->samples_per_second,
+        .stuck = r->stuck,
+        .kept = r->kept,
+    };
     if (job->on_epoch)
         job->on_epoch(job->progress.context, &epoch);
 }
@@ -179,22 +194,24 @@ static bool open_model(const buckler_training *job, labelled_texts training,
         .columns = {job->columns, job->column_count},
         .vectors = job->vectors,
     };
-    return open_trainable(job->model, &start, model, err);
+    return open_trainable(job->model, &start, model, err) &&
+           (!job->adversarial.recipe || require_inputs_to_shift(model, job->model, err));
 }
 
-buckler_status buckler_train(const buckler_training *job, const buckler_options *options,
+buckler_status buckler_train(const buckler_training *given, const buckler_options *options,
                              buckler_error *err)
 {
+    buckler_training settled = *given, *job = &settled;
     error cause;
     arena memory = {0};
     buffer record = {0};
     training_settings settings;
     labelled_texts training, test;
     trainable model = {0};
-    const training_watcher watcher = {pass_progress, pass_epoch, (void *)job};
+    const training_watcher watcher = {pass_progress, pass_epoch, job};
     const bool ok = read_settings(job, &settings, &cause) &&
-                    check_examples(job, "training", job->training, &memory, &training, &cause) &&
-                    check_examples(job, "test", job->test, &memory, &test, &cause) &&
+                    read_examples(job, "training", job->training, &memory, &training, &cause) &&
+                    read_examples(job, "test", job->test, &memory, &test, &cause) &&
                     open_model(job, training, options_or_defaults(options), &model, &cause) &&
                     identify(job, &model, &settings, &record, &cause) &&
                     train(&model, &settings, training, test, job->output, &watcher, &cause);

@@ -2,11 +2,6 @@
 
 #include "models/kinds.h"
 
-bool succeeded(buckler_status status, const buckler_error *cause, error *err)
-{
-    return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
-}
-
 bool classifier_open(const char *name, const buckler_options *options, classifier *out, error *err)
 {
     return open_classifier(name, options->isa, options->threads, out, err);

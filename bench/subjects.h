@@ -1,7 +1,7 @@
 /* The calls that are timed, both for the report and against the peers. */
 #pragma once
 
-#include "buckler.h"
+#include "api/status.h"
 #include "models/victim.h"
 
 /* The classifier itself, below the victim's cache. The caller closes it. */
@@ -20,6 +20,3 @@ bool pipeline_open(const char *victim_name, const char *mlm_name, const buckler_
 void pipeline_close(pipeline *p);
 
 bool pipeline_score(pipeline *p, str text, double *score, error *err);
-
-/* Turns a public call's outcome into an internal one. */
-bool succeeded(buckler_status status, const buckler_error *cause, error *err);

@@ -100,7 +100,7 @@ const flag_group runtime_flags = {
 const flag flag_victim = {
     .name = "victim",
     .argument = "MODEL",
-    .help = "the classifier to guard",
+    .help = "the classifier to guard or attack",
     .fallback = BUCKLER_DEFAULT_VICTIM,
 };
 const flag flag_mlm = {

@@ -9,13 +9,19 @@
 enum { EXIT_USAGE = 2 };
 
 /* Each is defined in the file of its name. */
-extern const command detect_command, calibrate_command, eval_command, train_command,
+extern const command detect_command, calibrate_command, eval_command, attack_command, train_command,
     predict_command, fill_command, embed_command, tokenize_command, download_command;
 
 static const command *const commands[] = {
-    &detect_command, &calibrate_command, &eval_command,     &train_command,    &predict_command,
-    &fill_command,   &embed_command,     &tokenize_command, &download_command,
+    &detect_command,  &calibrate_command, &eval_command,  &attack_command,   &train_command,
+    &predict_command, &fill_command,      &embed_command, &tokenize_command, &download_command,
 };
+
+/* The program's other names, each of which stands for one command. */
+static const struct {
+    const char *name;
+    const command *command;
+} aliases[] = {{"mlmd_eval", &eval_command}, {"train_charcnn", &train_command}};
 
 static int exit_status(bool ok, const error *err, const char *invocation)
 {
@@ -61,10 +67,9 @@ int main(int argc, char **argv)
 
     const char *word = argc > 1 ? argv[1] : NULL;
     const bool wants_version = word && strcmp(word, "--version") == 0;
-    if (argc > 0 && strcmp(basename(argv[0]), "mlmd_eval") == 0 && !wants_version)
-        return run(&eval_command, "mlmd_eval", argc, argv);
-    if (argc > 0 && strcmp(basename(argv[0]), "train_charcnn") == 0 && !wants_version)
-        return run(&train_command, "train_charcnn", argc, argv);
+    for (size_t i = 0; argc > 0 && !wants_version && i < COUNT_OF(aliases); i++)
+        if (strcmp(basename(argv[0]), aliases[i].name) == 0)
+            return run(aliases[i].command, aliases[i].name, argc, argv);
 
     for (size_t i = 0; word && i < COUNT_OF(commands); i++) {
         if (strcmp(word, commands[i]->name) == 0) {

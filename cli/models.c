@@ -8,11 +8,6 @@
 #include "cli/terminal.h"
 #include "models/table_encoding.h"
 
-bool succeeded(buckler_status status, const buckler_error *cause, error *err)
-{
-    return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
-}
-
 buckler_options runtime_options(const options *o)
 {
     const char *precision = option_text(o, &flag_precision);

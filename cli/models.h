@@ -1,8 +1,7 @@
 /* Opening the models that a command line names, and downloading those that are not cached. */
 #pragma once
 
-#include "base/error.h"
-#include "buckler.h"
+#include "api/status.h"
 #include "cli/options.h"
 #include "cli/page.h"
 
@@ -16,9 +15,6 @@ typedef struct {
 } models;
 
 typedef enum { MODEL_TOKENIZER, MODEL_VICTIM, MODEL_MLM, MODEL_EMBEDDER } model_role;
-
-/* For `succeeded(buckler_call(..., &cause), &cause, err)`: the library's failure becomes ours. */
-bool succeeded(buckler_status status, const buckler_error *cause, error *err);
 
 /* --threads, --isa, --precision and --label. */
 buckler_options runtime_options(const options *o);

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "cli/attack_flags.h"
 #include "cli/flags.h"
 #include "cli/interrupt.h"
 #include "cli/models.h"
@@ -20,7 +21,7 @@
 static const flag flag_model = {
     .name = "model",
     .argument = "MODEL",
-    .help = "charcnn, charcnn-large, or a checkpoint to start from",
+    .help = "charcnn, charcnn-large, wordcnn, lstm, or a checkpoint to start from",
     .fallback = "charcnn",
 };
 TEXT(flag_folder, "output", "FOLDER", "where the model goes, and where a stopped run resumes from");
@@ -29,11 +30,13 @@ CHOICE(flag_task, "task", "classify|mlm",
 CHOICE(flag_loss, "loss", "ce|center|marginal|marg-contr", "by default ce");
 NUMBER(flag_margin, "margin", "of marginal and marg-contr; by default 1");
 NUMBER(flag_center_weight, "center-weight", "of center; by default 0.003");
-COUNT(flag_epochs, "epochs", 1, "by default 8 for a Char-CNN, 1 for an encoder, 20 for mlm");
-COUNT(flag_batch_size, "batch-size", 1, "by default 128, or 32 for an encoder that classifies");
+CHOICE(flag_adversarial, "adversarial", GRADIENT_RECIPES,
+       "attack half of each batch before learning from it; needs --epsilon");
+TEXT(flag_vectors, "vectors", "FILE", "GloVe vectors, for a new wordcnn or lstm to start from");
+COUNT(flag_epochs, "epochs", 1, "passes over the training rows");
+COUNT(flag_batch_size, "batch-size", 1, "rows in each step");
 CHOICE(flag_optimizer, "optimizer", "sgd|adam|adamw", "by default adamw");
-NUMBER(flag_rate, "learning-rate",
-       "at its peak; by default 5e-4 for a Char-CNN, 2e-5 for an encoder, 1e-4 for mlm");
+NUMBER(flag_rate, "learning-rate", "at its peak");
 CHOICE(flag_schedule, "schedule", "constant|linear|cosine",
        "how the rate falls; by default linear");
 NUMBER(flag_warmup, "warmup",
@@ -70,6 +73,7 @@ static void put_json(page *p, const buckler_epoch *e)
     put_number(p, "loss", e->loss);
     put_number(p, "validation_loss", e->validation_loss);
     put_number(p, "validation_accuracy", e->validation_accuracy);
+    put_number(p, "validation_robust_accuracy", e->validation_robust_accuracy);
     put_number(p, "test_accuracy", e->test_accuracy);
     put_number(p, "samples_per_second", e->samples_per_second);
     put_bool(p, "stuck", e->stuck);
@@ -82,6 +86,8 @@ static void put_readable(page *p, const buckler_epoch *e)
     put(p, "epoch %-3zu loss %.4f", e->epoch, e->loss);
     if (!isnan(e->validation_accuracy))
         put(p, "  validation %.4f", e->validation_accuracy);
+    if (!isnan(e->validation_robust_accuracy))
+        put(p, "  under attack %.4f", e->validation_robust_accuracy);
     if (!isnan(e->test_accuracy))
         put(p, "  test %.4f", e->test_accuracy);
     put(p, "  %.1f samples/s%s", e->samples_per_second, e->kept ? "  (saved)" : "");
@@ -110,6 +116,7 @@ static buckler_training read_flags(const options *o)
         buckler_training_defaults(option_text(o, &flag_model), task && strcmp(task, "mlm") == 0);
 #define OVERRIDE(field, id, read) job.field = option_given(o, &(id)) ? read(o, &(id)) : job.field
     OVERRIDE(output, flag_folder, option_text);
+    OVERRIDE(vectors, flag_vectors, option_text);
     OVERRIDE(loss, flag_loss, option_text);
     OVERRIDE(margin, flag_margin, option_number);
     OVERRIDE(center_weight, flag_center_weight, option_number);
@@ -126,6 +133,26 @@ static buckler_training read_flags(const options *o)
     OVERRIDE(save_seconds, flag_save_seconds, option_number);
     OVERRIDE(seed, flag_seed, option_integer);
     return job;
+}
+
+static bool read_attack(const options *o, buckler_gradient_attack *out, error *err)
+{
+    const char *recipe = option_text(o, &flag_adversarial);
+    if (!recipe) {
+        for (const flag *const *f = gradient_attack_flags.flags; *f; f++)
+            if (option_given(o, *f))
+                return FAIL(err, ERROR_USAGE, "--%s is an attack's, and needs --adversarial",
+                            (*f)->name);
+        return true;
+    }
+    gradient_attack_array attacks = {0};
+    const bool ok = read_gradient_attacks(o, recipe, &attacks, err) &&
+                    (attacks.count == 1 ||
+                     FAIL(err, ERROR_USAGE, "found %zu epsilons, expected one", attacks.count));
+    if (ok)
+        *out = attacks.items[0];
+    array_free(&attacks);
+    return ok;
 }
 
 static bool run_job(const options *o, buckler_training *job, error *err)
@@ -152,23 +179,27 @@ static bool run(const options *o, error *err)
 {
     buckler_training job = read_flags(o);
     training_data data = {0};
-    const bool ok = training_data_read(&data, o, &job, err) && run_job(o, &job, err);
+    const bool ok = read_attack(o, &job.adversarial, err) &&
+                    training_data_read(&data, o, &job, err) && run_job(o, &job, err);
     training_data_free(&data);
     return ok;
 }
 
 const command train_command = {
     .name = "train",
-    .summary = "train a Char-CNN, or fine-tune an encoder",
-    .description = "Keeps the epoch that does best on a part of the training rows, as a folder "
-                   "that Buckler and "
-                   "transformers can open. After Ctrl-C or a kill, the same command resumes to the "
-                   "same weights.",
+    .summary = "train a classifier, or fine-tune an encoder",
+    .description =
+        "Keeps the epoch that does best on a part of the training rows, as a folder that "
+        "serves as a victim. An encoder's also opens in transformers. After Ctrl-C or a "
+        "kill, the same command resumes to the same weights.\n\n"
+        "Each kind of model has its own --epochs, --batch-size and --learning-rate: see "
+        "docs/training.md.",
     .example = "--model google-bert/bert-base-uncased --train train.csv --test test.csv --output "
                "runs/bert",
     .groups =
-        GROUPS(OWN_FLAGS(&flag_model, &flag_task, &flag_loss, &flag_margin, &flag_center_weight),
-               &training_data_flags,
+        GROUPS(OWN_FLAGS(&flag_model, &flag_vectors, &flag_task, &flag_loss, &flag_margin,
+                         &flag_center_weight, &flag_adversarial),
+               &gradient_attack_flags, &training_data_flags,
                (&(const flag_group){"Training", FLAGS(&flag_epochs, &flag_batch_size,
                                                       &flag_optimizer, &flag_rate, &flag_schedule,
                                                       &flag_warmup, &flag_weight_decay, &flag_clip,

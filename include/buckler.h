@@ -280,20 +280,60 @@ buckler_status buckler_calibrate(buckler_detector *detector, const buckler_text 
                                  const buckler_progress *progress, buckler_calibration *out,
                                  buckler_error *err);
 
-/* ---- Training ---- */
+/* ---- Gradient attacks ---- */
 
 typedef struct {
     const buckler_text *texts;
-    const int *labels; /* indexes of class_names; a masked LM needs none */
+    const int *labels; /* indexes of the classes; a masked LM needs none */
     size_t count;
 } buckler_examples;
+
+/* It moves a table's numeric columns, or a text's embeddings: see docs/gradient-attacks.md. */
+typedef struct {
+    const char *recipe; /* "fgsm", "bim", "mim" or "pgd" */
+    const char *norm;   /* "linf" or "l2" */
+    double epsilon;     /* has no default */
+    double step_size, momentum;
+    size_t steps, restarts;
+} buckler_gradient_attack;
+
+/* Checks an attack, and writes out its defaults. Calls that take one do so for themselves. */
+buckler_status buckler_gradient_attack_settle(buckler_gradient_attack *attack, buckler_error *err);
+
+typedef struct {
+    const buckler_gradient_attack *attacks; /* such as one for each epsilon */
+    size_t attack_count;
+    buckler_examples examples;
+    bool cross_entropy_only; /* and not also the loss that the victim was trained with */
+    uint64_t seed;
+    buckler_progress progress;
+} buckler_gradient_job;
+
+typedef enum {
+    BUCKLER_FATE_ROBUST,
+    BUCKLER_FATE_FLAT, /* not fooled, but every gradient was zero, so that proves little */
+    BUCKLER_FATE_FOOLED,
+    BUCKLER_FATE_NOT_FINITE,    /* a logit or a gradient on the way was not */
+    BUCKLER_FATE_MISCLASSIFIED, /* without any attack */
+    BUCKLER_FATE_UNANSWERED,    /* a logit is not finite, without any attack */
+} buckler_fate;
+
+/* Fills fates[attack_count, examples.count]. Unless NULL, *second_loss gets the name of the loss
+ * that was climbed as well as cross-entropy, or NULL. Each call reads the victim's weights anew. */
+buckler_status buckler_attack_gradient(const buckler_victim *victim,
+                                       const buckler_gradient_job *job,
+                                       const buckler_options *options, buckler_fate *fates,
+                                       const char **second_loss, buckler_error *err);
+
+/* ---- Training ---- */
 
 /* A figure without rows to measure it on is NAN. A masked LM's are over its masked tokens. */
 typedef struct {
     size_t epoch; /* from 1 */
     double loss, validation_loss, validation_accuracy, test_accuracy, samples_per_second;
-    bool stuck; /* it did no better than chance */
-    bool kept;  /* it was the best so far, and was saved */
+    double validation_robust_accuracy; /* under the run's attack, if it has one */
+    bool stuck;                        /* it did no better than chance */
+    bool kept;                         /* it was the best so far, and was saved */
 } buckler_epoch;
 
 /* Here zero means zero: start from buckler_training_defaults. docs/training.md explains each. */
@@ -311,8 +351,9 @@ typedef struct {
 
     const char *loss; /* "ce", "center", "marginal" or "marg-contr" */
     double margin, center_weight;
-    const char *optimizer; /* "sgd", "adam" or "adamw" */
-    const char *schedule;  /* "constant", "linear" or "cosine" */
+    buckler_gradient_attack adversarial; /* with a recipe, it attacks half of each batch */
+    const char *optimizer;               /* "sgd", "adam" or "adamw" */
+    const char *schedule;                /* "constant", "linear" or "cosine" */
     double learning_rate, warmup, weight_decay, clip;
     size_t epochs, batch_size, patience;
     double validation;

@@ -1,5 +1,16 @@
 #include "models/trainable.h"
 
+example_list take_examples(example_list *rest, size_t most_ids)
+{
+    example_list taken = {rest->items, 0};
+    for (size_t ids = 0; taken.count < rest->count; taken.count++)
+        if ((ids += rest->items[taken.count].count) > most_ids && taken.count > 0)
+            break;
+    if (taken.count > 0)
+        *rest = (example_list){rest->items + taken.count, rest->count - taken.count};
+    return taken;
+}
+
 bool add_example(example x, arena *memory, example_array *examples, error *err)
 {
     x.ids = (const int32_t *)arena_copy(memory, (str){(const char *)x.ids, x.count * sizeof *x.ids},

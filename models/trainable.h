@@ -15,6 +15,14 @@ typedef struct {
 typedef ARRAY(example) example_array;
 
 typedef struct {
+    const example *items;
+    size_t count;
+} example_list;
+
+/* Takes examples off the front of *rest: up to `most_ids` ids, but one at least if there is any. */
+example_list take_examples(example_list *rest, size_t most_ids);
+
+typedef struct {
     const str *texts;
     const int *labels; /* NULL for a model that makes up its own targets */
     size_t count;
@@ -48,6 +56,11 @@ typedef struct {
     const int *labels;
     void *trace; /* the model's own, for backward */
 } outcome;
+
+typedef struct {
+    tensor logits;
+    float *features; /* NULL if the loss does not look at them */
+} loss_gradients;
 
 typedef struct {
     void *model;

@@ -35,27 +35,31 @@ static bool encode(corpus *c, const trainable *model, labelled_texts texts, rng 
     return kept;
 }
 
-static bool measure_chance(corpus *c, size_t classes, arena *memory, error *err)
+double label_entropy(example_list list, size_t classes, double *room)
 {
-    double *shares = arena_zalloc(memory, classes, sizeof *shares, err);
-    if (!shares)
-        return false;
-    for (size_t i = 0; i < c->training.count; i++)
-        shares[c->training.items[i].label] += 1 / (double)c->training.count;
-    c->chance_loss = 0;
-    size_t seen = 0;
-    for (size_t j = 0; j < classes; j++) {
-        seen += shares[j] > 0;
-        c->chance_loss -= shares[j] > 0 ? shares[j] * log(shares[j]) : 0;
-    }
-    return seen > 1 ||
-           FAIL(err, ERROR_INPUT, "the training rows hold a single class, expected two or more");
+    memset(room, 0, classes * sizeof *room);
+    for (size_t i = 0; i < list.count; i++)
+        room[list.items[i].label]++;
+    double entropy = 0;
+    for (size_t j = 0; j < classes; j++)
+        if (room[j] > 0)
+            entropy -= room[j] / (double)list.count * log(room[j] / (double)list.count);
+    return entropy;
+}
+
+static bool check_classes(example_list training, size_t held_out, error *err)
+{
+    for (size_t i = 1; i < training.count; i++)
+        if (training.items[i].label != training.items[0].label)
+            return true;
+    return FAIL(err, ERROR_INPUT, "the training rows hold a single class%s, expected two or more",
+                held_out > 0 ? " once the validation rows are held out" : "");
 }
 
 bool corpus_build(corpus *c, const trainable *model, labelled_texts training, labelled_texts test,
                   double validation_share, rng *random, arena *memory, error *err)
 {
-    *c = (corpus){.chance_loss = log((double)model->outputs)};
+    *c = (corpus){0};
     example_list all;
     if (!encode(c, model, training, random, memory, &all, err) ||
         !encode(c, model, test, random, memory, &c->test, err))
@@ -65,5 +69,5 @@ bool corpus_build(corpus *c, const trainable *model, labelled_texts training, la
     c->training = (example_list){all.items + held_out, all.count - held_out};
     if (c->training.count == 0)
         return FAIL(err, ERROR_INPUT, "there is nothing to train on");
-    return !training.labels || measure_chance(c, model->outputs, memory, err);
+    return !training.labels || check_classes(c->training, held_out, err);
 }

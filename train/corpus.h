@@ -4,19 +4,17 @@
 #include "models/trainable.h"
 
 typedef struct {
-    const example *items;
-    size_t count;
-} example_list;
-
-typedef struct {
     example_list training, validation, test;
     uint64_t hash;
-    double chance_loss; /* the cross-entropy of always answering with the classes' frequencies */
 } corpus;
 
 /* All that it holds is in `memory`. */
 bool corpus_build(corpus *c, const trainable *model, labelled_texts training, labelled_texts test,
                   double validation_share, rng *random, arena *memory, error *err);
+
+/* The least mean cross-entropy that an answer can have on these examples if it ignores the input:
+ * the entropy of their labels. `room` is [classes]. */
+double label_entropy(example_list list, size_t classes, double *room);
 
 /* Fills `shuffled`, [list.count]. */
 void shuffle_examples(example_list list, rng *random, example *shuffled);

@@ -66,6 +66,7 @@ static bool write_epoch(buffer *out, size_t number, const epoch_record *r, error
         {"loss", r->loss},
         {"validation_loss", r->validation_loss},
         {"validation_accuracy", r->validation_accuracy},
+        {"validation_robust_accuracy", r->validation_robust_accuracy},
         {"test_accuracy", r->test_accuracy},
         {"samples_per_second", r->samples_per_second},
     };

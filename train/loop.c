@@ -3,9 +3,11 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "attacks/robustness.h"
 #include "base/clock.h"
 #include "base/numbers.h"
 #include "io/file.h"
+#include "train/centres.h"
 #include "train/corpus.h"
 #include "train/folder.h"
 
@@ -16,8 +18,11 @@ typedef enum {
     DRAW_ORDER,
     DRAW_DROPOUT,
     DRAW_TARGETS,
-    DRAW_EVALUATION
+    DRAW_EVALUATION,
+    DRAW_ATTACK,
 } draw;
+
+enum { PROBE_EXAMPLES = 256 };
 
 typedef struct {
     const trainable *model;
@@ -25,7 +30,8 @@ typedef struct {
     const training_watcher *watcher;
     arena memory;
     corpus corpus;
-    example *shuffled; /* the training examples, in this epoch's order */
+    example *shuffled;    /* the training examples, in this epoch's order */
+    double *class_counts; /* room for them; NULL for a masked LM */
     size_t epoch_steps;
     size_t model_parameters; /* the loss's come after them */
     optimizer optimizer;
@@ -39,26 +45,24 @@ static rng draws(const run *r, draw purpose, size_t index)
     return rng_stream(rng_stream(r->settings.seed, purpose).state, index);
 }
 
-/* Forward and, if `dropout` is given, backward too, over as many examples as one pass should take.
- */
-static bool run_pass(const run *r, example_list *examples, rng *dropout, rng *targets,
-                     loss_tally *tally, error *err)
+/* Forward and, if `dropout` is given, backward too. */
+static bool run_pass(const run *r, example_list examples, const float *shift, rng *dropout,
+                     rng *targets, loss_tally *tally, error *err)
 {
     const trainable *m = r->model;
-    size_t count = 1;
-    for (size_t ids = examples->items->count;
-         count < examples->count && (ids += examples->items[count].count) <= m->pass_ids;)
-        count++;
-
     pass p = pass_begin(m->runtime, PRECISION_FP32, m->runtime->threads);
     p.random = dropout;
     p.recording = p.learning = dropout;
-    const outcome o = m->forward(&p, m->model, examples->items, count, NULL, targets);
+    const outcome o = m->forward(&p, m->model, examples.items, examples.count, shift, targets);
     const loss_gradients d = loss_apply(&p, &r->settings.loss, &o, tally);
     if (dropout && !p.failed)
         m->backward(&p, m->model, &o, d.logits, d.features);
-    *examples = (example_list){examples->items + count, examples->count - count};
     return pass_end(&p, err);
+}
+
+static bool is_adversarial(const run *r)
+{
+    return r->settings.attack.steps > 0;
 }
 
 static bool save_state(run *r, error *err)
@@ -71,6 +75,7 @@ static bool save_state(run *r, error *err)
 static bool save_model(const run *r, error *err)
 {
     return r->model->describe(r->model->model, r->folder.path, err) &&
+           centres_save(&r->settings.loss, r->folder.path, err) &&
            parameters_save(r->model->parameters, r->model_parameters, r->folder.weights_path, err);
 }
 
@@ -83,23 +88,55 @@ static bool report(run *r, const char *what, size_t done, size_t total, error *e
     return clock_seconds() - r->saved_at < r->settings.save_seconds || save_state(r, err);
 }
 
+/* Adds to a message that says what is not finite. */
+static bool fail_diverged(error *err)
+{
+    const error cause = *err;
+    return FAIL(err, ERROR_INPUT, "%s, and nothing more was saved: try a lower --learning-rate",
+                cause.message);
+}
+
+/* Each pass is attacked as the model is now, and then learnt from. */
+static bool learn_attacked(run *r, example_list examples, rng *dropout, error *err)
+{
+    const trainable *m = r->model;
+    const objective own_loss = loss_objective(&r->settings.loss);
+    const attacker a = {m, &own_loss, 1, draws(r, DRAW_ATTACK, (size_t)r->state.at.steps).state};
+    const arena_mark mark = arena_here(&r->memory);
+    for (; examples.count > 0; arena_rewind(&r->memory, mark)) {
+        const example_list part = take_examples(&examples, m->pass_ids);
+        const float *shift =
+            gradient_perturb(&a, &r->settings.attack, part, m->runtime->threads, &r->memory, err);
+        if (!shift)
+            return err->kind == ERROR_INPUT && fail_diverged(err);
+        if (!run_pass(r, part, shift, dropout, NULL, &r->state.at.tally, err))
+            return false;
+    }
+    return true;
+}
+
 static bool take_step(run *r, example_list batch, error *err)
 {
     run_position *at = &r->state.at;
     const size_t step = (size_t)at->steps;
     const double started = clock_seconds(), predictions_before = at->tally.predictions;
     rng dropout = draws(r, DRAW_DROPOUT, step), targets = draws(r, DRAW_TARGETS, step);
-    while (batch.count > 0)
-        if (!run_pass(r, &batch, &dropout, &targets, &at->tally, err))
+
+    /* An odd example out is attacked at every other step. */
+    const size_t attacked = is_adversarial(r) ? (batch.count + step % 2) / 2 : 0;
+    for (example_list clean = {batch.items + attacked, batch.count - attacked}; clean.count > 0;)
+        if (!run_pass(r, take_examples(&clean, r->model->pass_ids), NULL, &dropout, &targets,
+                      &at->tally, err))
             return false;
+    if (!learn_attacked(r, (example_list){batch.items, attacked}, &dropout, err))
+        return false;
 
     const double mean = 1 / (at->tally.predictions - predictions_before);
     if (!isfinite(at->tally.loss) ||
-        !optimizer_step(&r->optimizer, step, mean, r->model->runtime->threads))
-        return FAIL(err, ERROR_INPUT,
-                    "the loss or its gradient is not finite at step %zu, and nothing more was "
-                    "saved: try a lower --learning-rate",
-                    step + 1);
+        !optimizer_step(&r->optimizer, step, mean, r->model->runtime->threads)) {
+        error_set(err, ERROR_INPUT, "the loss or its gradient is not finite at step %zu", step + 1);
+        return fail_diverged(err);
+    }
     const bool ok = trainable_refresh(r->model, err);
     at->steps++;
     at->seconds += clock_seconds() - started;
@@ -129,12 +166,38 @@ static bool evaluate(run *r, const char *what, example_list examples, loss_tally
     *tally = (loss_tally){0};
     for (const size_t total = examples.count; examples.count > 0;)
         if (!report(r, what, total - examples.count, total, err) ||
-            !run_pass(r, &examples, NULL, &targets, tally, err))
+            !run_pass(r, take_examples(&examples, r->model->pass_ids), NULL, NULL, &targets, tally,
+                      err))
             return false;
-    return isfinite(tally->loss) || FAIL(err, ERROR_INPUT,
-                                         "the loss is not finite while %s, and nothing more was "
-                                         "saved: try a lower --learning-rate",
-                                         what);
+    if (isfinite(tally->loss))
+        return true;
+    error_set(err, ERROR_INPUT, "the loss is not finite while %s", what);
+    return fail_diverged(err);
+}
+
+static bool report_attack(void *context, size_t done, size_t total, error *err)
+{
+    return report(context, "attacking the validation rows", done, total, err);
+}
+
+/* By cross-entropy whatever the loss, and from the same starts every time. */
+static bool evaluate_attacked(run *r, example_list examples, double *accuracy, error *err)
+{
+    *accuracy = NAN;
+    if (!is_adversarial(r) || examples.count == 0)
+        return true;
+    const objective plain = loss_objective(&(loss){.kind = LOSS_CE});
+    const attacker a = {r->model, &plain, 1, draws(r, DRAW_EVALUATION, 1).state};
+    fate *fates = calloc(examples.count, sizeof *fates);
+    const bool ok = (fates || FAIL_MEMORY(err)) &&
+                    measure_robustness(&a, &r->settings.attack, 1, examples,
+                                       (attack_watcher){report_attack, r}, fates, err);
+    size_t standing = 0;
+    for (size_t i = 0; ok && i < examples.count; i++)
+        standing += is_standing(fates[i]);
+    *accuracy = (double)standing / (double)examples.count;
+    free(fates);
+    return ok;
 }
 
 static const epoch_record *best_epoch(const run_state *s)
@@ -145,19 +208,50 @@ static const epoch_record *best_epoch(const run_state *s)
     return NULL;
 }
 
+static double merit(const epoch_record *e)
+{
+    return e->validation_accuracy +
+           (isnan(e->validation_robust_accuracy) ? 0 : e->validation_robust_accuracy);
+}
+
 /* Without validation rows, the later epoch wins. */
 static bool is_better(const epoch_record *e, const epoch_record *best)
 {
     if (!best || e->stuck != best->stuck)
         return !best || best->stuck;
-    if (e->validation_accuracy == best->validation_accuracy)
+    if (merit(e) == merit(best))
         return e->validation_loss < best->validation_loss;
-    return !(e->validation_accuracy < best->validation_accuracy);
+    return !(merit(e) < merit(best));
 }
 
-static bool is_at_chance(const run *r, loss_tally t)
+static double chance_loss(const run *r, example_list examples)
 {
-    return t.cross_entropy >= 0.98 * r->corpus.chance_loss * t.predictions;
+    const size_t outputs = r->model->outputs;
+    return r->class_counts ? label_entropy(examples, outputs, r->class_counts)
+                           : log((double)outputs);
+}
+
+static bool is_at_chance(const run *r, example_list examples, loss_tally t)
+{
+    return t.cross_entropy >= 0.98 * chance_loss(r, examples) * t.predictions;
+}
+
+/* An overfitted model can be at chance on the validation rows, so some training rows must agree.
+ * They are run again, as the epoch's own losses do not show a collapse in its last steps. */
+static bool check_stuck(run *r, loss_tally validation, double *stuck, error *err)
+{
+    *stuck = false;
+    if (!is_at_chance(r, r->corpus.validation, validation))
+        return true;
+    example_list probe = r->corpus.training;
+    probe.count = min_size(probe.count, PROBE_EXAMPLES);
+    while (chance_loss(r, probe) == 0 && probe.count < r->corpus.training.count)
+        probe.count = min_size(2 * probe.count, r->corpus.training.count);
+    loss_tally tally;
+    if (!evaluate(r, "validating", probe, &tally, err))
+        return false;
+    *stuck = is_at_chance(r, probe, tally);
+    return true;
 }
 
 /* The model is saved before the state that says so: a kill between the two only repeats the epoch.
@@ -175,8 +269,10 @@ static bool finish_epoch(run *r, error *err)
         .validation_loss = validation.cross_entropy / validation.predictions,
         .validation_accuracy = validation.correct / validation.predictions,
         .test_accuracy = test.correct / test.predictions,
-        .stuck = is_at_chance(r, s->at.tally) && is_at_chance(r, validation),
     };
+    if (!check_stuck(r, validation, &e.stuck, err) ||
+        !evaluate_attacked(r, r->corpus.validation, &e.validation_robust_accuracy, err))
+        return false;
     e.kept = is_better(&e, best_epoch(s));
     if ((e.kept && !save_model(r, err)) || !array_push(&s->epochs, e, err))
         return false;
@@ -199,7 +295,10 @@ static bool prepare(run *r, labelled_texts training, labelled_texts test, error 
     r->model_parameters = m->parameters->all.count;
     if (!corpus_build(&r->corpus, m, training, test, r->settings.validation, &split, &r->memory,
                       err) ||
-        !loss_prepare(&r->settings.loss, m, m->parameters, &centres, err))
+        !loss_prepare(&r->settings.loss, m, m->parameters, &centres, err) ||
+        !centres_inherit(&r->settings.loss, r->settings.source, err) ||
+        (training.labels &&
+         !(r->class_counts = arena_alloc(&r->memory, m->outputs, sizeof *r->class_counts, err))))
         return false;
     r->epoch_steps = divide_up(r->corpus.training.count, r->settings.batch_size);
     r->shuffled = arena_alloc(&r->memory, r->corpus.training.count, sizeof *r->shuffled, err);

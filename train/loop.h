@@ -7,15 +7,16 @@
 typedef struct {
     loss loss;
     optimizer_settings optimizer;
+    gradient_attack attack; /* on half of each batch, unless it has no steps */
     size_t epochs, batch_size;
-    double
-        validation;  /* the share of training examples that is held out to choose the best epoch */
-    size_t patience; /* stop after so many epochs without a better one; 0 never stops */
+    double validation; /* the share of training examples held out, to choose the best epoch */
+    size_t patience;   /* stop after so many epochs without a better one; 0 never stops */
     uint64_t seed;
     double save_seconds; /* between saves of the state within an epoch */
 
-    uint64_t identity; /* a hash of the above and of the model: only the same run may resume */
-    str record;        /* saved as training.json */
+    const char *source; /* the model's name: a folder's centres are inherited */
+    uint64_t identity;  /* a hash of the settings and the model: only the same run may resume */
+    str record;         /* saved as training.json */
 } training_settings;
 
 typedef struct {

@@ -6,7 +6,7 @@ const char *const loss_names[LOSS_COUNT] = {"ce", "center", "marginal", "marg-co
 
 bool loss_prepare(loss *l, const trainable *model, parameter_set *set, rng *random, error *err)
 {
-    if (l->kind != LOSS_CENTER && l->kind != LOSS_MARGINAL_CONTRASTIVE)
+    if (!loss_has_centres(l->kind))
         return true;
     if ((l->centres =
              parameter_add(set, "loss.centres", model->outputs, model->feature_width, err)))
@@ -113,4 +113,35 @@ loss_gradients loss_apply(pass *p, const loss *l, const outcome *o, loss_tally *
         tally->loss += value;
     }
     return d;
+}
+
+/* Cross-entropy's gradient is 1 - p[label] times this: -1 at the label, and elsewhere the softmax
+ * of the other logits. The factor, which is all that a margin changes, rounds to zero where the
+ * model is sure. An attack would then stand still, and the model would seem robust. */
+static loss_gradients cross_entropy_direction(pass *p, const outcome *o)
+{
+    const size_t others = o->logits.columns - 1;
+    const loss_gradients d = {tensor_new(p, o->logits.rows, o->logits.columns), NULL};
+    for (size_t i = 0; !p->failed && i < o->logits.rows; i++) {
+        float *row = memcpy(tensor_row(d.logits, i), tensor_row(o->logits, i),
+                            o->logits.columns * sizeof *row);
+        const int label = o->labels[i];
+        row[label] = row[others];
+        p->kernels->softmax(row, others);
+        row[others] = row[label];
+        row[label] = -1;
+    }
+    return d;
+}
+
+/* The centres' term does not fade as the model grows sure. */
+static loss_gradients ascent(pass *p, const void *context, const outcome *o)
+{
+    const loss *l = context;
+    return l->centres ? loss_apply(p, l, o, &(loss_tally){0}) : cross_entropy_direction(p, o);
+}
+
+objective loss_objective(const loss *l)
+{
+    return (objective){ascent, l};
 }

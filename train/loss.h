@@ -6,7 +6,7 @@
  *   marg-contr  is marginal, plus ‖x - c[y]‖ / (1 + Σ ‖x - c[j]‖) over the other classes j */
 #pragma once
 
-#include "models/trainable.h"
+#include "attacks/gradient.h"
 
 typedef enum {
     LOSS_CE,
@@ -24,6 +24,11 @@ typedef struct {
     parameter *centres; /* [classes, feature width]; NULL if the loss has none */
 } loss;
 
+static inline bool loss_has_centres(loss_kind kind)
+{
+    return kind == LOSS_CENTER || kind == LOSS_MARGINAL_CONTRASTIVE;
+}
+
 /* Adds the centres, if it needs them, to `set`. */
 bool loss_prepare(loss *l, const trainable *model, parameter_set *set, rng *random, error *err);
 
@@ -32,10 +37,8 @@ typedef struct {
     double loss, cross_entropy, correct, predictions;
 } loss_tally;
 
-typedef struct {
-    tensor logits;
-    float *features; /* NULL if the loss does not look at them */
-} loss_gradients;
-
 /* Adds to *tally. The gradients are of the sum, not of the mean. */
 loss_gradients loss_apply(pass *p, const loss *l, const outcome *o, loss_tally *tally);
+
+/* For an attack to climb. `l` must outlive it. */
+objective loss_objective(const loss *l);

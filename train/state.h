@@ -10,8 +10,9 @@ enum { STATE_FORMAT = 1 };
 typedef struct {
     double loss, samples_per_second;
     double validation_loss, validation_accuracy, test_accuracy; /* NAN without such rows */
-    double stuck;                                               /* at chance: 0 or 1 */
-    double kept; /* its weights were saved as the best so far: 0 or 1 */
+    double validation_robust_accuracy; /* under the run's attack; NAN without one */
+    double stuck;                      /* at chance: 0 or 1 */
+    double kept;                       /* its weights were saved as the best so far: 0 or 1 */
 } epoch_record;
 
 typedef struct {

@@ -1,0 +1,222 @@
+#include "cli/attack_gradient.h"
+
+#include "base/clock.h"
+#include "cli/attack_flags.h"
+#include "cli/flags.h"
+#include "cli/input.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+#include "cli/victim_labels.h"
+#include "eval/metrics.h"
+
+const flag flag_ce_only = {
+    .name = "ce-only",
+    .kind = FLAG_SWITCH,
+    .help = "climb cross-entropy alone, and not also the loss that the victim was trained with",
+};
+
+typedef struct {
+    const options *options;
+    gradient_attack_array attacks;
+    input input; /* its labelled rows */
+    output output;
+    models models;
+    label_map *labels;
+    arena memory;
+
+    buckler_fate *fates; /* [attacks, rows] */
+    const char *second_loss;
+    double seconds;
+} attack_job;
+
+static bool read_rows(attack_job *j, error *err)
+{
+    input *in = &j->input;
+    in->labels = j->labels;
+    if (!input_read_all(in, err))
+        return false;
+    const size_t all = in->rows.count;
+    size_t kept = 0;
+    for (size_t i = 0; i < all; i++) {
+        in->texts.items[kept] = in->texts.items[i];
+        in->rows.items[kept] = in->rows.items[i];
+        kept += in->rows.items[i].label != LABEL_NONE;
+    }
+    in->texts.count = in->rows.count = kept;
+    if (kept == 0)
+        return FAIL(err, ERROR_INPUT,
+                    "%s: no row has a label, and accuracy needs them: see --label-column",
+                    input_name(in));
+    if (kept < all)
+        note("%s: left out %zu row%s without a label", input_name(in), all - kept,
+             plural(all - kept));
+    return true;
+}
+
+static bool attack(attack_job *j, const buckler_options *runtime, error *err)
+{
+    const size_t count = j->input.rows.count;
+    int *labels = arena_alloc(&j->memory, count, sizeof *labels, err);
+    j->fates = arena_alloc(&j->memory, count, j->attacks.count * sizeof *j->fates, err);
+    if (!labels || !j->fates)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        labels[i] = j->input.rows.items[i].label;
+
+    progress rows = progress_start("rows");
+    const buckler_gradient_job job = {
+        .attacks = j->attacks.items,
+        .attack_count = j->attacks.count,
+        .examples = {j->input.texts.items, labels, count},
+        .cross_entropy_only = option_given(j->options, &flag_ce_only),
+        .seed = option_integer(j->options, &flag_seed),
+        .progress = progress_callback(&rows),
+    };
+    buckler_error cause;
+    const double started = clock_seconds();
+    const buckler_status status =
+        buckler_attack_gradient(j->models.victim, &job, runtime, j->fates, &j->second_loss, &cause);
+    j->seconds = clock_seconds() - started;
+    status_clear();
+    return succeeded(status, &cause, err);
+}
+
+/* One line of the table. */
+typedef struct {
+    const buckler_gradient_attack *attack;
+    tally clean, attacked;
+    size_t flat, not_finite;
+    size_t first_not_finite; /* its row's number */
+} result;
+
+static interval interval_of(tally t)
+{
+    const double accuracy = tally_accuracy(t);
+    return interval_95(accuracy, accuracy * (1 - accuracy) / (double)t.labelled, t.labelled);
+}
+
+static result count_fates(const attack_job *j, size_t index)
+{
+    const size_t rows = j->input.rows.count;
+    result r = {&j->attacks.items[index], {rows, 0}, .attacked = {rows, 0}};
+    for (size_t i = 0; i < rows; i++) {
+        const buckler_fate fate = j->fates[index * rows + i];
+        r.clean.correct += fate != BUCKLER_FATE_MISCLASSIFIED && fate != BUCKLER_FATE_UNANSWERED;
+        r.attacked.correct += fate == BUCKLER_FATE_ROBUST || fate == BUCKLER_FATE_FLAT;
+        r.flat += fate == BUCKLER_FATE_FLAT;
+        if ((fate == BUCKLER_FATE_NOT_FINITE || fate == BUCKLER_FATE_UNANSWERED) &&
+            r.not_finite++ == 0)
+            r.first_not_finite = j->input.rows.items[i].number;
+    }
+    return r;
+}
+
+static void put_accuracy_json(page *p, const char *key, const char *interval_key, tally t)
+{
+    const interval range = interval_of(t);
+    put_number(p, key, tally_accuracy(t));
+    put_open(p, interval_key, '[');
+    put_number(p, NULL, range.low);
+    put_number(p, NULL, range.high);
+    put_close(p, ']');
+}
+
+static void put_json(page *p, const attack_job *j, const result *r)
+{
+    put_string(p, "recipe", r->attack->recipe);
+    put_string(p, "norm", r->attack->norm);
+    put_number(p, "epsilon", r->attack->epsilon);
+    put_integer(p, "steps", r->attack->steps);
+    put_number(p, "step_size", r->attack->step_size);
+    put_number(p, "momentum", r->attack->momentum);
+    put_integer(p, "restarts", r->attack->restarts);
+    put_open(p, "losses", '[');
+    put_string(p, NULL, "ce");
+    if (j->second_loss)
+        put_string(p, NULL, j->second_loss);
+    put_close(p, ']');
+    put_integer(p, "rows", r->clean.labelled);
+    put_integer(p, "clean_correct", r->clean.correct);
+    put_accuracy_json(p, "clean_accuracy", "clean_interval", r->clean);
+    put_integer(p, "correct", r->attacked.correct);
+    put_accuracy_json(p, "accuracy", "accuracy_interval", r->attacked);
+    put_integer(p, "zero_gradient", r->flat);
+    put_integer(p, "not_finite", r->not_finite);
+}
+
+static void put_accuracy(page *p, tally t)
+{
+    const interval range = interval_of(t);
+    put(p, "  %7.2f%%  %8zu", 100 * tally_accuracy(t), t.correct);
+    if (range.low <= range.high)
+        put(p, "  %.2f to %.2f", 100 * range.low, 100 * range.high);
+}
+
+static void put_heading(page *p, const attack_job *j, const result *r)
+{
+    const buckler_gradient_attack *a = r->attack;
+    put(p, "%s in %s, %zu step%s", a->recipe, a->norm, a->steps, plural(a->steps));
+    if (a->restarts > 1)
+        put(p, ", %zu restarts", a->restarts);
+    put(p, ", on ce%s%s: %zu row%s in %.1f s\n\n", j->second_loss ? " and on " : "",
+        j->second_loss ?: "", r->clean.labelled, plural(r->clean.labelled), j->seconds);
+    put_cell(p, STYLE_BOLD, "epsilon     accuracy   correct  95% interval", 0);
+    put(p, "\n%-10s", "clean");
+    put_accuracy(p, r->clean);
+    put(p, "\n");
+}
+
+static void warn_of_doubts(const attack_job *j, const result *r)
+{
+    const char *name = input_name(&j->input);
+    if (r->not_finite > 0)
+        warning("%s: row %zu: a logit or a gradient is not finite at epsilon %g. That is so for "
+                "%zu row%s, counted as not robust",
+                name, r->first_not_finite, r->attack->epsilon, r->not_finite,
+                plural(r->not_finite));
+    if (r->flat > 0)
+        warning("%s: every gradient is zero for %zu row%s at epsilon %g, so the accuracy may be "
+                "too high",
+                name, r->flat, plural(r->flat), r->attack->epsilon);
+}
+
+static bool show_table(attack_job *j, error *err)
+{
+    for (size_t i = 0; i < j->attacks.count; i++) {
+        const result r = count_fates(j, i);
+        page *p = row_begin(&j->output);
+        if (j->output.json) {
+            put_json(p, j, &r);
+        } else {
+            if (i == 0)
+                put_heading(p, j, &r);
+            put(p, "%-10.4g", r.attack->epsilon);
+            put_accuracy(p, r.attacked);
+        }
+        row_end(&j->output, &j->models);
+        warn_of_doubts(j, &r);
+        if (i == 0)
+            warn_if_below_chance(r.clean, j->models.victim, input_name(&j->input));
+    }
+    return output_flush(&j->output, err);
+}
+
+bool attack_with_gradients(const options *o, const char *recipe, error *err)
+{
+    attack_job j = {.options = o};
+    const char *name = option_text(o, &flag_victim);
+    const buckler_options runtime = runtime_options(o);
+    bool ok = read_gradient_attacks(o, recipe, &j.attacks, err) &&
+              input_open_for(&j.input, o, name, err) && output_open(&j.output, o, err) &&
+              open_model(&j.models, MODEL_VICTIM, name, &runtime, err) &&
+              open_label_map(o, j.models.victim, &j.labels, err) && read_rows(&j, err) &&
+              attack(&j, &runtime, err) && show_table(&j, err);
+    ok = output_close(&j.output, ok, err);
+    input_close(&j.input);
+    label_map_close(j.labels);
+    models_close(&j.models);
+    array_free(&j.attacks);
+    arena_free(&j.memory);
+    return ok;
+}
