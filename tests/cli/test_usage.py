@@ -10,6 +10,7 @@ COMMANDS = [
     "detect",
     "calibrate",
     "eval",
+    "attack",
     "train",
     "predict",
     "fill",
@@ -40,7 +41,7 @@ def test_help_ends_with_an_example_and_its_flags_are_in_the_manual(sanitized, co
     assert done.stderr == "" and "\x1b" not in done.stdout
 
     docs = Path(__file__).parents[2] / "docs"
-    manual = (docs / "commands.md").read_text() + (docs / "training.md").read_text()
+    manual = "".join(page.read_text() for page in docs.glob("*.md"))
     flags = re.findall(r"^  (--[\w-]+)", done.stdout, re.MULTILINE)
     assert flags and [flag for flag in flags if f"`{flag}" not in manual] == []
 
