@@ -14,6 +14,11 @@ typedef struct {
 } row_grid;
 
 typedef struct {
+    tensor rows;
+    row_grid grid;
+} feature_map;
+
+typedef struct {
     const size_t *members; /* [distinct, size]: the rows in each window */
     size_t distinct, size;
     row_grid places; /* which of them stands at each output position */
@@ -21,12 +26,3 @@ typedef struct {
 
 /* `size` is at most the grid's length. Positions left over at the end are dropped. */
 windows find_windows(pass *p, row_grid grid, size_t size, size_t step);
-
-/* Each window's rows side by side, [distinct, size x columns]: a linear layer on it is a
- * convolution. */
-tensor unfold_forward(pass *p, tensor x, const windows *w);
-tensor unfold_backward(pass *p, size_t x_rows, const windows *w, tensor dy);
-
-/* Each window's maximum in each column. Of equal values, the first gets the gradient. */
-tensor max_pool_forward(pass *p, tensor x, const windows *w);
-tensor max_pool_backward(pass *p, tensor x, const windows *w, tensor y, tensor dy);

@@ -1,19 +1,19 @@
-/* A Char-CNN as a victim, and in training. */
+#include "models/charcnn/model.h"
+
 #include <xxhash.h>
 
 #include "base/numbers.h"
+#include "io/cell.h"
 #include "io/file.h"
 #include "io/json_write.h"
-#include "models/charcnn/network.h"
+#include "models/charcnn/input.h"
 #include "models/class_names.h"
-#include "models/kind.h"
 
 enum {
     FORMAT = 1,
-    /* Characters times channels in one pass. Training's is larger, as it packs weights each time.
-     */
-    INFERENCE_BUDGET = 4 << 20,
-    TRAINING_BUDGET = 8 << 20,
+    /* Ids times channels in one pass. Training's is larger, as it packs weights each time. */
+    INFERENCE_BUDGET = 8 << 20,
+    TRAINING_BUDGET = 17 << 20,
 };
 
 typedef struct {
@@ -50,17 +50,27 @@ static bool read_shape(const json *root, charcnn_shape *s, error *err)
     s->dropout = (float)json_number(json_get(root, "dropout"), -1);
     return ((s->dropout >= 0 && s->dropout < 0.99f) ||
             FAIL(err, ERROR_FORMAT, "\"dropout\" is not a rate under 0.99")) &&
-           json_size(root, "length", -1, CHARCNN_LEAST_LENGTH, 1 << 14, &s->length, err) &&
+           json_size(root, "length", -1, CHARCNN_LEAST_LENGTH, 1 << 15, &s->length, err) &&
            json_size(root, "channels", -1, 1, 1 << 12, &s->channels, err) &&
            json_size(root, "dense", -1, 1, 1 << 14, &s->dense, err) &&
            json_size(root, "classes", -1, 2, 1 << 16, &s->classes, err);
+}
+
+static bool read_table(model *m, const json *root, error *err)
+{
+    charcnn *net = &m->net;
+    return table_encoding_read(&net->table, root, &m->memory, err) &&
+           (charcnn_length_for(net->table.width) <= net->shape.length ||
+            FAIL(err, ERROR_FORMAT, "its columns do not fit in its \"length\""));
 }
 
 static bool read_folder(model *m, const char *folder, error *err)
 {
     const char *path = arena_format(&m->memory, err, "%s/config.json", folder);
     const json *root = path ? json_load(&m->memory, path, err) : NULL;
-    return root && (read_shape(root, &m->net.shape, err) || FAIL_AT(err, "%s", path)) &&
+    return root &&
+           ((read_shape(root, &m->net.shape, err) && read_table(m, root, err)) ||
+            FAIL_AT(err, "%s", path)) &&
            (m->class_names = class_names_read(root, m->net.shape.classes, &m->memory, err)) &&
            checkpoint_open(folder, &m->checkpoint, err);
 }
@@ -92,7 +102,7 @@ static bool fingerprint(void *opaque, uint64_t *hash, error *err)
 {
     const model *m = opaque;
     const charcnn_shape *s = &m->net.shape;
-    uint64_t parts[] = {0, s->length, s->channels, s->dense};
+    uint64_t parts[] = {0, s->length, s->channels, s->dense, table_encoding_hash(&m->net.table)};
     const bool ok =
         !m->checkpoint || checkpoint_hash(m->checkpoint, m->runtime.threads, &parts[0], err);
     *hash = XXH3_64bits(parts, sizeof parts);
@@ -101,7 +111,19 @@ static bool fingerprint(void *opaque, uint64_t *hash, error *err)
 
 static bool read_text(const void *opaque, str text, id_array *ids, bool *truncated, error *err)
 {
-    return charcnn_read(&((const model *)opaque)->net, text, ids, truncated, err);
+    const charcnn *net = &((const model *)opaque)->net;
+    *truncated = false;
+    return net->table.names.count > 0
+               ? table_encode(&net->table, text, ids, err)
+               : read_characters(text, net->shape.length, ids, truncated, err);
+}
+
+static bool refresh(void *opaque, error *err)
+{
+    model *m = opaque;
+    pass p = pass_begin(&m->runtime, PRECISION_FP32, m->runtime.threads);
+    charcnn_refresh(&p, &m->net);
+    return pass_end(&p, err);
 }
 
 /* ---- As a victim ---- */
@@ -110,7 +132,7 @@ static bool read_text(const void *opaque, str text, id_array *ids, bool *truncat
 static size_t classify_some(pass *p, const charcnn *net, const str *inputs, size_t count,
                             float *logits)
 {
-    enum { MOST_TEXTS = 128 };
+    enum { MOST_TEXTS = 256 };
     example texts[MOST_TEXTS];
     size_t taken = 0;
     for (size_t size = 0; taken < min_size(count, MOST_TEXTS) && size < INFERENCE_BUDGET; taken++) {
@@ -118,7 +140,7 @@ static size_t classify_some(pass *p, const charcnn *net, const str *inputs, size
             (example){(const int32_t *)inputs[taken].data, inputs[taken].size / sizeof(int32_t), 0};
         size += texts[taken].count * net->shape.channels;
     }
-    const tensor y = charcnn_forward(p, net, texts, taken, &(charcnn_trace){0});
+    const tensor y = charcnn_forward(p, net, texts, taken, NULL, &(charcnn_trace){0});
     if (!p->failed)
         memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
     return taken;
@@ -140,7 +162,8 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
 {
     model *m = calloc(1, sizeof *m);
     if (!(m || FAIL_MEMORY(err)) || !runtime_init(&m->runtime, isa, threads, err) ||
-        !read_folder(m, folder, err) || !charcnn_bind(&m->net, binder_of(m, err)) ||
+        !read_folder(m, folder, err) || !charcnn_bind(&m->net, binder_of(m, err), &m->runtime) ||
+        !refresh(m, err) ||
         !linear_prepare(&m->linears, &m->runtime, PRECISION_FP32, &m->memory, err)) {
         close_model(m);
         return false;
@@ -151,6 +174,7 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         .outputs = m->net.shape.classes,
         .output_names = m->class_names,
         .offers = OFFERS_LOGITS,
+        .columns = m->net.table.names,
         .tokenize = read_text,
         .classify = classify,
         .fingerprint = fingerprint,
@@ -170,7 +194,6 @@ static bool encode(const void *opaque, labelled_texts texts, arena *memory, exam
 static outcome forward(pass *p, const void *opaque, const example *examples, size_t count,
                        const float *shift, rng *targets)
 {
-    (void)shift;
     (void)targets;
     charcnn_trace *t = pass_alloc(p, 1, sizeof *t);
     int *labels = pass_alloc(p, count, sizeof *labels);
@@ -179,15 +202,15 @@ static outcome forward(pass *p, const void *opaque, const example *examples, siz
     *t = (charcnn_trace){0};
     for (size_t i = 0; i < count; i++)
         labels[i] = examples[i].label;
-    const tensor logits = charcnn_forward(p, &((const model *)opaque)->net, examples, count, t);
-    return (outcome){logits, t->dense[DENSE_LAYERS - 2].output, labels, t};
+    const tensor logits =
+        charcnn_forward(p, &((const model *)opaque)->net, examples, count, shift, t);
+    return (outcome){logits, t->features, labels, t};
 }
 
 static const float *backward(pass *p, const void *opaque, const outcome *o, tensor d_logits,
                              const float *d_features)
 {
-    charcnn_backward(p, &((const model *)opaque)->net, o->trace, d_logits, d_features);
-    return NULL;
+    return charcnn_backward(p, &((const model *)opaque)->net, o->trace, d_logits, d_features);
 }
 
 static bool describe(const void *opaque, const char *folder, error *err)
@@ -202,36 +225,33 @@ static bool describe(const void *opaque, const char *folder, error *err)
                                   FORMAT, s->length, s->channels, s->dense, s->classes) &&
                     json_write_float(&text, s->dropout, err) &&
                     class_names_write(&text, m->class_names, s->classes, err) &&
+                    table_encoding_write(&m->net.table, &text, err) &&
                     buffer_format(&text, err, "\n}\n") &&
                     file_write_in(folder, "config.json", buffer_str(&text), err);
     array_free(&text);
     return ok;
 }
 
-static bool start_training(model *m, const char *source, const training_start *start, error *err)
+static bool fit_table(model *m, const training_start *start, error *err)
 {
-    if (is_charcnn_preset(source))
-        m->net.shape = *preset_shape(source);
-    else if (!read_folder(m, source, err))
-        return false;
+    charcnn *net = &m->net;
+    const bool ok = table_encoding_fit(&net->table, start->columns, start->training.texts,
+                                       start->training.count, &m->memory, err);
+    net->shape.length = charcnn_length_for(net->table.width);
+    return ok;
+}
+
+static bool start_training(model *m, const training_start *start, trainable *out, error *err)
+{
     m->net.shape.classes = start->classes;
     m->class_names = start->class_names;
     binder b = binder_of(m, err);
     b.learned = &m->parameters;
     b.fresh = &(rng){start->seed};
-    return runtime_init(&m->runtime, start->isa, start->threads, err) && charcnn_bind(&m->net, b);
-}
-
-static bool open_trainable(const char *source, const training_start *start, trainable *out,
-                           error *err)
-{
-    model *m = calloc(1, sizeof *m);
     uint64_t hash;
-    if (!(m || FAIL_MEMORY(err)) || !start_training(m, source, start, err) ||
-        !fingerprint(m, &hash, err)) {
-        close_model(m);
+    if (!runtime_init(&m->runtime, start->isa, start->threads, err) ||
+        !charcnn_bind(&m->net, b, &m->runtime) || !refresh(m, err) || !fingerprint(m, &hash, err))
         return false;
-    }
     *out = (trainable){
         .model = m,
         .runtime = &m->runtime,
@@ -240,13 +260,54 @@ static bool open_trainable(const char *source, const training_start *start, trai
         .feature_width = m->net.shape.dense,
         .pass_ids = TRAINING_BUDGET / m->net.shape.channels,
         .fingerprint = hash,
+        .embedding_width = m->net.table.names.count > 0 ? 0 : ALPHABET_SIZE,
+        .numeric_columns = m->net.table.numeric,
         .encode = encode,
         .forward = forward,
         .backward = backward,
+        .refresh = refresh,
         .describe = describe,
         .close = close_model,
     };
     return true;
+}
+
+bool charcnn_open_fresh(charcnn_shape shape, const training_start *start, trainable *out,
+                        error *err)
+{
+    model *m = calloc(1, sizeof *m);
+    if (!m)
+        return FAIL_MEMORY(err);
+    m->net.shape = shape;
+    if ((start->columns.count == 0 || fit_table(m, start, err)) &&
+        start_training(m, start, out, err))
+        return true;
+    close_model(m);
+    return false;
+}
+
+/* A caller that names columns must name the model's own, in its order. */
+static bool check_columns(column_names own, column_names given, const char *folder, error *err)
+{
+    bool same = given.count == 0 || given.count == own.count;
+    for (size_t i = 0; same && i < given.count; i++)
+        same = cell_equal(str_of(own.names[i]), str_of(given.names[i]));
+    return same || FAIL(err, ERROR_INPUT, "%s was trained on %s", folder,
+                        own.count > 0 ? "other columns" : "text, not on a table");
+}
+
+static bool open_trainable(const char *source, const training_start *start, trainable *out,
+                           error *err)
+{
+    if (is_charcnn_preset(source))
+        return charcnn_open_fresh(*preset_shape(source), start, out, err);
+    model *m = calloc(1, sizeof *m);
+    if ((m || FAIL_MEMORY(err)) && read_folder(m, source, err) &&
+        check_columns(m->net.table.names, start->columns, source, err) &&
+        start_training(m, start, out, err))
+        return true;
+    close_model(m);
+    return false;
 }
 
 const model_kind charcnn_kind = {

@@ -1,12 +1,15 @@
-/* Char-CNN (Zhang, Zhao and LeCun, 2015): six convolutions over one-hot characters, three of them
- * pooled, and three dense layers. */
+/* Char-CNN (Zhang, Zhao and LeCun, 2015): six convolutions, three of them pooled, and three dense
+ * layers. */
 #pragma once
 
 #include "models/binder.h"
+#include "models/table_encoding.h"
 #include "models/trainable.h"
-#include "nn/windows.h"
+#include "nn/convolution.h"
+#include "nn/flat_linear.h"
+#include "nn/sparse_convolution.h"
 
-enum { CONVOLUTIONS = 6, DENSE_LAYERS = 3, ALPHABET_SIZE = 69, CHARCNN_LEAST_LENGTH = 123 };
+enum { CONVOLUTIONS = 6, CHARCNN_LEAST_LENGTH = 123 };
 
 typedef struct {
     size_t length, channels, dense, classes;
@@ -15,44 +18,35 @@ typedef struct {
 
 typedef struct {
     charcnn_shape shape;
-    /* On one-hot columns the first convolution is a sum of table rows, [tap x character, channels].
-     */
-    embedding first;
-    const float *first_bias;
-    float *first_bias_gradient;
-    linear convolutions[CONVOLUTIONS - 1]; /* the rest: [channels, tap x channels] */
-    linear dense[DENSE_LAYERS];            /* the first reads [position x channels] */
+    table_encoding table; /* without columns, it reads text */
+    sparse_convolution first;
+    convolution rest[CONVOLUTIONS - 1];
+    flat_linear flat;
+    linear hidden, output;
 } charcnn;
 
-bool charcnn_bind(charcnn *net, binder b);
+/* The least length at which the pools drop none of so many inputs. */
+size_t charcnn_length_for(size_t inputs);
 
-/* Appends the last `length` characters, last first and in lower case, as places in the alphabet;
- * ALPHABET_SIZE stands for any other character, and for the padding, which is left off. */
-bool charcnn_read(const charcnn *net, str text, id_array *ids, bool *truncated, error *err);
+/* Once the shape and the table are set. Of the binder's linear layers, only `hidden` and `output`
+ * are for the caller to prepare. */
+bool charcnn_bind(charcnn *net, binder b, const runtime *r);
+
+/* Needed before the first use, and whenever the weights have changed. */
+void charcnn_refresh(pass *p, charcnn *net);
 
 typedef struct {
-    windows windows, pools;
-    tensor unfolded, output, pooled;
+    triples convolutions[CONVOLUTIONS];
+    size_t fixed_rows; /* of the input; the others take the shift */
+    bool shifted;
+    flat_trace flat;
+    tensor hidden_input, features, output_input;
     float *before_activation;
-} convolution_trace;
-
-typedef struct {
-    tensor input, output;
-    float *before_activation;
-    const float *keep; /* of the output */
-} dense_trace;
-
-typedef struct {
-    convolution_trace convolutions[CONVOLUTIONS];
-    const lookup *taps;
-    windows whole; /* each text's last positions, as one window */
-    dense_trace dense[DENSE_LAYERS];
+    const float *hidden_keep, *output_keep;
 } charcnn_trace;
 
-/* The logits. The features are t->dense[1].output. */
-tensor charcnn_forward(pass *p, const charcnn *net, const example *texts, size_t count,
-                       charcnn_trace *t);
-
-/* `d_features` may be NULL. */
-void charcnn_backward(pass *p, const charcnn *net, const charcnn_trace *t, tensor d_logits,
-                      const float *d_features);
+/* The logits. `shift` and the gradient that backward returns are as a trainable's. */
+tensor charcnn_forward(pass *p, const charcnn *net, const example *examples, size_t count,
+                       const float *shift, charcnn_trace *t);
+const float *charcnn_backward(pass *p, const charcnn *net, const charcnn_trace *t, tensor d_logits,
+                              const float *d_features);

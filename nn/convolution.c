@@ -1,0 +1,257 @@
+#include "nn/convolution.h"
+
+#include <assert.h>
+#include <math.h>
+
+#include "base/numbers.h"
+#include "nn/multiply.h"
+
+/* Of those tried, these round least. The last point is infinity, which picks the last term. */
+static const double points_for_three[] = {0, 0.5, -1, 2};
+static const double points_for_seven[] = {0.25, -0.25, 0.625, -0.625, 1.125, -1.125, 2.25, -2.25};
+
+/* The polynomial that is zero at every finite point but p, where it is one. For the point at
+ * infinity, it is its leading coefficient that is one. */
+static void interpolate(const double *at, size_t finite, size_t p, float *coefficients)
+{
+    double c[MOST_POINTS] = {1};
+    for (size_t q = 0; q < finite; q++)
+        for (size_t i = finite + 1; q != p && i-- > 0;)
+            c[i] = ((i > 0 ? c[i - 1] : 0) - at[q] * c[i]) / (p < finite ? at[p] - at[q] : 1);
+    for (size_t i = 0; i <= finite; i++)
+        coefficients[i] = (float)c[i];
+}
+
+bool convolution_init(convolution *l, size_t taps, bool pooled, const kernel_set *kernels,
+                      arena *memory, error *err)
+{
+    assert(taps == 3 || taps == 7);
+    const double *at = taps == 3 ? points_for_three : points_for_seven;
+    const gemm_kernel *kernel = kernels->gemm[PRECISION_FP32];
+    l->points = taps + TRIPLE - 1;
+    l->outputs = l->taps.weight->shape[0];
+    l->inputs = l->taps.weight->shape[1] / taps;
+    l->pooled = pooled;
+
+    const size_t finite = l->points - 1;
+    for (size_t p = 0; p < l->points; p++) {
+        for (size_t i = 0; i < taps; i++) {
+            l->g[p][i] = p < finite ? (float)pow(at[p], (double)i) : i == taps - 1;
+            l->a[p][i] = p < finite ? l->g[p][i] : i == TRIPLE - 1;
+        }
+        interpolate(at, finite, p, l->b[p]);
+        if (!gemm_allocate(&l->forward[p], kernel, l->outputs, l->inputs, memory, err) ||
+            (l->taps.weight_gradient &&
+             !gemm_allocate(&l->backward[p], kernel, l->inputs, l->outputs, memory, err)))
+            return false;
+    }
+    return true;
+}
+
+/* Row r of plane i is planes[i * step + r * columns], as each point's product wants it. */
+typedef struct {
+    float *data;
+    size_t step, columns;
+} planes;
+
+static planes planes_new(pass *p, size_t count, size_t rows, size_t columns)
+{
+    const size_t step = rows * columns + CACHE_LINE; /* not a power of two, for the cache's sake */
+    return (planes){tensor_new(p, count, step).data, step, columns};
+}
+
+static tensor plane(planes v, size_t point, size_t first, size_t rows)
+{
+    return (tensor){v.data + point * v.step + first * v.columns, rows, v.columns};
+}
+
+/* Row r of each point's plane is that point's mixture of `rows`. */
+static void evaluate(const pass *p, const convolution *l, const point_matrix m,
+                     const float *const *rows, size_t count, planes out, size_t r)
+{
+    for (size_t point = 0; point < l->points; point++)
+        p->kernels->mix(rows, m[point], count, out.columns, plane(out, point, r, 1).data);
+}
+
+static void evaluate_adjacent(const pass *p, const convolution *l, const point_matrix m,
+                              const float *first, size_t count, planes out, size_t r)
+{
+    const float *rows[MOST_POINTS];
+    for (size_t i = 0; i < count; i++)
+        rows[i] = first + i * out.columns;
+    evaluate(p, l, m, rows, count, out, r);
+}
+
+static void evaluate_window(const pass *p, const convolution *l, const triples *t, size_t window,
+                            planes out, size_t r)
+{
+    const float *rows[MOST_POINTS];
+    for (size_t i = 0; i < l->points; i++)
+        rows[i] = tensor_row(t->x.rows, t->windows.members[window * l->points + i]);
+    evaluate(p, l, l->b, rows, l->points, out, r);
+}
+
+/* The transpose of evaluating: y = kept y + Σ m[point][i] (the row at `first` in each plane). */
+static void collect(const pass *p, const convolution *l, const point_matrix m, size_t i,
+                    planes from, const float *first, size_t size, bool kept, float *y)
+{
+    const float *rows[MOST_POINTS + 1];
+    float factors[MOST_POINTS + 1];
+    for (size_t point = 0; point < l->points; point++) {
+        rows[point] = first + point * from.step;
+        factors[point] = m[point][i];
+    }
+    rows[l->points] = y;
+    factors[l->points] = 1;
+    p->kernels->mix(rows, factors, l->points + kept, size, y);
+}
+
+static size_t tap_count(const convolution *l)
+{
+    return l->points - (TRIPLE - 1);
+}
+
+void convolution_refresh(pass *p, convolution *l)
+{
+    const arena_mark mark = arena_here(&p->scratch);
+    const planes u = planes_new(p, l->points, l->outputs, l->inputs);
+    const tensor room = tensor_new(p, l->outputs, tap_count(l) * l->inputs);
+    if (p->failed)
+        return;
+    const float *w = stored_rows(l->taps.weight, 0, l->outputs, room.data);
+#pragma omp parallel for schedule(static) num_threads(p->threads)
+    for (size_t i = 0; i < l->outputs; i++)
+        evaluate_adjacent(p, l, l->g, w + i * room.columns, tap_count(l), u, i);
+    for (size_t point = 0; point < l->points; point++) {
+        const float *rows = plane(u, point, 0, l->outputs).data;
+        gemm_pack_all(&l->forward[point], rows, l->inputs, false, p->threads);
+        if (l->backward[point].kernel)
+            gemm_pack_all(&l->backward[point], rows, l->inputs, true, p->threads);
+    }
+    arena_rewind(&p->scratch, mark);
+}
+
+static void multiply_plane(pass *p, planes x, const packed_matrix *w, size_t point, size_t first,
+                           size_t rows, planes y)
+{
+    multiply_packed(p, plane(x, point, first, rows), &w[point],
+                    &(epilogue){.y = plane(y, point, first, rows).data, .stride = y.columns});
+}
+
+static void forward_block(pass *p, const convolution *l, const triples *t, size_t first,
+                          size_t count)
+{
+    const planes v = planes_new(p, l->points, count, l->inputs);
+    const planes m = planes_new(p, l->points, count, l->outputs);
+    const tensor sums = tensor_new(p, TRIPLE, l->outputs);
+    if (p->failed)
+        return;
+    for (size_t r = 0; r < count; r++)
+        evaluate_window(p, l, t, first + r, v, r);
+    for (size_t point = 0; point < l->points; point++)
+        multiply_plane(p, v, l->forward, point, 0, count, m);
+    for (size_t r = 0; r < count; r++) {
+        for (size_t i = 0; i < TRIPLE; i++)
+            collect(p, l, l->a, i, m, plane(m, 0, r, 1).data, l->outputs, false,
+                    tensor_row(sums, i));
+        triple_finish(t, first + r, sums.data, l->taps.bias);
+    }
+}
+
+/* As many rows as a product takes at once. */
+static size_t block_rows(const convolution *l)
+{
+    return l->forward->kernel->block_rows;
+}
+
+triples convolution_forward(pass *p, const convolution *l, feature_map x)
+{
+    const triples t = triples_plan(p, x, tap_count(l), l->pooled, l->outputs);
+    if (p->failed)
+        return t;
+    const size_t total = t.windows.distinct;
+    const size_t blocks = round_up(divide_up(total, block_rows(l)), (size_t)p->threads);
+    const size_t size = round_up(divide_up(total, blocks), l->forward->kernel->tile_rows);
+#pragma omp parallel num_threads(p->threads)
+    {
+        pass own = pass_fork(p);
+#pragma omp for schedule(dynamic) nowait
+        for (size_t first = 0; first < total; first += size) {
+            forward_block(&own, l, &t, first, min_size(size, total - first));
+            arena_reset(&own.scratch);
+        }
+        pass_join(p, &own);
+    }
+    return t;
+}
+
+/* The gradients of the forward pass's steps, for one chunk of windows; and of G w, for all. */
+typedef struct {
+    tensor d_sums;
+    planes d_m, v, d_v, d_u;
+} backward_room;
+
+/* Every thread calls it. Sums are taken in the windows' order, whoever takes them. */
+static void backward_chunk(pass *own, const convolution *l, const triples *t, size_t first,
+                           size_t count, const backward_room *b, tensor dy, tensor dx)
+{
+#pragma omp for schedule(static)
+    for (size_t r = 0; r < count; r++) {
+        float *d_sums = tensor_row(b->d_sums, r * TRIPLE);
+        triple_backward(t, first + r, dy, d_sums);
+        evaluate_adjacent(own, l, l->a, d_sums, TRIPLE, b->d_m, r);
+        if (own->learning)
+            evaluate_window(own, l, t, first + r, b->v, r);
+    }
+
+    /* The long tasks come first, so that the threads end together. */
+#pragma omp for schedule(dynamic) nowait
+    for (size_t point = 0; point < (own->learning ? l->points : 0); point++)
+        add_outer_products(own, plane(b->d_m, point, 0, count), plane(b->v, point, 0, count),
+                           plane(b->d_u, point, 0, l->outputs).data, l->inputs);
+#pragma omp single nowait
+    if (own->learning)
+        add_rows(own, tensor_rows(b->d_sums, 0, count * TRIPLE), l->taps.bias_gradient);
+#pragma omp for schedule(dynamic) collapse(2)
+    for (size_t point = 0; point < l->points; point++)
+        for (size_t r = 0; r < count; r += block_rows(l))
+            multiply_plane(own, b->d_m, l->backward, point, r, min_size(block_rows(l), count - r),
+                           b->d_v);
+
+#pragma omp for schedule(static)
+    for (size_t j = 0; j < l->inputs; j += COLUMN_BAND)
+        for (size_t r = 0; r < count; r++)
+            for (size_t i = 0; i < l->points; i++)
+                collect(own, l, l->b, i, b->d_v, plane(b->d_v, 0, r, 1).data + j,
+                        min_size(COLUMN_BAND, l->inputs - j), true,
+                        tensor_row(dx, t->windows.members[(first + r) * l->points + i]) + j);
+}
+
+void convolution_backward(pass *p, const convolution *l, const triples *t, tensor dy, tensor dx)
+{
+    const arena_mark mark = arena_here(&p->scratch);
+    const size_t total = t->windows.distinct, learned = p->learning ? l->outputs : 0;
+    const backward_room b = {
+        .d_sums = tensor_new(p, TRIPLES_CHUNK * TRIPLE, l->outputs),
+        .d_m = planes_new(p, l->points, TRIPLES_CHUNK, l->outputs),
+        .v = planes_new(p, l->points, p->learning ? TRIPLES_CHUNK : 0, l->inputs),
+        .d_v = planes_new(p, l->points, TRIPLES_CHUNK, l->inputs),
+        .d_u = {tensor_zeros(p, l->points * learned, l->inputs).data, learned * l->inputs,
+                l->inputs},
+    };
+    if (p->failed)
+        return;
+#pragma omp parallel num_threads(p->threads)
+    {
+        pass own = pass_fork(p);
+        for (size_t first = 0; first < total; first += TRIPLES_CHUNK)
+            backward_chunk(&own, l, t, first, min_size(TRIPLES_CHUNK, total - first), &b, dy, dx);
+#pragma omp for schedule(static) nowait
+        for (size_t i = 0; i < learned; i++)
+            for (size_t tap = 0; tap < tap_count(l); tap++)
+                collect(&own, l, l->g, tap, b.d_u, plane(b.d_u, 0, i, 1).data, l->inputs, true,
+                        l->taps.weight_gradient + (i * tap_count(l) + tap) * l->inputs);
+        pass_join(p, &own);
+    }
+    arena_rewind(&p->scratch, mark);
+}
