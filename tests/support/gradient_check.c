@@ -37,24 +37,27 @@ static double run(const subject *s, bool backward, bool learning)
     return tally.loss;
 }
 
-/* Returns whether the slope was clear enough to tell a wrong gradient. */
+/* A step may cross the kink of a ReLU or a maximum, so shorter ones get their turn. Returns whether
+ * the slope was clear enough to tell a wrong gradient. */
 static bool check_value(const subject *s, parameter *q, size_t at, double here)
 {
-    const float value = q->values[at], step = 4e-3f;
-    q->values[at] = value + step;
-    const double right = (run(s, false, false) - here) / step;
-    q->values[at] = value - step;
-    const double left = (here - run(s, false, false)) / step;
-    q->values[at] = value;
-
-    /* fp32 rounds the loss to about 1e-6 of itself, which the step magnifies. */
-    const double slope = (left + right) / 2, miss = fabs(slope - q->gradient[at]);
-    const double tolerance = 2e-4 * fmax(here, 2) + 5e-3 * fabs(slope);
-    /* Where the step crosses a kink of a ReLU or a maximum, the two sides disagree. */
-    if (!(miss <= tolerance + fabs(right - left)))
-        fail_test("%s[%zu]: the gradient is %g, but the slopes are %g and %g", q->view.name, at,
-                  q->gradient[at], left, right);
-    return miss <= tolerance && fabs(slope) > 4 * tolerance;
+    const float value = q->values[at];
+    double slope = NAN;
+    for (int shortening = 0; shortening < 4; shortening++) {
+        const float step = ldexpf(4e-3f, -2 * shortening);
+        q->values[at] = value + step;
+        const double above = run(s, false, false);
+        q->values[at] = value - step;
+        slope = (above - run(s, false, false)) / (2 * step);
+        q->values[at] = value;
+        /* fp32 rounds the loss to about 1e-6 of itself, which the step magnifies. */
+        const double tolerance = 8e-7 * fmax(here, 2) / step + 5e-3 * fabs(slope);
+        if (fabs(slope - q->gradient[at]) <= tolerance)
+            return fabs(slope) > 4 * tolerance;
+    }
+    fail_test("%s[%zu]: the gradient is %g, but the slope is %g", q->view.name, at, q->gradient[at],
+              slope);
+    return false;
 }
 
 /* Most values can be idle, so each is the steepest of a few. */

@@ -47,7 +47,7 @@ static void check_charcnn(labelled_texts texts, column_names columns)
         error err;
         trainable model;
         assert_ok(charcnn_open_fresh(small, &how, &model, &err));
-        check_gradients(&model, texts, kind, columns.count ? 0.4 : 0.25);
+        check_gradients(&model, texts, kind, columns.count > 0 ? 0.4 : 0.25);
         model.close(model.model);
     }
 }
