@@ -1,5 +1,7 @@
 # make bench [ISA=avx2]
-# make bench-peers [JOBS="encoder mlmd first-verdict memory tokenize"] [ROUNDS=3]
+# make bench-peers [JOBS="encoder mlmd first-verdict memory tokenize charcnn pgd words fine-tune"]
+#     [ROUNDS=3] [ONLY="lstm training"]
+# ONLY keeps those rows of charcnn, words and fine-tune whose names hold all its words.
 # Both take their number of threads from OMP_NUM_THREADS, or else use every core.
 
 .PHONY: bench bench-peers
@@ -22,4 +24,5 @@ bench-peers:
 	@$(PACKAGES) install python >&2
 	@scripts/venv "$(VENV)" bench/requirements.txt >&2
 	@$(MAKE) -s $(PARALLEL) all $(BUILD)/bench/worker
-	@"$(VENV)/bin/python" bench/run_peers.py --build $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) $(JOBS)
+	@"$(VENV)/bin/python" bench/run_peers.py --build $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) \
+	    --only "$(ONLY)" $(JOBS)

@@ -15,6 +15,7 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)}")
     parser.add_argument("--build", type=Path, required=True, help="the folder that make built in")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--only", default="", help="words in the names of the rows to measure")
     options = parser.parse_args()
     if unknown := [name for name in options.jobs if name not in JOBS]:
         parser.error(f"found the job {unknown[0]}, expected {', '.join(JOBS)}")
@@ -25,7 +26,7 @@ def main() -> None:
     for ending in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(ending, signal.default_int_handler)
 
-    venue = Venue(options.build.resolve(), options.rounds)
+    venue = Venue(options.build.resolve(), options.rounds, options.only)
     results = options.build / "bench/peers.json"
     tables = []
     try:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -59,7 +60,11 @@ class Setup(NamedTuple):
 class Venue:
     build: Path
     rounds: int
+    only: str = ""  # words that a row's name must hold, in the jobs that can leave rows out
     threads: int = field(default_factory=_threads)
+
+    def wants(self, case: str) -> bool:
+        return all(word in case.lower() for word in self.only.lower().split())
 
     def command(self, job: str, setup: Setup, *models: str) -> list[str]:
         if setup.package == BUCKLER:
@@ -158,6 +163,11 @@ class Worker:
             answers.append(self._process.receive())
         self._process.child.send_signal(signal.SIGSTOP)
         return sum(a["seconds"] for a in answers), [x for a in answers for x in a["output"]]
+
+    def peak_bytes(self) -> int:
+        """Resident, since its start."""
+        status = Path(f"/proc/{self._process.child.pid}/status").read_text()
+        return int(re.findall(r"VmHWM:\s*(\d+) kB", status)[0]) * 1024
 
     def check(self, request: Any, expected: Sequence[float], columns: int, most: float) -> None:
         """Refuses a wrong output, and warms up. The error is 1 for the best constant answer."""

@@ -18,6 +18,12 @@ Model = Callable[[list[Ids]], Floats]
 # A sub-batch of about so many tokens keeps its activations in a core's cache.
 SUB_BATCH_TOKENS = 400
 
+# Phrases in the variants of PyTorch's twins.
+ONE_HOT = "one-hot"
+STOCK_MALLOC = "stock malloc"
+PASS_ROWS = 32
+ACCUMULATING = f"gradients summed over passes of {PASS_ROWS}"
+
 
 class Options(NamedTuple):
     model: str

@@ -88,10 +88,33 @@ class Footprint:
 
 
 @dataclass(frozen=True)
+class Peaks:
+    """Resident bytes, as a row among comparisons."""
+
+    case: str
+    ours: int
+    theirs: int
+    peer: str
+    setup: str
+    goal: float | None = None  # for the ratio
+
+    def cells(self) -> dict[str, str]:
+        ratio = self.theirs / self.ours
+        return {
+            "Case": self.case,
+            "Buckler": _number(self.ours / 1e6),
+            self.peer: _number(self.theirs / 1e6),
+            "Fastest peer": self.setup,
+            "Ratio": _number(ratio),
+            "Goal": _verdict(f"{self.goal:g}", ratio >= self.goal) if self.goal else "",
+        }
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     caption: str
-    rows: list[Comparison | Footprint] = field(default_factory=list)
+    rows: list[Comparison | Footprint | Peaks] = field(default_factory=list)
 
 
 def _cpu() -> str:

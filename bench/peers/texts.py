@@ -1,9 +1,7 @@
 """The texts that are timed: from the data sets if they are there, or else from one passage."""
 
-import csv
-import gzip
-import os
-from pathlib import Path
+from peers.contest import BenchError
+from peers.data_sets import ag_news, sst2
 
 SHORT = "it 's a charmng and often afefcting journey"
 
@@ -37,14 +35,10 @@ a decision that unions described as hasty and promised to challenge in court.
 
 
 def _data_sets() -> list[str]:
-    folder = Path(os.environ.get("BUCKLER_DATA", Path.home() / ".cache/buckler/data"))
-    reviews, news = folder / "sst2/dev.tsv.gz", folder / "ag_news/test.csv.gz"
-    if not (reviews.is_file() and news.is_file()):
+    try:
+        return [row.text for data in (sst2(), ag_news()) for row in data.test]
+    except BenchError:
         return []
-    with gzip.open(reviews, "rt", encoding="utf-8") as lines:
-        texts = [line.split("\t")[0] for line in lines][1:]
-    with gzip.open(news, "rt", encoding="utf-8") as lines:
-        return texts + [" ".join(row[1:]) for row in csv.reader(lines)]
 
 
 def corpus() -> tuple[str, list[str]]:

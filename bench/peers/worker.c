@@ -1,24 +1,10 @@
 /* Buckler as a contestant: worker JOB PRECISION MODEL [MLM]. worker.py describes the protocol. */
+#include "bench/peers/worker.h"
+
 #include <stdio.h>
 
 #include "api/handles.h"
 #include "base/clock.h"
-#include "bench/subjects.h"
-#include "io/json.h"
-
-typedef struct {
-    buckler_options options;
-    classifier classifier;
-    pipeline pipeline;
-    buckler_tokenizer *tokenizer;
-
-    /* Of the request at hand. */
-    arena memory;
-    ARRAY(double) output;
-    double seconds;
-} worker;
-
-typedef bool job(worker *w, const json *request, error *err);
 
 /* The encoder cuts a batch to size itself, so the request has one. */
 static bool classify(worker *w, const json *request, error *err)
@@ -63,15 +49,21 @@ static bool detect(worker *w, const json *request, error *err)
     return true;
 }
 
+buckler_text *texts_of(worker *w, const json *list, error *err)
+{
+    buckler_text *texts = arena_alloc(&w->memory, list->count, sizeof *texts, err);
+    for (size_t i = 0; texts && i < list->count; i++)
+        texts[i] = (buckler_text){list->items[i].text.data, list->items[i].text.size};
+    return texts;
+}
+
 static bool tokenize(worker *w, const json *request, error *err)
 {
     const size_t count = request->count;
-    buckler_text *texts = arena_alloc(&w->memory, count, sizeof *texts, err);
+    const buckler_text *texts = texts_of(w, request, err);
     buckler_tokens *tokens = arena_alloc(&w->memory, count, sizeof *tokens, err);
     if (!texts || !tokens)
         return false;
-    for (size_t i = 0; i < count; i++)
-        texts[i] = (buckler_text){request->items[i].text.data, request->items[i].text.size};
 
     buckler_error cause;
     const double start = clock_seconds();
@@ -87,6 +79,32 @@ static bool tokenize(worker *w, const json *request, error *err)
     return ok;
 }
 
+static bool predict(worker *w, const json *request, error *err)
+{
+    buckler_victim *v = w->pipeline.victim;
+    const json *list = json_get(request, "texts");
+    const size_t count = list->count, outputs = buckler_victim_describe(v)->outputs;
+    const buckler_text *texts = texts_of(w, list, err);
+    buckler_prediction *predictions = arena_alloc(&w->memory, count, sizeof *predictions, err);
+    float *logits = arena_alloc(&w->memory, count, outputs * sizeof *logits, err);
+    if (!texts || !predictions || !logits)
+        return false;
+
+    buckler_error cause;
+    const double start = clock_seconds();
+    bool ok =
+        succeeded(buckler_predict(v, texts, count, predictions, logits, NULL, &cause), &cause, err);
+    w->seconds = clock_seconds() - start;
+
+    /* Distinct texts can still read alike, through unknown words. */
+    const buckler_victim_counts counts = buckler_victim_count(v);
+    if (ok && 100 * counts.passes < 99 * counts.queries)
+        return FAIL(err, ERROR_INPUT, "the victim's cache answered over 1%% of the texts");
+    for (size_t i = 0; ok && i < count * outputs; i++)
+        ok = array_push(&w->output, logits[i], err);
+    return ok;
+}
+
 /* NULL on failure. */
 static job *open_job(worker *w, int argc, char **argv, error *err)
 {
@@ -98,13 +116,30 @@ static job *open_job(worker *w, int argc, char **argv, error *err)
         return classifier_open(argv[3], &w->options, &w->classifier, err) ? classify : NULL;
     if (str_is(name, "detect") && argc > 4)
         return pipeline_open(argv[3], argv[4], &w->options, &w->pipeline, err) ? detect : NULL;
+    buckler_error cause;
     if (str_is(name, "tokenize")) {
-        buckler_error cause;
         const buckler_status status = buckler_tokenizer_open(argv[3], &w->tokenizer, &cause);
         return succeeded(status, &cause, err) ? tokenize : NULL;
     }
-    error_set(err, ERROR_USAGE, "expected classify, detect or tokenize, a precision and models");
+    if (str_is(name, "predict")) {
+        const buckler_status status =
+            buckler_victim_open(argv[3], &w->options, &w->pipeline.victim, &cause);
+        return succeeded(status, &cause, err) ? predict : NULL;
+    }
+    if (str_is(name, "start") || str_is(name, "train")) {
+        w->model = argv[3];
+        return str_is(name, "start") ? write_untrained : train_by_epoch;
+    }
+    error_set(err, ERROR_USAGE, "expected a job, a precision and models");
     return NULL;
+}
+
+void print_answer(const worker *w)
+{
+    printf("{\"seconds\": %.9f, \"output\": [", w->seconds);
+    for (size_t i = 0; i < w->output.count; i++)
+        printf(i > 0 ? ", %.9g" : "%.9g", w->output.items[i]);
+    printf("]}\n");
 }
 
 static bool answer(worker *w, job *run, str line, error *err)
@@ -114,10 +149,7 @@ static bool answer(worker *w, job *run, str line, error *err)
     const json *request = json_parse(&w->memory, line, err);
     if (!request || !run(w, request, err))
         return false;
-    printf("{\"seconds\": %.9f, \"output\": [", w->seconds);
-    for (size_t i = 0; i < w->output.count; i++)
-        printf(i > 0 ? ", %.9g" : "%.9g", w->output.items[i]);
-    printf("]}\n");
+    print_answer(w);
     return true;
 }
 

@@ -7,6 +7,12 @@ Every line is JSON. An answer is {"seconds": time spent, "output": [numbers]}.
 | classify | batches, each of rows of ids    | all logits        |
 | detect   | texts, to be scored one by one  | each text's score |
 | tokenize | texts                           | all ids           |
+| predict  | texts, batch_size               | all logits        |
+| train    | a job, of which it runs an epoch | none             |
+| start    | a job (Buckler only)            | none              |
+
+A job has texts, labels, classes, columns, batch_size and output, a folder. `start` writes there the
+untrained model, with the vocabulary or encoding of those texts. `train` is sent one job throughout.
 """
 
 import importlib
@@ -25,7 +31,7 @@ from peers.engine import Options
 from peers.models import load_tokenizer
 
 T = TypeVar("T")
-Job = Callable[[list[Any]], tuple[float, list[float]]]
+Job = Callable[[Any], tuple[float, list[float]]]
 
 
 def _timed(work: Callable[[], T]) -> tuple[float, T]:
@@ -63,14 +69,40 @@ def tokenize(_: str, options: Options) -> Job:
     return answer
 
 
+def predict(_: str, options: Options) -> Job:
+    from peers.twins.running import predictor
+
+    run = predictor(options)
+
+    def answer(request: Any) -> tuple[float, list[float]]:
+        seconds, logits = _timed(lambda: run(request["texts"], request["batch_size"]))
+        return seconds, logits.ravel().tolist()
+
+    return answer
+
+
+def train(_: str, options: Options) -> Job:
+    from peers.twins.running import Trainer
+
+    trainers: list[Trainer] = []
+
+    def answer(job: Any) -> tuple[float, list[float]]:
+        if not trainers:
+            trainers.append(Trainer(options, job))
+        return _timed(trainers[0].run_epoch)[0], []
+
+    return answer
+
+
 def main() -> None:
     # Whatever a peer prints must not pass for an answer.
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     name, peer, precision, variant, streams, model, *mlm = sys.argv[1:]
-    jobs: dict[str, Callable[..., Job]] = {f.__name__: f for f in (classify, detect, tokenize)}
-    job = jobs[name](peer, Options(model, precision, variant, int(streams)), *mlm)
+    jobs: list[Callable[..., Job]] = [classify, detect, tokenize, predict, train]
+    open_job = {f.__name__: f for f in jobs}[name]
+    job = open_job(peer, Options(model, precision, variant, int(streams)), *mlm)
     print(json.dumps(importlib.metadata.version(peer)), file=answers)
     for line in sys.stdin:
         seconds, output = job(json.loads(line))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from peers.contest import Venue
-from peers.jobs import detection, encoder, tokenizing, whole_process
+from peers.jobs import detection, encoder, learning, tokenizing, whole_process
 from peers.report import Table
 
 JOBS: dict[str, Callable[[Venue], Table]] = {
@@ -12,4 +12,6 @@ JOBS: dict[str, Callable[[Venue], Table]] = {
     "first-verdict": whole_process.first_verdict,
     "memory": whole_process.memory,
     "tokenize": tokenizing.run,
+    "charcnn": learning.charcnn,
+    "fine-tune": learning.fine_tune,
 }

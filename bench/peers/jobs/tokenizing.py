@@ -4,12 +4,12 @@ import random
 from functools import partial
 
 from peers.contest import BUCKLER, Entry, Setup, Venue, race
-from peers.models import MLM
+from peers.models import BERT, MLM
 from peers.report import Comparison, Table, results_of
 from peers.texts import corpus
 
 MODELS = {
-    "WordPiece (BERT)": "google-bert/bert-base-uncased",
+    "WordPiece (BERT)": BERT,
     "byte-level BPE (RoBERTa)": MLM,
     "Unigram (XLM-R)": "FacebookAI/xlm-roberta-base",
 }

@@ -1,0 +1,143 @@
+"""The contests between one of Buckler's trainable models and its twin in PyTorch."""
+
+import random
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from peers.contest import BUCKLER, TITLES, Entry, Setup, Venue, Worker, near_best, progress, race
+from peers.data_sets import DataSet, Row
+from peers.engine import STOCK_MALLOC
+from peers.report import Comparison, Peaks, results_of
+
+OURS = Setup(BUCKLER, "fp32")
+MOST_ERROR = 1e-3
+
+# PyTorch's variants, each with the goal for its row. Those without one are there for comparison.
+Goals = dict[str, float | None]
+
+
+def _torch(variant: str, streams: int = 1) -> Setup:
+    return Setup("torch", "fp32", variant, streams)
+
+
+def _job(data: DataSet, rows: list[Row], batch_size: int, output: str) -> Any:
+    return {
+        "texts": [row.text for row in rows],
+        "labels": [row.label for row in rows],
+        "classes": [str(label) for label in range(data.classes)],
+        "columns": data.columns,
+        "batch_size": batch_size,
+        "output": output,
+    }
+
+
+def _scratch(venue: Venue) -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="model.", dir=venue.build / "bench")
+
+
+@contextmanager
+def untrained(venue: Venue, preset: str, data: DataSet) -> Iterator[str]:
+    """The folder of the model that training on the whole data set would start from."""
+    with _scratch(venue) as folder:
+        with venue.worker("start", OURS, preset) as worker:
+            worker.ask(_job(data, data.training, 1, folder))
+        yield folder
+
+
+def sample(rows: list[Row], count: int) -> list[Row]:
+    return random.Random(0).sample(rows, count)
+
+
+def _comparisons(
+    case: str, seconds: dict[Entry, list[float]], goals: Goals, work: int
+) -> Iterator[Comparison]:
+    ours, *theirs = results_of(seconds).values()
+    for result, goal in zip(theirs, goals.values(), strict=True):
+        yield Comparison(case, ours, [result], goal, work)
+
+
+@dataclass(frozen=True)
+class Match:
+    venue: Venue
+    title: str
+    model: str
+    data: DataSet
+
+    def _case(self, what: str) -> str:
+        return f"{self.title}, {self.data.title}, {what}"
+
+    def _draws(self, count: int) -> list[list[str]]:
+        """One to warm up, and one for each round. No text comes twice, as Buckler's victim would
+        remember its answer."""
+        texts = list({" ".join(r.text.lower().split()): r.text for r in self.data.test}.values())
+        random.Random(0).shuffle(texts)
+        count = min(count, len(texts) // (self.venue.rounds + 1))
+        return [texts[turn * count :][:count] for turn in range(self.venue.rounds + 1)]
+
+    def inference(self, count: int, batch_sizes: list[int], goals: Goals) -> Iterator[Comparison]:
+        """A heat picks each variant's batch size and streams."""
+        venue, case = self.venue, self._case("inference")
+        if not venue.wants(case):
+            return
+        probe, *draws = self._draws(count)
+
+        def entry(worker: Worker, size: int | None = None) -> Entry:
+            manner = f", batches of {size}" if size else ""
+            return Entry(worker, lambda texts: [{"texts": texts, "batch_size": size}], manner)
+
+        with ExitStack() as stack:
+            finalists = [entry(stack.enter_context(venue.worker("predict", OURS, self.model)))]
+            expected = finalists[0].worker.ask(*finalists[0].requests(probe))[1]
+            for variant in goals:
+                field = []
+                for streams in sorted({1, venue.threads}):
+                    setup = _torch(variant, streams)
+                    worker = stack.enter_context(venue.worker("predict", setup, self.model))
+                    field += [entry(worker, size) for size in batch_sizes]
+                    [request] = field[-1].requests(probe)
+                    worker.check(request, expected, self.data.classes, MOST_ERROR)
+                finalists.append(near_best(race(field, lambda: probe, 1), 1)[0])
+            progress(f"predict: timing {case}")
+            seconds = race(finalists, iter(draws).__next__, venue.rounds)
+        yield from _comparisons(case, seconds, goals, len(probe))
+
+    @contextmanager
+    def _trainer(self, setup: Setup, rows: list[Row], batch_size: int) -> Iterator[Entry]:
+        """After one epoch, which warms it up."""
+        with (
+            _scratch(self.venue) as output,
+            self.venue.worker("train", setup, self.model) as worker,
+        ):
+            job = _job(self.data, rows, batch_size, output)
+            worker.ask(job)
+            yield Entry(worker, lambda _: [job])
+
+    def training(self, rows: list[Row], batch_size: int, goals: Goals) -> Iterator[Comparison]:
+        """A round is an epoch. PyTorch takes the rows in order, and Buckler shuffles them."""
+        case = self._case("training")
+        if not self.venue.wants(case):
+            return
+        with ExitStack() as stack:
+            setups = [OURS, *map(_torch, goals)]
+            entries = [stack.enter_context(self._trainer(s, rows, batch_size)) for s in setups]
+            progress(f"train: timing {case}")
+            seconds = race(entries, lambda: None, self.venue.rounds)
+        yield from _comparisons(case, seconds, goals, len(rows))
+
+    def memory(self, rows: list[Row], batch_size: int, goals: Goals) -> Iterator[Peaks]:
+        """Takes two steps or more, as the optimizer's moments may not exist during the first.
+        PyTorch gets the stock malloc here, which is slower but holds less."""
+        case = self._case("peak MB")
+        if not self.venue.wants(case):
+            return
+        with self._trainer(OURS, rows, batch_size) as entry:
+            entry.worker.ask(*entry.requests(None))  # so that it has saved once
+            ours = entry.worker.peak_bytes()
+        for variant, goal in goals.items():
+            setup = _torch(f"{variant}, {STOCK_MALLOC}")
+            with self._trainer(setup, rows, batch_size) as entry:
+                theirs = entry.worker.peak_bytes()
+            yield Peaks(case, ours, theirs, TITLES[setup.package], str(setup), goal)

@@ -1,0 +1,55 @@
+"""Training and inference against PyTorch: the data, the sizes and the goals."""
+
+from peers.contest import Venue
+from peers.data_sets import DataSet, Row, ag_news, long_reviews, sst2
+from peers.engine import ACCUMULATING, ONE_HOT
+from peers.jobs.against_twins import Match, sample, untrained
+from peers.models import BERT, load_tokenizer
+from peers.report import Table
+
+CHARACTERS = 1014
+GROUP_BATCHES = 50  # that transformers' LengthGroupedSampler sorts together
+
+
+def charcnn(venue: Venue) -> Table:
+    batch, best = 128, "look-up"
+    table = Table(
+        "Char-CNN",
+        f"Texts/s of the small model, which trains in batches of {batch}. PyTorch's first "
+        "convolution looks up its weights,\nor else is the textbook's, over one-hot columns.",
+    )
+    for data, training, inference in [(ag_news(), 6, 6), (long_reviews(CHARACTERS), 2, 1.5)]:
+        rows = sample(data.training, 2 * batch)
+        with untrained(venue, "charcnn", data) as model:
+            match = Match(venue, "Char-CNN", model, data)
+            table.rows.extend(match.training(rows, batch, {best: training, ONE_HOT: None}))
+            table.rows.extend(match.inference(256, [16, 64], {best: inference, ONE_HOT: None}))
+            table.rows.extend(match.memory(rows, batch, {best: 2, f"{best}, {ACCUMULATING}": None}))
+    return table
+
+
+def _length_grouped(data: DataSet, batch: int, steps: int) -> list[Row]:
+    """Batches of a sorted group, evenly spaced, so that they are padded as little as in a whole
+    epoch and have its mean length, nearly."""
+    tokenizer = load_tokenizer(BERT)
+    group = sample(data.training, GROUP_BATCHES * batch)
+    group.sort(key=lambda row: len(tokenizer.encode(row.text)))
+    starts = [int((step + 0.5) / steps * GROUP_BATCHES) * batch for step in range(steps)]
+    return [row for start in starts for row in group[start : start + batch]]
+
+
+def fine_tune(venue: Venue) -> Table:
+    batch, best = 32, "length-grouped"
+    table = Table(
+        "Fine-tuning",
+        f"Texts/s of BERT-base with dropout, in batches of {batch}. Both sides train on the same "
+        "rows.\nPyTorch's batches are grouped by length, and Buckler's are shuffled.",
+    )
+    venue.download(BERT)
+    for data, steps in [(sst2(), 3), (ag_news(), 2)]:
+        rows = _length_grouped(data, batch, steps)
+        tokens = sum(map(len, load_tokenizer(BERT).encode_batch([row.text for row in rows])))
+        match = Match(venue, f"BERT-base, {tokens / len(rows):.0f} tokens a text", BERT, data)
+        table.rows.extend(match.training(rows, batch, {best: 1.3}))
+        table.rows.extend(match.memory(rows, batch, {best: 1}))
+    return table

@@ -1,0 +1,109 @@
+/* The worker's jobs that take labelled rows. */
+#include <math.h>
+#include <stdio.h>
+
+#include "api/handles.h"
+#include "base/clock.h"
+#include "bench/peers/worker.h"
+#include "models/kinds.h"
+
+/* More than any contest asks for. Its rounds then fall in the warm-up of the learning rate. */
+enum { EPOCHS = 1000 };
+
+static const char **names_of(worker *w, const json *list, error *err)
+{
+    const char **names = arena_alloc(&w->memory, list->count, sizeof *names, err);
+    for (size_t i = 0; names && i < list->count; i++)
+        names[i] = list->items[i].text.data;
+    return names;
+}
+
+static bool read_examples(worker *w, const json *request, buckler_examples *out, error *err)
+{
+    const json *given = json_get(request, "labels");
+    int *labels = arena_alloc(&w->memory, given->count, sizeof *labels, err);
+    for (size_t i = 0; labels && i < given->count; i++)
+        labels[i] = (int)json_integer(&given->items[i], -1);
+    *out = (buckler_examples){texts_of(w, json_get(request, "texts"), err), labels, given->count};
+    return out->texts && labels;
+}
+
+static bool read_job(worker *w, const json *request, buckler_training *t, error *err)
+{
+    const json *classes = json_get(request, "classes"), *columns = json_get(request, "columns");
+    *t = buckler_training_defaults(w->model, false);
+    t->output = json_string(json_get(request, "output"), "");
+    t->batch_size = (size_t)json_integer(json_get(request, "batch_size"), 0);
+    t->classes = classes->count;
+    t->column_count = columns->count;
+    return (t->class_names = names_of(w, classes, err)) &&
+           (t->columns = names_of(w, columns, err)) && read_examples(w, request, &t->training, err);
+}
+
+bool write_untrained(worker *w, const json *request, error *err)
+{
+    buckler_training t;
+    if (!read_job(w, request, &t, err))
+        return false;
+    const buckler_examples rows = t.training;
+    const training_start start = {
+        .class_names = t.class_names,
+        .classes = t.classes,
+        .threads = options_or_defaults(&w->options).threads,
+        .training = {checked_texts(rows.texts, rows.count, &w->memory, err), rows.labels,
+                     rows.count},
+        .columns = {t.columns, t.column_count},
+    };
+    const char *weights = arena_format(&w->memory, err, "%s/model.safetensors", t.output);
+    trainable m;
+    if (!start.training.texts || !weights || !open_trainable(w->model, &start, &m, err))
+        return false;
+    const bool ok = m.describe(m.model, t.output, err) &&
+                    parameters_save(m.parameters, m.parameters->all.count, weights, err);
+    m.close(m.model);
+    return ok;
+}
+
+typedef struct {
+    worker *worker;
+    double started;
+} stopwatch;
+
+static bool await_request(void)
+{
+    int c = 0;
+    while (c != '\n' && c != EOF)
+        c = getchar();
+    return c != EOF;
+}
+
+/* An epoch's steps end where testing starts. Testing and saving wait for the next request, and are
+ * over before the clock starts again. */
+static bool time_epoch(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    (void)total;
+    stopwatch *watch = context;
+    if (strcmp(what, "testing") == 0) {
+        watch->worker->seconds = clock_seconds() - watch->started;
+        print_answer(watch->worker);
+        return await_request();
+    }
+    if (done == 0)
+        watch->started = clock_seconds();
+    return true;
+}
+
+bool train_by_epoch(worker *w, const json *request, error *err)
+{
+    buckler_training t;
+    if (!read_job(w, request, &t, err))
+        return false;
+    t.test = (buckler_examples){t.training.texts, t.training.labels, 1};
+    t.validation = 0;
+    t.epochs = EPOCHS;
+    t.patience = 0;
+    t.save_seconds = INFINITY;
+    t.progress = (buckler_progress){time_epoch, &(stopwatch){.worker = w}};
+    buckler_error cause;
+    return succeeded(buckler_train(&t, &w->options, &cause), &cause, err);
+}
