@@ -378,9 +378,68 @@ static void a_blank_line_does_not_make_json_ready(void **state)
     assert_ends(t);
 }
 
+static const char *const model_names[] = {"size", "class"};
+#define RECOGNISING               \
+    {                             \
+        .may_hold_features = true \
+    }
+#define FOR_MODEL                           \
+    {                                       \
+        .model_columns = { model_names, 2 } \
+    }
+
+static void features_are_told_from_texts(void **state)
+{
+    (void)state;
+    static const example examples[] = {
+        {"a.csv", "a,b,c,label\n1,tcp, 2 ,0\n", "1\ttcp\t2|0\n", RECOGNISING},
+        {"a.csv", "x,label\n1.5,0\n", "1.5|0\n", RECOGNISING},
+        {"a.csv", ",body,b,label,\n0,1,2,0,\n", "1\t2|0\n", RECOGNISING},
+        {"a.jsonl", "{\"a\": 1, \"b\": 2, \"label\": 0}\n{\"B\": null, \"a\": \"x\\ty\"}\n",
+         "1\t2|0\nx y\t|\n", RECOGNISING},
+        {"a.csv",
+         "1,2,x\n3,4,y\n",
+         "1\t2|x\n3\t4|y\n",
+         {.may_hold_features = true, .label_column = "3"}},
+        {"a.csv", "id,stars,votes,text,label\n1,2,3,好看,0\n", "好看|0\n", RECOGNISING},
+        {"a.csv", "id,blurb,label\n1,a film,0\n", "a film|0\n", RECOGNISING},
+        {"a.csv", "word,label\nfilm,0\n", "film|0\n", RECOGNISING},
+        {"a.csv", "1,好,看,吗\n", "好 看 吗|1\n", RECOGNISING},
+        {"a.csv", "a,b,c,label\n1,New York,2,0\n", "New York\t2|0\n", {.feature_columns = "3,B"}},
+        {"a.csv", "a,b,c,label\n1,New York,2,0\n", "1\t2|0\n", {.ignored_columns = "b"}},
+        {"a.csv", "Class,other,SIZE\nx,y,1\n", "1\tx|\n", FOR_MODEL},
+        {"a.csv", "size;class\n1,250;x\n-,5e3;y\n", "1.250\tx|\n-.5e3\ty|\n", FOR_MODEL},
+        {"a.tsv", "size\tclass\n0,125\tx\n1,250\ta,b\n", "0.125\tx|\n1.250\ta,b|\n", FOR_MODEL},
+    };
+    check_each(examples, COUNT_OF(examples), assert_reads);
+}
+
+static void doubtful_features_are_refused(void **state)
+{
+    (void)state;
+    static const example examples[] = {
+        {"a.csv", "a,b,c,label\n1,New York,2,0\n", "or --feature-columns all", RECOGNISING},
+        {"a.csv", "id,评论,label\n1,好看,0\n", "give --text-column", RECOGNISING},
+        {"a.csv", "a,b,A,label\n1,2,3,0\n", "two columns are named", RECOGNISING},
+        {"a.csv", "a,label\n1,0\n", "\"label\" is the label", {.feature_columns = "a,label"}},
+        {"a.csv", "a,label\n1,0\n", "no column is left", {.ignored_columns = "a"}},
+        {"a.csv", "a,label\n1,0\n", "--ignore-columns: there is no", {.ignored_columns = "b"}},
+        {"a.csv", "a,b\n1,0\n", "is for texts", {.ignored_columns = "b", .text_columns = "a"}},
+        {"a.csv", "size,label\n1,0\n", "reads a column \"class\", which is not", FOR_MODEL},
+        {"a.jsonl", "{\"size\": 1, \"class\": 2}\n{\"size\": 1}\n",
+         "row 2: the object has no \"class\"", FOR_MODEL},
+        {"a.csv", "size,class\n\"1,250\",x\n", "row 2: column \"size\": the comma in", FOR_MODEL},
+        {"a.csv", "size;class\n1.250;x\n0,5;y\n", "row 3: column \"size\": found", FOR_MODEL},
+        {"a.csv", "size;class\n0.5;x\n1,250;y\n", "may group thousands", FOR_MODEL},
+    };
+    check_each(examples, COUNT_OF(examples), assert_refused);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(features_are_told_from_texts),
+        cmocka_unit_test(doubtful_features_are_refused),
         cmocka_unit_test(saved_forms_give_the_clean_rows),
         cmocka_unit_test(texts_come_back_exactly),
         cmocka_unit_test(flags_settle_the_layout),
