@@ -7,7 +7,7 @@ VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/buckler/venv
 
 CORE_FOLDERS := base kernels io nn text models models/* attacks detect train calibrate eval api
 CORE_PACKAGES := libutf8proc libpcre2-8 zlib libxxhash openblas
-NET_PACKAGES := libcurl libcrypto
+NET_PACKAGES := libcurl libcrypto libarchive
 
 # Fused multiply-adds are written out, never inferred, so that results do not depend on the compiler.
 PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp -ffp-contract=off -fno-math-errno \

@@ -7,5 +7,6 @@ typedef struct {
     const char *train, *test;
 } data_set_paths;
 
-/* The files of a set such as "ag_news", in the data folder. The paths live in `memory`. */
+/* The files of a set such as "ag_news", which is downloaded if the data folder lacks it. The paths
+ * live in `memory`. */
 bool find_data_set(const char *name, arena *memory, data_set_paths *paths, error *err);

@@ -83,12 +83,34 @@ typedef struct {
     const char *label; /* the output of a multi-label victim to decide on: a name or an index */
 } buckler_options;
 
-/* ---- Downloading ---- */
+/* ---- Downloading: in libbuckler-net, the layer that links libcurl and libarchive ---- */
 
-/* Fetches into Hugging Face's cache whichever of a model's files it lacks. This is the one function
- * in libbuckler-net, the layer that links libcurl. */
+/* Fetches into Hugging Face's cache whichever of a model's files it lacks. */
 buckler_status buckler_download(const char *name, bool with_weights,
                                 const buckler_progress *progress, buckler_error *err);
+
+/* A data set, a lexicon or one of TextAttack's word models. They are kept in the folder that
+ * BUCKLER_DATA names: see docs/downloads.md. */
+typedef struct {
+    const char *name, *summary;
+} buckler_resource;
+
+/* NULL past the last. */
+const buckler_resource *buckler_resource_at(size_t index);
+
+typedef struct {
+    char folder[4096];
+    char train[4096], test[4096]; /* empty unless it is a data set */
+} buckler_resource_paths;
+
+/* Says where its files belong, without the network. Fills *paths also with
+ * BUCKLER_ERROR_NOT_CACHED, which means that some are missing. */
+buckler_status buckler_resource_find(const char *name, buckler_resource_paths *paths,
+                                     buckler_error *err);
+
+/* Fetches, checks and converts it, unless it is there. It replaces no file. */
+buckler_status buckler_resource_download(const char *name, const buckler_progress *progress,
+                                         buckler_error *err);
 
 /* ---- Tokenizing ---- */
 

@@ -42,9 +42,13 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     t->body_refused = status != HTTP_OK && status != HTTP_PARTIAL;
     if (t->body_refused)
         return 0;
-    const uint64_t offset = (status == HTTP_PARTIAL ? t->request->from : 0) + t->received;
+    curl_off_t length = -1;
+    curl_easy_getinfo(t->curl, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T, &length);
+    const http_request *r = t->request;
+    const uint64_t start = status == HTTP_PARTIAL ? r->from : 0;
+    const uint64_t announced = length < 0 ? 0 : start + (uint64_t)length;
+    t->failed = !r->receive(r->context, start + t->received, bytes, announced, t->err);
     t->received += bytes.size;
-    t->failed = !t->request->receive(t->request->context, offset, bytes, t->err);
     return t->failed ? 0 : bytes.size;
 }
 

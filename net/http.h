@@ -12,8 +12,9 @@ typedef struct {
     const watcher *watcher;
 
     /* Without `receive` the request is a HEAD. It is given only the body of a success, with the
-     * offset of each part: a server is free to ignore `from` and start at 0. */
-    bool (*receive)(void *context, uint64_t offset, str bytes, error *err);
+     * offset of each part: a server is free to ignore `from` and start at 0. `announced` is where
+     * the server says that the body will end, or 0. */
+    bool (*receive)(void *context, uint64_t offset, str bytes, uint64_t announced, error *err);
     void *context;
     uint64_t from;
 } http_request;

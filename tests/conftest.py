@@ -9,7 +9,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# No test may reach the data sets' own hosts. This address is refused before any connection.
+# No test may reach the data sets' own hosts. Those that download name a loopback mirror.
 os.environ["BUCKLER_MIRROR"] = "none"
 
 

@@ -1,4 +1,3 @@
-#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -18,15 +17,11 @@ static bool cancel_at_the_third_report(void *context, const char *what, uint64_t
 static void a_download_from_a_silent_server_can_be_cancelled(void **state)
 {
     (void)state;
-    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t size = sizeof address;
-    const int server = socket(AF_INET, SOCK_STREAM, 0);
-    assert_false(bind(server, (struct sockaddr *)&address, size) || listen(server, 1) ||
-                 getsockname(server, (struct sockaddr *)&address, &size));
+    int port;
+    const int server = listen_on_loopback(&port);
     char endpoint[32];
-    snprintf(endpoint, sizeof endpoint, "http://127.0.0.1:%d", ntohs(address.sin_port));
+    snprintf(endpoint, sizeof endpoint, "http://127.0.0.1:%d", port);
     setenv("HF_ENDPOINT", endpoint, 1);
-    setenv("no_proxy", "127.0.0.1", 1);
     setenv("HF_HUB_CACHE", scratch_path("hub"), 1);
     setenv("HF_HUB_OFFLINE", "0", 1);
     setenv("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1", 1);

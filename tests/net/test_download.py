@@ -5,14 +5,13 @@ import os
 import random
 import subprocess
 import threading
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import huggingface_hub
 import pytest
 from huggingface_hub.utils import WeakFileLock
-from mock_hub import MockHub, Reply, etag_of
+from mock_hub import MockHub, Reply, etag_of, wait_until
 
 NAME = "owner/model"
 WEIGHTS = "model.safetensors"
@@ -82,13 +81,6 @@ def hub():
 @pytest.fixture
 def user(sanitized, hub, tmp_path):
     return User(sanitized, hub, tmp_path / "home")
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def on_weights(hub, *changes):

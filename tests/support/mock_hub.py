@@ -7,6 +7,7 @@ served by a second server, which stands for the hub's content network.
 import hashlib
 import ssl
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -26,6 +27,13 @@ class Reply:
     body: bytes = b""
     cut: int | None = None  # the connection drops after this many bytes of the body
     hold: threading.Event | None = None  # and, before it drops, waits for this
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
 
 
 def is_large(file):
@@ -118,3 +126,17 @@ class MockHub:
     def fetched(self):
         """The files whose content was asked for."""
         return {request.file for request in self.requests if request.method == "GET"}
+
+
+class MockMirror(MockHub):
+    """Serves `files` by their addresses, as BUCKLER_MIRROR expects."""
+
+    def __init__(self):
+        super().__init__(None, {})
+
+    def answer(self, path, request):
+        request.file = path[1:]
+        if request.file not in self.files:
+            return Reply(404)
+        reply = self.content(request)
+        return Reply(416) if reply.status == 206 and not reply.body else reply

@@ -1,11 +1,18 @@
 #include "tests/support/testing.h"
 
 #include <ftw.h>
+#include <netinet/in.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
 #include "base/arena.h"
 #include "io/file.h"
+
+/* No test may reach the data sets' own hosts. Those that download name a loopback mirror. */
+__attribute__((constructor)) static void forbid_downloads(void)
+{
+    setenv("BUCKLER_MIRROR", "none", 1);
+}
 
 void assert_contains(const char *text, const char *words)
 {
@@ -57,4 +64,16 @@ const char *scratch_file(const char *name, str bytes)
     }
     assert_ok(file_write(path, bytes, &err));
     return path;
+}
+
+int listen_on_loopback(int *port)
+{
+    struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    const int server = socket(AF_INET, SOCK_STREAM, 0);
+    assert_false(bind(server, (struct sockaddr *)&address, size) || listen(server, 1) ||
+                 getsockname(server, (struct sockaddr *)&address, &size));
+    setenv("no_proxy", "127.0.0.1", 1);
+    *port = ntohs(address.sin_port);
+    return server;
 }

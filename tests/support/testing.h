@@ -40,3 +40,6 @@ const char *scratch_path(const char *name);
 
 /* Writes a file there, making folders as needed, and returns its path. */
 const char *scratch_file(const char *name, str bytes);
+
+/* A socket that listens at 127.0.0.1, past any proxy, on a port that the system chooses. */
+int listen_on_loopback(int *port);

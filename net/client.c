@@ -1,0 +1,151 @@
+#include "net/client.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/numbers.h"
+
+enum {
+    MAX_REDIRECTS = 8,
+    MAX_FRUITLESS_TRIES = 4, /* in a row */
+    MAX_TRIES = 64,
+    LONGEST_PAUSE_SECONDS = 30,
+    HTTP_PAST_THE_END = 416,
+};
+
+static bool is_https(const char *url)
+{
+    return str_starts_with(str_of(url), "https://");
+}
+
+static bool is_http(const char *url)
+{
+    return str_starts_with(str_of(url), "http://");
+}
+
+const char *base_address(arena *memory, const char *variable, const char *value, error *err)
+{
+    str base = str_of(value);
+    while (str_ends_with(base, "/"))
+        base.size--;
+    if (str_starts_with(base, "https://") || str_starts_with(base, "http://"))
+        return arena_format(memory, err, "%.*s/", STR_ARGS(base));
+    error_set(err, ERROR_USAGE, "%s: expected it to start with https:// or http://", variable);
+    return NULL;
+}
+
+/* ---- Redirects ---- */
+
+/* The same scheme, host and port: all that comes up to the third slash. */
+static bool shares_origin(const char *first, const char *url)
+{
+    const char *path = strchr(strstr(first, "//") + 2, '/');
+    return strncmp(url, first, (size_t)(path + 1 - first)) == 0;
+}
+
+bool client_follow(client *c, exchange *x, error *err)
+{
+    const char *first = x->request.url;
+    x->request.watcher = &c->watcher;
+    for (int hop = 0;; hop++) {
+        x->request.token = shares_origin(first, x->request.url) ? c->token : NULL;
+        if (!http_send(&c->session, &x->request, c->memory, &x->response, err))
+            return false;
+        const char *next = x->response.redirect;
+        if ((x->suffices && x->suffices(x->context, &x->response)) || !next)
+            return true;
+        if (hop == MAX_REDIRECTS)
+            return FAIL(err, ERROR_IO, "more than %d redirects", MAX_REDIRECTS);
+        if (!is_https(next) && !(is_http(next) && is_http(first)))
+            return FAIL(err, ERROR_IO, "the server redirects to an address that is not https");
+        x->request.url = next;
+    }
+}
+
+/* ---- Trying again ---- */
+
+bool client_may_retry(client *c, const http_response *response, tally *t, error *err)
+{
+    const long status = response->status;
+    const bool passing = response->interrupted || status == 408 || status == 429 || status >= 500;
+    if (!passing || ++t->tries == MAX_TRIES || ++t->fruitless == MAX_FRUITLESS_TRIES)
+        return false;
+    const long asked = strtol(http_header(response, "Retry-After").data, NULL, 10);
+    const long tenths = asked > 0 ? 10 * (long)min_size((size_t)asked, LONGEST_PAUSE_SECONDS)
+                                  : 5L << (t->fruitless - 1);
+    return watcher_wait(&c->watcher, tenths, err);
+}
+
+/* ---- Fetching a file ---- */
+
+typedef struct {
+    const remote_file *file;
+    int fd;
+    watcher *watcher; /* `done` is how much of the file is written */
+} destination;
+
+static bool receive(void *context, uint64_t offset, str bytes, uint64_t announced, error *err)
+{
+    const destination *to = context;
+    const remote_file *file = to->file;
+    watcher *w = to->watcher;
+    if (file->size_is_limit)
+        w->total = announced;
+    if (max_size(offset + bytes.size, w->total) > file->size)
+        return FAIL(err, ERROR_IO, "the server sends more than the %" PRIu64 " bytes %s",
+                    file->size, file->size_is_limit ? "that this file may take" : "it announced");
+    if (offset < w->done && ftruncate(to->fd, (off_t)offset) != 0) /* the server started again */
+        return FAIL_ERRNO(err, "writing to the cache");
+    for (size_t at = 0; at < bytes.size;) {
+        const ssize_t written = pwrite(to->fd, bytes.data + at, bytes.size - at, offset + at);
+        if (written < 0 && errno != EINTR)
+            return FAIL_ERRNO(err, "writing to the cache");
+        at += written > 0 ? (size_t)written : 0;
+    }
+    w->done = offset + bytes.size;
+    return true;
+}
+
+static bool fetch_rest(client *c, const remote_file *file, exchange *x, error *err)
+{
+    const watcher *w = &c->watcher;
+    if (!client_follow(c, x, err))
+        return false;
+    if (file->size_is_limit && x->request.from > 0 && x->response.status == HTTP_PAST_THE_END)
+        return true;
+    if (!is_success(&x->response)) {
+        c->explain_refusal(c, &x->response, err);
+        return false;
+    }
+    x->response.interrupted = w->done < w->total;
+    return !x->response.interrupted ||
+           FAIL(err, ERROR_IO, "it ends after %" PRIu64 " of %" PRIu64 " bytes", w->done, w->total);
+}
+
+bool client_fetch(client *c, const remote_file *file, int fd, error *err)
+{
+    struct stat info;
+    if (fstat(fd, &info) != 0)
+        return FAIL_ERRNO(err, "reading the cache");
+    watcher *w = &c->watcher;
+    *w = (watcher){w->progress, file->title, (uint64_t)info.st_size,
+                   file->size_is_limit ? 0 : file->size};
+    destination to = {file, fd, w};
+    tally t = {0};
+    while (file->size_is_limit || w->done < w->total) {
+        exchange x = {.request = {.url = file->url,
+                                  .patience = c->patience,
+                                  .receive = receive,
+                                  .context = &to,
+                                  .from = w->done}};
+        if (fetch_rest(c, file, &x, err))
+            break;
+        if (w->done > x.request.from)
+            t.fruitless = 0;
+        if (!client_may_retry(c, &x.response, &t, err))
+            return false;
+    }
+    return watcher_report(w, err);
+}

@@ -1,0 +1,126 @@
+#include "net/loose_texts.h"
+
+#include <csv.h>
+#include <iconv.h>
+#include <openssl/sha.h>
+
+#include "io/cell.h"
+
+/* ---- Gathering ---- */
+
+static bool decode(const char *encoding, str bytes, buffer *text, error *err)
+{
+    enum { MOST_GROWTH = 3 }; /* from one byte to UTF-8 */
+    size_t room = MOST_GROWTH * bytes.size;
+    if (!array_reserve(text, room + 1, err))
+        return false;
+    iconv_t decoder = iconv_open("UTF-8", encoding);
+    if ((intptr_t)decoder == -1)
+        return FAIL_ERRNO(err, encoding);
+    char *from = (char *)bytes.data, *to = text->items;
+    const bool ok = iconv(decoder, &from, &bytes.size, &to, &room) != (size_t)-1;
+    iconv_close(decoder);
+    text->count = (size_t)(to - text->items);
+    return ok || FAIL(err, ERROR_FORMAT, "found bytes that are not %s", encoding);
+}
+
+/* Drops NUL bytes, and the CR of each CRLF. */
+static void tidy(buffer *text)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < text->count; i++) {
+        const char c = text->items[i];
+        if (c != '\0' && !(c == '\r' && i + 1 < text->count && text->items[i + 1] == '\n'))
+            text->items[kept++] = c;
+    }
+    text->count = kept;
+}
+
+static bool add_text(loose_texts *all, size_t group, str text, error *err)
+{
+    const text_group *g = &all->layout->groups[group];
+    if (++all->found[group] > g->texts)
+        return FAIL(err, ERROR_FORMAT, "found more than the %zu texts expected in %s", g->texts,
+                    g->members);
+    loose_text t = {.text = cell_trim(text), .label = g->label, .for_test = g->for_test};
+    if (!SHA256((const unsigned char *)t.text.data, t.text.size, t.sha256))
+        return FAIL(err, ERROR_IO, "a text's hash cannot be computed");
+    return (t.text.data = arena_copy(&all->memory, t.text, err)) && array_push(&all->texts, t, err);
+}
+
+bool loose_texts_add(loose_texts *all, size_t group, str member, error *err)
+{
+    buffer text = {0};
+    bool ok = decode(all->layout->encoding, member, &text, err);
+    tidy(&text);
+    str rest = buffer_str(&text);
+    do {
+        const char *line_end =
+            all->layout->text_per_line ? memchr(rest.data, '\n', rest.size) : NULL;
+        const size_t size = line_end ? (size_t)(line_end + 1 - rest.data) : rest.size;
+        ok = ok && add_text(all, group, str_slice(rest, 0, size), err);
+        rest = str_slice(rest, size, rest.size);
+    } while (ok && rest.size > 0);
+    array_free(&text);
+    return ok;
+}
+
+/* ---- Writing ---- */
+
+static int by_hash_and_label(const void *left, const void *right)
+{
+    const loose_text *a = left, *b = right;
+    const int order = memcmp(a->sha256, b->sha256, sizeof a->sha256);
+    return order ? order : a->label - b->label;
+}
+
+/* Repeats are dropped first, so that no test text is trained on. */
+static void split(loose_texts *all)
+{
+    size_t kept = 0, of_class[MAX_GROUPS] = {0};
+    for (size_t i = 0; i < all->texts.count; i++) {
+        loose_text t = all->texts.items[i];
+        if (kept > 0 && str_equal(t.text, all->texts.items[kept - 1].text))
+            continue;
+        t.for_test = ++of_class[t.label] % all->layout->test_one_in == 0;
+        all->texts.items[kept++] = t;
+    }
+    all->texts.count = kept;
+}
+
+static bool write_row(const loose_text *t, buffer *row, sink *to, error *err)
+{
+    row->count = 0;
+    if (!array_reserve(row, 2 * t->text.size + 2, err))
+        return false;
+    row->count = csv_write(row->items, row->capacity, t->text.data, t->text.size);
+    return buffer_format(row, err, ",%d\r\n", t->label) && sink_write(to, buffer_str(row), err);
+}
+
+bool loose_texts_write(loose_texts *all, sink *train, sink *test, error *err)
+{
+    for (size_t i = 0; i < MAX_GROUPS; i++) {
+        const text_group *g = &all->layout->groups[i];
+        if (all->found[i] != g->texts)
+            return FAIL(err, ERROR_FORMAT, "found %zu texts in %s, expected %zu", all->found[i],
+                        g->members, g->texts);
+    }
+    qsort(all->texts.items, all->texts.count, sizeof *all->texts.items, by_hash_and_label);
+    if (all->layout->test_one_in > 0)
+        split(all);
+
+    const str header = str_of("text,label\r\n");
+    buffer row = {0};
+    bool ok = sink_write(train, header, err) && sink_write(test, header, err);
+    for (size_t i = 0; ok && i < all->texts.count; i++)
+        ok =
+            write_row(&all->texts.items[i], &row, all->texts.items[i].for_test ? test : train, err);
+    array_free(&row);
+    return ok;
+}
+
+void loose_texts_free(loose_texts *all)
+{
+    array_free(&all->texts);
+    arena_free(&all->memory);
+}
