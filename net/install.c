@@ -149,7 +149,9 @@ static bool publish(installation *in)
         const char *from = path_in(in, in->staged, file), *to = path_in(in, in->folder, file);
         if (!from || !to)
             return false;
-        if (link(from, to) != 0 && !is_file(to))
+        /* Neither call replaces a file. NFS lacks the first, and FAT the second. */
+        if (!is_file(to) && renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) != 0 &&
+            link(from, to) != 0)
             return FAIL_ERRNO(in->err, to);
     }
     return true;
