@@ -84,6 +84,12 @@ bool checkpoint_open(const char *folder, checkpoint **out, error *err)
     if (!weight_file)
         return FAIL(err, ERROR_IO,
                     "%s: no weights: expected model.safetensors or pytorch_model.bin", folder);
+    return checkpoint_open_file(folder, weight_file, out, err);
+}
+
+bool checkpoint_open_file(const char *folder, const char *weight_file, checkpoint **out, error *err)
+{
+    *out = NULL;
     checkpoint *c = calloc(1, sizeof *c);
     if (!c)
         return FAIL_MEMORY(err);

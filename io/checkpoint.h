@@ -7,6 +7,8 @@ typedef struct checkpoint checkpoint;
 
 /* The caller owns *out; threads may share it. */
 bool checkpoint_open(const char *folder, checkpoint **out, error *err);
+bool checkpoint_open_file(const char *folder, const char *weight_file, checkpoint **out,
+                          error *err);
 void checkpoint_close(checkpoint *c); /* accepts NULL */
 
 /* The weights file, or the index of the shards, for messages. */

@@ -5,6 +5,7 @@
 #include <stddef.h>
 
 #include "base/error.h"
+#include "kernels/sequence.h"
 
 typedef enum { PRECISION_FP32, PRECISION_INT8, PRECISION_COUNT } precision;
 
@@ -105,6 +106,14 @@ typedef struct {
     /* y = Σ factors[i] rows[i], added in that order. y may be one of the rows. */
     void (*mix)(const float *const *rows, const float *factors, size_t count, size_t size,
                 float *y);
+
+    /* Raises each of `peaks`, [band], to the highest window's sum. `places` may be NULL; for a peak
+     * that rose it gets the first such window. */
+    void (*window_peaks)(const window_run *run, float *peaks, int32_t *places);
+    /* No step's `after` is another's `before`. */
+    void (*lstm)(const lstm_layer *l, const lstm_step *steps, size_t count);
+    void (*lstm_backward)(const lstm_layer *l, const lstm_step *steps, const lstm_gradients *d,
+                          size_t count);
 } kernel_set;
 
 /* The sets that this CPU can run, fastest first; NULL past the last. */

@@ -300,4 +300,7 @@ const kernel_set kernels_scalar = {
     .layer_norm_backward = layer_norm_backward,
     .softmax = softmax,
     .mix = mix,
+    .window_peaks = scalar_window_peaks,
+    .lstm = scalar_lstm,
+    .lstm_backward = scalar_lstm_backward,
 };

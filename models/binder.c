@@ -55,6 +55,19 @@ static bool check_shape(const binder *b, const stored_tensor *t, size_t rows, si
     return false;
 }
 
+/* A convolution's filters, [filters, 1, taps, width], as rows. NULL on failure. */
+static const stored_tensor *flattened(const binder *b, const stored_tensor *t)
+{
+    stored_tensor *flat = arena_alloc(b->memory, 1, sizeof *flat, b->err);
+    if (flat) {
+        *flat = *t;
+        flat->rank = 2;
+        flat->shape[1] = flat->strides[0] = t->shape[2] * t->shape[3];
+        flat->strides[1] = 1;
+    }
+    return flat;
+}
+
 /* The checkpoint's tensor or, for training, a parameter that starts from it. */
 static bool bind(const binder *b, const char *name, const char *suffix, size_t rows, size_t columns,
                  const stored_tensor **out, float **gradient)
@@ -62,6 +75,8 @@ static bool bind(const binder *b, const char *name, const char *suffix, size_t r
     const stored_tensor *t = binder_find(b, name, suffix);
     if (!t && !columns) /* the first checkpoints of BERT name LayerNorm's vectors so */
         t = binder_find(b, name, strcmp(suffix, "weight") == 0 ? "gamma" : "beta");
+    if (t && t->rank == 4 && t->shape[1] == 1 && stored_is_contiguous(t) && !(t = flattened(b, t)))
+        return false;
     if (b->learned && b->fresh && !(t && t->shape[0] == rows))
         t = NULL;
     else if (!(t ? check_shape(b, t, rows, columns) : missing(b, name, suffix)))
@@ -83,15 +98,21 @@ static bool bind(const binder *b, const char *name, const char *suffix, size_t r
     return true;
 }
 
-bool bind_vector(const binder *b, const char *name, const char *suffix, size_t size,
+bool bind_values(const binder *b, const char *name, const char *suffix, size_t rows, size_t columns,
                  const float **out, float **gradient)
 {
     const stored_tensor *t;
-    float *room = arena_alloc(b->memory, size, sizeof *room, b->err);
-    if (!room || !bind(b, name, suffix, size, 0, &t, gradient))
+    if (!bind(b, name, suffix, rows, columns, &t, gradient))
         return false;
-    *out = stored_rows(t, 0, 1, room);
-    return true;
+    float *room = arena_alloc(b->memory, stored_height(t) * stored_width(t), sizeof *room, b->err);
+    *out = room ? stored_rows(t, 0, stored_height(t), room) : NULL;
+    return room;
+}
+
+bool bind_vector(const binder *b, const char *name, const char *suffix, size_t size,
+                 const float **out, float **gradient)
+{
+    return bind_values(b, name, suffix, size, 0, out, gradient);
 }
 
 bool bind_table(const binder *b, const char *name, size_t entries, size_t width, embedding *l)

@@ -34,5 +34,8 @@ bool bind_linear(const binder *b, const char *name, size_t outputs, size_t input
 bool bind_weight(const binder *b, const char *name, size_t outputs, size_t inputs, linear *l);
 bool bind_bias(const binder *b, const char *name, linear *l);
 
+/* As fp32 in one piece. `columns` is 0 for a vector. */
+bool bind_values(const binder *b, const char *name, const char *suffix, size_t rows, size_t columns,
+                 const float **out, float **gradient);
 bool bind_vector(const binder *b, const char *name, const char *suffix, size_t size,
                  const float **out, float **gradient);

@@ -22,4 +22,4 @@ typedef struct {
                            error *err);
 } model_kind;
 
-extern const model_kind charcnn_kind;
+extern const model_kind charcnn_kind, word_cnn_kind, lstm_kind;

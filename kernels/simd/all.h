@@ -5,6 +5,7 @@
 #include "kernels/simd/gemm_fp32.h"
 #include "kernels/simd/gemm_int8.h"
 #include "kernels/simd/rowwise.h"
+#include "kernels/simd/sequence.h"
 
 #define SIMD_KERNELS(set_name, fp32)                                                          \
     {                                                                                         \
@@ -12,4 +13,5 @@
         .finish = finish, .activation_backward = activation_backward, .attention = attention, \
         .attention_backward = attention_backward, .layer_norm = layer_norm,                   \
         .layer_norm_backward = layer_norm_backward, .softmax = softmax, .mix = mix,           \
+        .window_peaks = window_peaks, .lstm = lstm, .lstm_backward = lstm_backward,           \
     }

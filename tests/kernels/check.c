@@ -52,6 +52,8 @@ static const struct {
     TEST(mix_matches_the_scalar_twin),
     TEST(softmax_matches_the_scalar_twin),
     TEST(attention_matches_the_scalar_twin),
+    TEST(window_peaks_match_the_scalar_twin),
+    TEST(lstm_matches_the_scalar_twin_whatever_the_neighbours),
 };
 
 static size_t passed, failed;

@@ -44,3 +44,5 @@ void layer_norm_matches_the_scalar_twin(trial *t);
 void mix_matches_the_scalar_twin(trial *t);
 void softmax_matches_the_scalar_twin(trial *t);
 void attention_matches_the_scalar_twin(trial *t);
+void window_peaks_match_the_scalar_twin(trial *t);
+void lstm_matches_the_scalar_twin_whatever_the_neighbours(trial *t);

@@ -1,7 +1,7 @@
 # The kernels' tests, on this CPU and on those that it can only emulate.
 
 KERNEL_CHECK := $(wildcard tests/kernels/*.c) kernels/gemm.c kernels/scalar.c kernels/dispatch.c \
-    base/arena.c base/array.c base/error.c base/random.c
+    kernels/scalar_sequence.c base/arena.c base/array.c base/error.c base/random.c
 KERNEL_CHECK_INPUTS := $(KERNEL_CHECK) $(wildcard tests/kernels/*.h kernels/*.h kernels/simd/*.h)
 EMULATED_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -fopenmp -ffp-contract=off -Wall -Wextra -Werror \
     -DWITHOUT_BLAS

@@ -1,0 +1,15 @@
+/* A list of strings, as numpy.save writes it. */
+#pragma once
+
+#include "base/array.h"
+
+typedef struct {
+    size_t count, width; /* each string is padded to so many code points */
+    str characters;
+} npy_strings;
+
+/* The result points into `file`. */
+bool npy_strings_read(str file, npy_strings *out, error *err);
+
+/* Replaces the buffer's content with that string, in UTF-8. */
+bool npy_string_at(const npy_strings *list, size_t index, buffer *out, error *err);
