@@ -51,8 +51,10 @@ void triple_finish(const triples *t, size_t window, const float *sums, const flo
         return;
     uint8_t *winners = t->winners + window * channels;
 #pragma omp simd
-    for (size_t j = 0; j < channels; j++)
-        winners[j] = c[j] > larger(a[j], b[j]) ? 2 : b[j] > a[j];
+    for (size_t j = 0; j < channels; j++) {
+        const int second = b[j] > a[j], third = (c[j] > a[j]) & (c[j] > b[j]);
+        winners[j] = (uint8_t)(2 * third | (second & ~third));
+    }
 }
 
 void triple_backward(const triples *t, size_t window, tensor dy, float *d_sums)

@@ -40,14 +40,14 @@ static void a_masked_lm_with_its_tied_decoder(void **state)
 
 static void check_charcnn(labelled_texts texts, column_names columns)
 {
-    const charcnn_shape small = {160, 10, 12, .dropout = 0.25f};
+    const charcnn_shape small = {160, 19, 17, .dropout = 0.25f};
     const training_start how = {class_names, COUNT_OF(class_names), .threads = 1, .training = texts,
                                 .columns = columns};
     for (loss_kind kind = 0; kind < LOSS_COUNT; kind++) {
         error err;
         trainable model;
         assert_ok(charcnn_open_fresh(small, &how, &model, &err));
-        check_gradients(&model, texts, kind, columns.count > 0 ? 0.4 : 0.25);
+        check_gradients(&model, texts, kind, columns.count > 0 ? 0.27 : 0.2);
         model.close(model.model);
     }
 }
