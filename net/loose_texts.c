@@ -27,13 +27,11 @@ static bool decode(const char *encoding, str bytes, buffer *text, error *err)
 /* Drops NUL bytes, and the CR of each CRLF. */
 static void tidy(buffer *text)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < text->count; i++) {
-        const char c = text->items[i];
-        if (c != '\0' && !(c == '\r' && i + 1 < text->count && text->items[i + 1] == '\n'))
-            text->items[kept++] = c;
-    }
-    text->count = kept;
+    const str raw = buffer_str(text);
+    text->count = 0;
+    for (size_t i = 0; text->items && i < raw.size; i++)
+        if (raw.data[i] != '\0' && !str_starts_with(str_slice(raw, i, raw.size), "\r\n"))
+            text->items[text->count++] = raw.data[i];
 }
 
 static bool add_text(loose_texts *all, size_t group, str text, error *err)
