@@ -8,7 +8,6 @@
 #include "cli/flags.h"
 #include "cli/models.h"
 #include "io/file.h"
-#include "models/table_encoding.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
@@ -26,6 +25,12 @@ bool open_table(const options *o, const char *path, table_options layout, table 
     return table_open(path, &layout, out, err);
 }
 
+static bool open_rows(const input *in, table **out, error *err)
+{
+    const table_options layout = {.model_columns = in->check.encoding.names};
+    return open_table(in->options, option_text(in->options, &flag_input), layout, out, err);
+}
+
 static bool open_source(input *in, error *err)
 {
     const options *o = in->options;
@@ -33,7 +38,7 @@ static bool open_source(input *in, error *err)
     if (option_given(o, &flag_limit))
         in->limit = option_integer(o, &flag_limit);
     if (o->operands.count == 0)
-        return open_table(o, option_text(o, &flag_input), in->layout, &in->table, err);
+        return open_rows(in, &in->table, err);
 
     in->limit = min_size(in->limit, o->operands.count);
     for (const flag *const *f = input_flags.flags; *f; f++)
@@ -52,11 +57,10 @@ bool input_open(input *in, const options *o, error *err)
 bool input_open_for(input *in, const options *o, const char *model, error *err)
 {
     *in = (input){.options = o};
-    table_encoding stored;
-    if (!table_encoding_load(&stored, model, &in->layout_memory, err))
+    table_encoding *stored = &in->check.encoding;
+    if (!table_encoding_load(stored, model, &in->encoding_memory, err))
         return false;
-    in->layout.model_columns = stored.names;
-    if (stored.names.count > 0 && o->operands.count > 0)
+    if (stored->names.count > 0 && o->operands.count > 0)
         return FAIL(err, ERROR_USAGE, "%s reads a table's rows, not texts; give --input FILE",
                     model);
     return open_source(in, err);
@@ -68,7 +72,7 @@ void input_close(input *in)
     array_free(&in->texts);
     array_free(&in->rows);
     arena_free(&in->memory);
-    arena_free(&in->layout_memory);
+    arena_free(&in->encoding_memory);
 }
 
 static bool add_row(input *in, const table_row *row, error *err)
@@ -96,7 +100,7 @@ static bool read_row(input *in, error *err)
     if (!table_next(in->table, &row, err))
         return false;
     in->ended = !row;
-    return !row || add_row(in, row, err);
+    return !row || (check_row(&in->check, input_name(in), row, err) && add_row(in, row, err));
 }
 
 bool input_read_batch(input *in, size_t most, error *err)
@@ -144,7 +148,7 @@ size_t input_count(const input *in)
     const char *path = option_text(in->options, &flag_input);
     table *again;
     error ignored; /* the reading proper will meet it too */
-    if (!path || !is_file(path) || !open_table(in->options, path, in->layout, &again, &ignored))
+    if (!path || !is_file(path) || !open_rows(in, &again, &ignored))
         return bound;
 
     const double deadline = clock_seconds() + counting_seconds;

@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "buckler.h"
 #include "cli/options.h"
+#include "cli/row_check.h"
 #include "io/labels.h"
 #include "io/table.h"
 
@@ -21,8 +22,8 @@ typedef struct {
     /* Private. */
     const options *options;
     table *table; /* NULL when the texts are operands */
-    table_options layout;
-    arena memory, layout_memory;
+    row_check check;
+    arena memory, encoding_memory;
     size_t taken, limit;
 } input;
 

@@ -1,5 +1,6 @@
 #include "cli/training_table.h"
 
+#include "cli/row_check.h"
 #include "cli/terminal.h"
 #include "io/cell.h"
 #include "io/features.h"
@@ -88,11 +89,9 @@ bool fit_encoding(training_file *f, table_encoding *encoding, error *err)
 
 bool check_cells(const training_file *f, const table_encoding *encoding, error *err)
 {
-    id_array ids = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && f->columns.count > 0 && i < f->rows.count; i++, ids.count = 0)
-        ok = table_encode(encoding, f->rows.items[i].text, &ids, err) ||
-             FAIL_AT(err, "%s: row %zu", f->path, f->rows.items[i].number);
-    array_free(&ids);
-    return ok;
+    row_check check = {.encoding = *encoding};
+    for (size_t i = 0; i < f->rows.count; i++)
+        if (!check_row(&check, f->path, &f->rows.items[i], err))
+            return false;
+    return true;
 }

@@ -11,5 +11,5 @@ bool drop_giveaways(training_file *f, const char *wanted, error *err);
 /* The encoding that the model will arrive at. It lives as long as the file. */
 bool fit_encoding(training_file *f, table_encoding *encoding, error *err);
 
-/* Finds what the model would refuse, while the file and the row are known. Texts pass. */
+/* check_row, on every row. */
 bool check_cells(const training_file *f, const table_encoding *encoding, error *err);

@@ -18,18 +18,19 @@ static bool is_named_as_text(const column_set *set, size_t column)
 
 bool recognise_features(const column_set *set, size_t label, bool *features, error *err)
 {
-    size_t of_kind[COLUMN_PROSE + 1] = {0};
+    size_t of_kind[COLUMN_PROSE + 1] = {0}, wordiest = NO_COLUMN;
     bool named_text = false;
     for (size_t i = 0; i < set->count; i++) {
         if (i == label || (is_unnamed(set, i) && set->kinds[i] == COLUMN_NUMBERS))
             continue;
         of_kind[set->kinds[i]]++;
+        if (wordiest == NO_COLUMN || set->kinds[i] > set->kinds[wordiest])
+            wordiest = i;
         named_text |= is_named_as_text(set, i) && set->kinds[i] != COLUMN_NUMBERS;
     }
     const size_t numbers = of_kind[COLUMN_NUMBERS], prose = of_kind[COLUMN_PROSE];
     const size_t filled = numbers + of_kind[COLUMN_WORDS] + prose;
-    const bool lone_text =
-        filled == 0 || (filled == 1 && numbers == 0) || (filled == 2 && prose == 1);
+    const bool lone_text = (filled == 1 && numbers == 0) || (filled == 2 && prose == 1);
     const bool class_and_text = !set->names && numbers <= 1;
     *features = false;
     if (named_text || class_and_text || lone_text)
@@ -38,9 +39,10 @@ bool recognise_features(const column_set *set, size_t label, bool *features, err
     if (*features)
         return true;
     return FAIL(err, ERROR_INPUT,
-                "cannot tell whether the columns%s%s hold a text or features; give --text-column, "
+                "cannot tell whether column %zu%s%s is a text or a category; give --text-column, "
                 "with commas between columns to join, or --feature-columns " ALL_COLUMNS,
-                set->names ? " " : "", cells_quote(set->names, set->names ? set->count : 0).text);
+                wordiest + 1, set->names ? " named " : "",
+                set->names ? cell_quote(set->names[wordiest]).text : "");
 }
 
 static bool mark_columns(const column_set *set, const char *list, size_t label, bool mark,

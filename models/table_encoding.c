@@ -300,3 +300,12 @@ bool table_encode(const table_encoding *e, str row, id_array *ids, error *err)
     ids->count += e->names.count;
     return true;
 }
+
+const char *table_unseen_column(const table_encoding *e, const int32_t *ids)
+{
+    const int32_t *position = ids + e->numeric;
+    for (size_t i = 0; i < e->names.count; i++)
+        if (e->columns[i].category_count > 0 && *position++ < 0)
+            return e->names.names[i];
+    return NULL;
+}

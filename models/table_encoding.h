@@ -34,3 +34,6 @@ uint64_t table_encoding_hash(const table_encoding *e);
 /* Appends the bits of `numeric` floats and then, for each categorical column, the position of its 1
  * in the whole input, or -1 for a category that training did not see. */
 bool table_encode(const table_encoding *e, str row, id_array *ids, error *err);
+
+/* From a row's ids: the name of the first column with such a category, or NULL. */
+const char *table_unseen_column(const table_encoding *e, const int32_t *ids);

@@ -139,6 +139,15 @@ def test_saved_forms_give_the_clean_answers(buckler, model, tmp_path):
     assert "of 12)" in piped.stderr
 
 
+def test_an_unseen_category_gets_one_warning(sanitized, model, tmp_path):
+    rows = [[1, proto, 2, 7] for proto in ["tcp", "tcp.", "icmp"]]
+    done = sanitized.run(
+        "predict", "--model", model, "--input", write(tmp_path / "a.csv", rows, FEATURES)
+    )
+    [warning] = done.stderr.splitlines()
+    assert 'a.csv: row 3: training saw no such category of "proto"' in warning
+
+
 def test_predict_names_what_is_wrong(sanitized, model, tmp_path):
     def refusal(*arguments, status=1):
         return sanitized.run("predict", "--model", model, *arguments, status=status).stderr

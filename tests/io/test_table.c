@@ -419,7 +419,7 @@ static void doubtful_features_are_refused(void **state)
     (void)state;
     static const example examples[] = {
         {"a.csv", "a,b,c,label\n1,New York,2,0\n", "or --feature-columns all", RECOGNISING},
-        {"a.csv", "id,评论,label\n1,好看,0\n", "give --text-column", RECOGNISING},
+        {"a.csv", "id,评论,label\n1,好看,0\n", "2 named \"评论\" is a text or", RECOGNISING},
         {"a.csv", "a,b,A,label\n1,2,3,0\n", "two columns are named", RECOGNISING},
         {"a.csv", "a,label\n1,0\n", "\"label\" is the label", {.feature_columns = "a,label"}},
         {"a.csv", "a,label\n1,0\n", "no column is left", {.ignored_columns = "a"}},
