@@ -5,7 +5,7 @@ BUILD ?= build/release
 CFLAGS ?= -O2 -g
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/buckler/venv
 
-CORE_FOLDERS := base kernels io nn text models models/* attacks detect train calibrate eval api
+CORE_FOLDERS := base kernels io nn text lexicon models models/* attacks detect train calibrate eval api
 CORE_PACKAGES := libutf8proc libpcre2-8 zlib libxxhash openblas
 NET_PACKAGES := libcurl libcrypto libarchive
 

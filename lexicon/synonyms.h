@@ -1,0 +1,45 @@
+/* The words that may stand in for a word, from any of four sources. Threads may share a thesaurus.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "kernels/kernels.h"
+
+typedef struct thesaurus thesaurus;
+
+typedef enum {
+    THESAURUS_WORDNET,
+    THESAURUS_VECTORS, /* the counter-fitted vectors */
+    THESAURUS_TOP8,    /* a narrow table of their neighbours, which makes for a weaker attack */
+    THESAURUS_FILE,    /* the user's */
+} thesaurus_kind;
+
+/* No more neighbours than these are found among the vectors. */
+enum { MOST_NEIGHBOURS = 50 };
+
+typedef struct {
+    str word;     /* lasts as long as the thesaurus */
+    float cosine; /* with the word that was asked for; 1 from a source that has no vectors */
+} synonym;
+
+typedef ARRAY(synonym) synonym_array;
+
+/* Each gives NULL on failure. For a missing lexicon, the error says how to get it. */
+
+/* A NULL folder is $WNSEARCHDIR, or else Debian's. */
+thesaurus *thesaurus_open_wordnet(const char *folder, error *err);
+
+/* From the data folder: the vectors if they are there, or else the narrow table. */
+thesaurus *thesaurus_open_counterfitted(const kernel_set *kernels, error *err);
+
+/* On each line a word and then its synonyms, between tabs. */
+thesaurus *thesaurus_open_file(const char *path, error *err);
+
+void thesaurus_close(thesaurus *t); /* accepts NULL */
+
+thesaurus_kind thesaurus_kind_of(const thesaurus *t);
+
+/* Replaces the items of `found` with the first `most` synonyms: nearest first, or in the source's
+ * order. The look-up ignores case, and synonyms come as the source spells them. None comes twice,
+ * and none is `word` byte for byte; so WordNet, as in TextAttack, offers "good" for "Good". */
+bool thesaurus_find(const thesaurus *t, str word, size_t most, synonym_array *found, error *err);
