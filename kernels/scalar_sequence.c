@@ -28,8 +28,7 @@ static void unit_forward(const lstm_layer *l, const lstm_step *step, size_t j)
         for (size_t k = 0; k < l->units; k++)
             sum += (double)step->before[k] * l->by_unit[(k * LSTM_GATES + g) * band + j];
         gate[g] = g == GATE_CANDIDATE ? tanh(sum) : 1 / (1 + exp(-sum));
-        if (step->gates)
-            step->gates[g * band + j] = (float)gate[g];
+        step->gates[g * band + j] = (float)gate[g];
     }
     const double c =
         gate[GATE_FORGET] * step->before[cell] + gate[GATE_INPUT] * gate[GATE_CANDIDATE];

@@ -32,7 +32,7 @@ typedef struct {
         *input; /* [LSTM_GATES, band]: the word's part of the gates' sums, with the biases */
     const float *before;
     float *after;
-    float *gates; /* [LSTM_GATES, band], kept for going backward; or NULL */
+    float *gates; /* [LSTM_GATES, band], which going backward needs */
 } lstm_step;
 
 /* Steps may share `before`, which is added to. */

@@ -3,6 +3,8 @@
 
 #include "kernels/simd/functions.h"
 
+enum { BAND_VECTORS = BAND_UNIT / LANES };
+
 /* Once a NaN is the peak, it stays. */
 INLINE ivec exceeds(vec x, vec peak)
 {
@@ -25,7 +27,7 @@ INLINE void window_peaks_of(size_t taps, window_run run, float *peaks, int32_t *
         for (size_t line = 0; line < run.band; line += BAND_UNIT) {
             EACH (k, taps)
                 __builtin_prefetch(ahead + taps * line + k * BAND_UNIT, 0, 2);
-            EACH (v, BAND_UNIT / LANES) {
+            EACH (v, BAND_VECTORS) {
                 const size_t j = line + v * LANES;
                 vec sum = vec_load(terms[0] + j);
                 EACH (k, taps - 1)
@@ -45,65 +47,100 @@ static void window_peaks(const window_run *run, float *peaks, int32_t *places)
     WITH_CONSTANT_ROWS(run->taps, WINDOW_MAX_TAPS, window_peaks_of, *run, peaks, places);
 }
 
-/* Steps that share each load of a weight. Their sums fill the registers that a tile's do. */
-enum { LSTM_ROWS = TILE_ROWS * PANEL_VECTORS / LSTM_GATES };
+enum { STEP_GROUP = 8 * TILE_ROWS };
 
-INLINE vec vec_sigmoid(vec x)
+/* y[i] = base[i] + x[i] w, for rows that lie anywhere. w is [depth, columns], and is too small to
+ * pack. */
+typedef struct {
+    const float *x[STEP_GROUP], *base[STEP_GROUP];
+    float *y[STEP_GROUP];
+    const float *w;
+    size_t count, depth, columns;
+} step_product;
+
+INLINE void multiply_steps_tile(size_t rows, size_t vectors, const step_product *p, size_t first,
+                                size_t column)
 {
-    return logistic2(x * (float)-M_LOG2E);
-}
-
-/* One vector of units, from `j` on, of so many steps. */
-INLINE void lstm_units(size_t rows, const lstm_layer *l, const lstm_step *steps, size_t j)
-{
-    const size_t band = l->band;
-    vec sums[TILE_ROWS][LSTM_GATES];
-    EACH (i, rows)
-        EACH (g, LSTM_GATES) {
-            sums[i][g] = splat(0);
-            __builtin_prefetch(steps[i].input + g * band + j);
-        }
-    const float *w = l->by_unit + j;
-#pragma GCC unroll 2
-    for (size_t k = 0; k < l->units; k++, w += LSTM_GATES * band) {
-        vec h[TILE_ROWS];
-        EACH (i, rows)
-            h[i] = splat(steps[i].before[k]);
-        EACH (g, LSTM_GATES) {
-            const vec weight = vec_load(w + g * band);
-            EACH (i, rows)
-                sums[i][g] = vec_accumulate(sums[i][g], h[i], weight);
-        }
-    }
-
-    EACH (i, rows)
-        EACH (g, LSTM_GATES) {
-            const vec sum = sums[i][g] + vec_load(steps[i].input + g * band + j);
-            sums[i][g] = g == GATE_CANDIDATE ? vec_tanh(sum) : vec_sigmoid(sum);
-        }
+    const float *x[TILE_ROWS], *w = p->w + column;
+    vec sums[TILE_ROWS][4 * BAND_VECTORS];
     EACH (i, rows) {
-        const vec *gate = sums[i];
-        const float *before = steps[i].before + j;
-        float *after = steps[i].after + j, *kept = steps[i].gates;
-        const vec cell = vec_fma(gate[GATE_FORGET], vec_load(before + STATE_CELL * band),
-                                 gate[GATE_INPUT] * gate[GATE_CANDIDATE]);
-        const vec h = gate[GATE_OUTPUT] * vec_tanh(cell);
-        vec_store(after + STATE_PEAK * band, vec_max(vec_load(before + STATE_PEAK * band), h));
-        vec_store(after + STATE_CELL * band, cell);
-        vec_store(after, h);
-        if (kept)
-            EACH (g, LSTM_GATES)
-                vec_store(kept + g * band + j, gate[g]);
+        x[i] = p->x[first + i];
+        __builtin_prefetch(p->base[first + i] + column);
+        __builtin_prefetch(p->y[first + i] + column, 1);
+        EACH (v, vectors)
+            sums[i][v] = splat(0);
+    }
+#pragma GCC unroll 2
+    for (size_t k = 0; k < p->depth; k++, w += p->columns)
+        EACH (i, rows)
+            EACH (v, vectors)
+                sums[i][v] = vec_accumulate(sums[i][v], splat(x[i][k]), vec_load(w + v * LANES));
+    EACH (i, rows)
+        EACH (v, vectors)
+            vec_store(p->y[first + i] + column + v * LANES,
+                      vec_load(p->base[first + i] + column + v * LANES) + sums[i][v]);
+}
+
+/* Fewer rows take more columns at once, to hide the multiply-add's latency. */
+INLINE void multiply_last_steps(size_t rows, const step_product *p, size_t first)
+{
+    const size_t wide = (rows == 1 ? 4 : rows == 2 ? 2 : 1) * BAND_VECTORS;
+    size_t column = 0;
+    for (; column + wide * LANES <= p->columns; column += wide * LANES)
+        multiply_steps_tile(rows, wide, p, first, column);
+    for (; column < p->columns; column += BAND_UNIT)
+        multiply_steps_tile(rows, BAND_VECTORS, p, first, column);
+}
+
+static void multiply_steps(const step_product *p)
+{
+    const size_t whole = p->count - p->count % TILE_ROWS;
+    for (size_t column = 0; column < p->columns; column += BAND_UNIT)
+        for (size_t first = 0; first < whole; first += TILE_ROWS)
+            multiply_steps_tile(TILE_ROWS, BAND_VECTORS, p, first, column);
+    if (whole < p->count)
+        WITH_CONSTANT_ROWS(p->count - whole, TILE_ROWS - 1, multiply_last_steps, p, whole);
+}
+
+/* From the gates' sums. In short loops, so that the processor can overlap their long chains. */
+INLINE void lstm_cell(size_t band, lstm_step step)
+{
+    for (size_t g = 0; g < LSTM_GATES; g++) {
+        const float scale = g == GATE_CANDIDATE ? 2 : 1; /* tanh x = 2 sigmoid(2x) - 1 */
+        for (float *at = step.gates + g * band; at < step.gates + (g + 1) * band; at += LANES)
+            vec_store(at, vec_fma(logistic2(vec_load(at) * (scale * (float)-M_LOG2E)), splat(scale),
+                                  splat(1 - scale)));
+    }
+    for (size_t j = 0; j < band; j += LANES) {
+        const float *gate = step.gates + j;
+        const size_t cell = STATE_CELL * band + j, peak = STATE_PEAK * band + j;
+        const vec c =
+            vec_fma(vec_load(gate + GATE_FORGET * band), vec_load(step.before + cell),
+                    vec_load(gate + GATE_INPUT * band) * vec_load(gate + GATE_CANDIDATE * band));
+        const vec h = vec_load(gate + GATE_OUTPUT * band) * vec_tanh(c);
+        vec_store(step.after + j, h);
+        vec_store(step.after + cell, c);
+        vec_store(step.after + peak, vec_max(vec_load(step.before + peak), h));
     }
 }
 
-/* A vector of units' weights stays in L1 while the steps go by. */
 static void lstm(const lstm_layer *l, const lstm_step *steps, size_t count)
 {
-    for (size_t j = 0; j < l->band; j += LANES)
-        for (size_t i = 0; i < count; i += LSTM_ROWS)
-            WITH_CONSTANT_ROWS(min_size(LSTM_ROWS, count - i), LSTM_ROWS, lstm_units, l, steps + i,
-                               j);
+    step_product p;
+    p.w = l->by_unit;
+    p.depth = l->units;
+    p.columns = LSTM_GATES * l->band;
+    for (const lstm_step *end = steps + count; steps < end; steps += p.count) {
+        p.count = min_size(STEP_GROUP, (size_t)(end - steps));
+        for (size_t i = 0; i < p.count; i++) {
+            p.x[i] = steps[i].before;
+            p.base[i] = steps[i].input;
+            p.y[i] = steps[i].gates;
+        }
+        multiply_steps(&p);
+        for (size_t i = 0; i < p.count; i++)
+            lstm_cell(l->band, steps[i]);
+    }
 }
 
 INLINE void vec_add_to(float *to, vec v)
@@ -138,38 +175,20 @@ INLINE void lstm_cell_backward(size_t band, const lstm_step *step, const lstm_gr
     }
 }
 
-/* That gradient, for BAND_UNIT units from `j` on. */
-INLINE void lstm_units_backward(size_t rows, const lstm_layer *l, const lstm_gradients *d, size_t j)
-{
-    enum { VECTORS = BAND_UNIT / LANES };
-    vec sums[TILE_ROWS][VECTORS];
-    EACH (i, rows)
-        EACH (v, VECTORS)
-            sums[i][v] = splat(0);
-    const float *w = l->by_gate + j;
-#pragma GCC unroll 2
-    for (size_t k = 0; k < LSTM_GATES * l->band; k++, w += l->band) {
-        vec weights[VECTORS];
-        EACH (v, VECTORS)
-            weights[v] = vec_load(w + v * LANES);
-        EACH (i, rows) {
-            const vec d_sum = splat(d[i].sums[k]);
-            EACH (v, VECTORS)
-                sums[i][v] = vec_accumulate(sums[i][v], d_sum, weights[v]);
-        }
-    }
-    EACH (i, rows)
-        EACH (v, VECTORS)
-            vec_add_to(d[i].before + j + v * LANES, sums[i][v]);
-}
-
 static void lstm_backward(const lstm_layer *l, const lstm_step *steps, const lstm_gradients *d,
                           size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        lstm_cell_backward(l->band, &steps[i], &d[i]);
-    for (size_t j = 0; j < l->band; j += BAND_UNIT)
-        for (size_t i = 0; i < count; i += TILE_ROWS)
-            WITH_CONSTANT_ROWS(min_size(TILE_ROWS, count - i), TILE_ROWS, lstm_units_backward, l,
-                               d + i, j);
+    step_product p;
+    p.w = l->by_gate;
+    p.depth = LSTM_GATES * l->band;
+    p.columns = l->band;
+    for (size_t first = 0; first < count; first += p.count) {
+        p.count = min_size(STEP_GROUP, count - first);
+        for (size_t i = 0; i < p.count; i++) {
+            lstm_cell_backward(l->band, &steps[first + i], &d[first + i]);
+            p.x[i] = d[first + i].sums;
+            p.base[i] = p.y[i] = d[first + i].before;
+        }
+        multiply_steps(&p);
+    }
 }

@@ -149,7 +149,7 @@ typedef struct {
     lstm_layer layer;
     trie trie;
     state_ring states;
-    tensor gates;     /* for each node but the first; without data unless the pass is recording */
+    tensor gates;     /* for each node but the first; its rows go round as the states' do */
     lstm_step *steps; /* room for a level */
 } walk;
 
@@ -160,7 +160,7 @@ static size_t list_steps(const walk *w, const word_batch *b, size_t level)
     for (size_t node = t->levels[level]; node < t->levels[level + 1]; node++)
         *step++ = (lstm_step){b->projections[t->rows[node]] + w->direction * w->gates.columns,
                               state_of(w->states, t->parents[node]), state_of(w->states, node),
-                              w->gates.data ? tensor_row(w->gates, node - 1) : NULL};
+                              tensor_row(w->gates, (node - 1) & w->states.mask)};
     return (size_t)(step - w->steps);
 }
 
@@ -187,13 +187,13 @@ static const void *forward_lstm(pass *p, const word_net *net, const word_batch *
     walk *walks = pass_alloc(p, DIRECTIONS, sizeof *walks);
     for (size_t d = 0; !p->failed && d < DIRECTIONS; d++) {
         const trie t = trie_of(p, b, d);
-        const size_t gates = LSTM_GATES * net->band;
+        const state_ring states = ring_for(p, net, b, p->recording ? t.nodes : 0);
         walks[d] = (walk){
             .direction = d,
             .layer = {net->maps[d].by_unit, net->maps[d].by_gate, net->shape.units, net->band},
             .trie = t,
-            .states = ring_for(p, net, b, p->recording ? t.nodes : 0),
-            .gates = p->recording ? tensor_new(p, t.nodes - 1, gates) : (tensor){.columns = gates},
+            .states = states,
+            .gates = tensor_new(p, states.rows.rows, LSTM_GATES * net->band),
             .steps = pass_alloc(p, b->texts.count, sizeof(lstm_step)),
         };
     }
@@ -240,8 +240,9 @@ static void walk_backward(const kernel_set *kernels, const walk *w, const word_b
 static void add_product(pass *p, const word_net *net, tensor d, tensor x, size_t columns,
                         float *gradient)
 {
-    const tensor product = tensor_zeros(p, d.columns, x.columns);
-    add_outer_products(p, d, x, product.data, x.columns);
+    const tensor turned = tensor_zeros(p, x.columns, d.columns);
+    add_outer_products(p, x, d, turned.data, d.columns); /* this way round, less is transposed */
+    const tensor product = tensor_transpose(p, turned);
     for (size_t row = 0; !p->failed && row < LSTM_GATES * net->shape.units; row++)
         add_scaled(gradient + row * columns, 1, tensor_row(product, banded(net, row)), columns);
 }
@@ -277,7 +278,7 @@ static tensor backward_lstm(pass *p, const word_net *net, const word_batch *b, c
     walk_gradients gradients[DIRECTIONS];
     for (size_t d = 0; d < DIRECTIONS; d++)
         gradients[d] =
-            (walk_gradients){ring_for(p, net, b, 0), tensor_new(p, walks[d].gates.rows, gates),
+            (walk_gradients){ring_for(p, net, b, 0), tensor_new(p, walks[d].trie.nodes - 1, gates),
                              tensor_zeros(p, b->row_count, gates),
                              pass_alloc(p, b->texts.count, sizeof(lstm_gradients))};
     if (p->failed || b->row_count == 0)

@@ -25,7 +25,7 @@ void window_peaks_match_the_scalar_twin(trial *t)
     }
 }
 
-enum { MOST_STEPS = 13 };
+enum { MOST_STEPS = 55 };
 
 /* Where one set's results go. */
 typedef struct {
@@ -52,8 +52,8 @@ static lstm_results run_lstm(trial *t, const kernel_set *kernels, const lstm_lay
 
 void lstm_matches_the_scalar_twin_whatever_the_neighbours(trial *t)
 {
-    for (size_t count = 1; count <= MOST_STEPS; count++) {
-        const size_t units = 6 * count - 3, band = round_up(units, BAND_UNIT);
+    for (size_t count = 1; count <= MOST_STEPS; count += count < 13 ? 1 : 42) {
+        const size_t units = 6 * (count % 14) + 1, band = round_up(units, BAND_UNIT);
         const size_t gates = LSTM_GATES * band, state = STATE_BANDS * band;
         const lstm_layer l = {random_floats(t, band * gates, 0.1f),
                               random_floats(t, band * gates, 0.1f), units, band};
