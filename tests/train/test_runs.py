@@ -58,14 +58,44 @@ def test_it_stops_early_and_warns_when_stuck(sanitized, command):
     assert "no better than chance" in done.stderr
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_chance_is_that_of_the_rows_that_were_run(sanitized, command, seed):
+    """The text tells nothing. Some splits hold less of the rare class, and so have a lower loss."""
+    data = [("a film", int(i % 8 == 0)) for i in range(96)]
+    epochs = sanitized.json(*command("--epochs", 3, "--validation", 0.2, "--seed", seed, data=data))
+    assert all(epoch["stuck"] for epoch in epochs)
+
+
+def test_a_last_step_that_ruins_the_weights_is_not_saved(sanitized, command, tmp_path):
+    flags = ["--batch-size", 999, "--validation", 0]
+    assert "not finite" in sanitized.run(*command(*flags, rate=1e39), status=1).stderr
+    assert not (tmp_path / "run/model.safetensors").exists()
+
+
+def test_a_collapse_in_the_last_step_counts_as_stuck(sanitized, command, tmp_path):
+    """The epoch is one step: the loss before it is low, and its decay wipes the weights."""
+    sanitized.run(*command("--epochs", 10, "--batch-size", 8, output="good"))
+    flags = ["--batch-size", 999, "--validation", 0, "--weight-decay", 1e5]
+    arguments = command(*flags, rate=1e-5)
+    arguments[2] = tmp_path / "good"
+    (epoch,) = sanitized.json(*arguments)
+    assert epoch["loss"] < 0.5 and epoch["stuck"]
+
+
 def heed_ctrl_c():
     """A shell starts background jobs, maybe these tests, with it ignored."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_resumes_bit_for_bit(buckler, command, tmp_path, stop):
-    flags = ["--epochs", 6, "--batch-size", 2, "--loss", "marg-contr", "--patience", 0]
+PLAIN = ["--epochs", 6]
+ATTACKED = ["--epochs", 2, "--adversarial", "pgd", "--epsilon", 0.01, "--steps", 2]
+
+
+@pytest.mark.parametrize(
+    "stop, kind", [(signal.SIGINT, PLAIN), (signal.SIGKILL, PLAIN), (signal.SIGKILL, ATTACKED)]
+)
+def test_a_stopped_run_resumes_bit_for_bit(buckler, command, tmp_path, stop, kind):
+    flags = [*kind, "--batch-size", 2, "--loss", "marg-contr", "--patience", 0]
     whole = buckler.json(*command(*flags, "--threads", 1, output="whole"))
 
     state, stops = tmp_path / "run/training.state", 0
@@ -91,6 +121,8 @@ def test_a_stopped_run_resumes_bit_for_bit(buckler, command, tmp_path, stop):
 
     assert stops > 0
     assert weights(tmp_path / "run") == weights(tmp_path / "whole")
+    centres = [(tmp_path / run / "training.centres").read_bytes() for run in ("run", "whole")]
+    assert centres[0] == centres[1]
     again = buckler.json(*command(*flags))
     assert [epoch["loss"] for epoch in again] == [epoch["loss"] for epoch in whole]
     assert not list((tmp_path / "run").glob("*.incomplete"))
