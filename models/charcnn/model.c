@@ -6,6 +6,7 @@
 #include "io/cell.h"
 #include "io/file.h"
 #include "io/json_write.h"
+#include "models/charcnn/first_weights.h"
 #include "models/charcnn/input.h"
 #include "models/class_names.h"
 
@@ -250,7 +251,11 @@ static bool start_training(model *m, const training_start *start, trainable *out
     b.fresh = &(rng){start->seed};
     uint64_t hash;
     if (!runtime_init(&m->runtime, start->isa, start->threads, err) ||
-        !charcnn_bind(&m->net, b, &m->runtime) || !refresh(m, err) || !fingerprint(m, &hash, err))
+        !charcnn_bind(&m->net, b, &m->runtime))
+        return false;
+    if (!m->checkpoint && m->net.table.names.count == 0)
+        start_as_bag_of_ngrams(&m->net);
+    if (!refresh(m, err) || !fingerprint(m, &hash, err))
         return false;
     *out = (trainable){
         .model = m,
@@ -313,7 +318,7 @@ static bool open_trainable(const char *source, const training_start *start, trai
 const model_kind charcnn_kind = {
     .model_type = "charcnn",
     .is_preset = is_charcnn_preset,
-    .defaults = {.learning_rate = 5e-4, .epochs = 8, .batch_size = 128},
+    .defaults = {.learning_rate = 1e-3, .epochs = 4, .batch_size = 128},
     .reads_tables = true,
     .open_classifier = open_classifier,
     .open_trainable = open_trainable,

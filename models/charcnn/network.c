@@ -74,7 +74,7 @@ bool charcnn_bind(charcnn *net, binder b, const runtime *r)
             bind_relu_layer(&b, "conv", i + 1, s.channels, stages[i].taps * s.channels, &l->taps) &&
             convolution_init(l, stages[i].taps, stages[i].pooled, r->kernels, b.memory, b.err);
     }
-    last.deviation = 0.1 / sqrt((double)s.dense); /* so that training starts from even odds */
+    last.deviation = sqrt(1 / (double)s.dense);
     return ok &&
            bind_relu_layer(&b, "dense", 1, s.dense, final_positions(net) * s.channels,
                            &net->flat.whole) &&
