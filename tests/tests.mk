@@ -21,6 +21,7 @@ sanitized/%:
 test:
 	@$(PACKAGES) install test
 	@scripts/venv "$(VENV)" tests/requirements.txt
+	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps
 	@echo "Building." && $(MAKE) -s $(PARALLEL) all
 	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS)
 	./buckler download

@@ -1,0 +1,31 @@
+/* What the readers of lexicons share. */
+#pragma once
+
+#include "base/arena.h"
+
+/* No lexicon holds a longer word. */
+enum { WORD_MAX_BYTES = 255 };
+
+/* Takes what precedes the first `mark` off *rest, and the mark; all of it if there is none. */
+static inline str take_until(str *rest, char mark)
+{
+    const char *found = memchr(rest->data, mark, rest->size);
+    const str taken = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
+    *rest = str_slice(*rest, taken.size + (found != NULL), rest->size);
+    return taken;
+}
+
+/* Without the whitespace around it, and without the quotes that a spreadsheet may have added. */
+str trimmed(str field);
+
+typedef struct {
+    char data[WORD_MAX_BYTES + 4];
+} word_room;
+
+/* The word in lower case, in `room`. It is cut once it is longer than WORD_MAX_BYTES. */
+str lower_case(str word, word_room *room);
+
+/* Visits the lines of a text file that are not blank. They are UTF-8, and live in `memory`. An
+ * error gains the file and the row. */
+bool read_each_line(const char *path, arena *memory,
+                    bool (*visit)(void *context, str line, error *err), void *context, error *err);
