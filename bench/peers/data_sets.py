@@ -10,7 +10,8 @@ from typing import NamedTuple
 from peers.contest import BenchError
 from peers.models import CACHE
 
-FOLDER = Path(os.environ.get("BUCKLER_DATA") or CACHE.parent / "data")
+FOLDER = Path(os.environ.get("BUCKLER_DATA") or CACHE.parent / "data").absolute()
+UNSW_TRAINING = "unsw_nb15/train.csv.gz"
 
 
 class Row(NamedTuple):
@@ -57,8 +58,15 @@ def sst2() -> DataSet:
 
 
 def long_reviews(characters: int) -> DataSet:
-    training, test = (
-        [row for row in _text_and_label(name) if len(row.text) >= characters]
-        for name in ("imdb/train.csv.gz", "imdb/test.csv.gz")
-    )
-    return DataSet(f"IMDB at {characters:,} characters", 2, training, test)
+    rows = [row for row in _text_and_label("imdb/train.csv.gz") if len(row.text) >= characters]
+    return DataSet(f"IMDB at {characters:,} characters", 2, rows, [])
+
+
+def unsw_nb15() -> DataSet:
+    """The features lie between `id` and the two targets."""
+    (header, *training), (_, *test) = _records(UNSW_TRAINING), _records("unsw_nb15/test.csv.gz")
+
+    def rows(records: list[list[str]]) -> list[Row]:
+        return [Row("\t".join(record[1:-2]), int(record[-1])) for record in records]
+
+    return DataSet("UNSW-NB15", 2, rows(training), rows(test), tuple(header[1:-2]))

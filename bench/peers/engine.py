@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ SUB_BATCH_TOKENS = 400
 
 # Phrases in the variants of PyTorch's twins.
 ONE_HOT = "one-hot"
+FULLY_PADDED = "fully padded"
 STOCK_MALLOC = "stock malloc"
 PASS_ROWS = 32
 ACCUMULATING = f"gradients summed over passes of {PASS_ROWS}"
@@ -37,8 +38,12 @@ class Options(NamedTuple):
         return int(os.environ["OMP_NUM_THREADS"]) // self.streams
 
 
+def map_on(streams: int) -> Callable[..., Iterator[Any]]:
+    return ThreadPoolExecutor(streams).map if streams > 1 else map
+
+
 def on_streams(forward: Callable[[Ids], Floats], streams: int) -> Model:
-    run_each = ThreadPoolExecutor(streams).map if streams > 1 else map
+    run_each = map_on(streams)
     return lambda batches: np.concatenate(list(run_each(forward, batches)))
 
 

@@ -121,10 +121,11 @@ static job *open_job(worker *w, int argc, char **argv, error *err)
         const buckler_status status = buckler_tokenizer_open(argv[3], &w->tokenizer, &cause);
         return succeeded(status, &cause, err) ? tokenize : NULL;
     }
-    if (str_is(name, "predict")) {
+    if (str_is(name, "predict") || str_is(name, "attack")) {
         const buckler_status status =
             buckler_victim_open(argv[3], &w->options, &w->pipeline.victim, &cause);
-        return succeeded(status, &cause, err) ? predict : NULL;
+        job *run = str_is(name, "predict") ? predict : attack_rows;
+        return succeeded(status, &cause, err) ? run : NULL;
     }
     if (str_is(name, "start") || str_is(name, "train")) {
         w->model = argv[3];

@@ -23,6 +23,6 @@ typedef bool job(worker *w, const json *request, error *err);
 buckler_text *texts_of(worker *w, const json *list, error *err);
 void print_answer(const worker *w);
 
-job write_untrained;
+job attack_rows, write_untrained;
 /* It stays inside one call of buckler_train, and answers each later request with an epoch. */
 job train_by_epoch;

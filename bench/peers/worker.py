@@ -3,13 +3,14 @@
 Like worker.c, it prints its version once it is ready, and then answers each line of its input.
 Every line is JSON. An answer is {"seconds": time spent, "output": [numbers]}.
 
-| Job      | Request                         | Output            |
-| classify | batches, each of rows of ids    | all logits        |
-| detect   | texts, to be scored one by one  | each text's score |
-| tokenize | texts                           | all ids           |
-| predict  | texts, batch_size               | all logits        |
-| train    | a job, of which it runs an epoch | none             |
-| start    | a job (Buckler only)            | none              |
+| Job      | Request                                                | Output                    |
+| classify | batches, each of rows of ids                           | all logits                |
+| detect   | texts, to be scored one by one                         | each text's score         |
+| tokenize | texts                                                  | all ids                   |
+| predict  | {texts, batch_size}                                    | all logits                |
+| attack   | {texts, labels, epsilon, step_size, steps, batch_size} | 1 for each row that stood |
+| train    | a job, of which it runs one epoch                      | none                      |
+| start    | a job (Buckler only)                                   | none                      |
 
 A job has texts, labels, classes, columns, batch_size and output, a folder. `start` writes there the
 untrained model, with the vocabulary or encoding of those texts. `train` is sent one job throughout.
@@ -81,6 +82,19 @@ def predict(_: str, options: Options) -> Job:
     return answer
 
 
+def attack(_: str, options: Options) -> Job:
+    from peers.twins.pgd import Attacker
+
+    attacker = Attacker(options)
+
+    def answer(request: Any) -> tuple[float, list[float]]:
+        rows = attacker.read(request["texts"])
+        seconds, standing = _timed(lambda: attacker.attack(rows, request))
+        return seconds, standing.tolist()
+
+    return answer
+
+
 def train(_: str, options: Options) -> Job:
     from peers.twins.running import Trainer
 
@@ -100,7 +114,7 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     name, peer, precision, variant, streams, model, *mlm = sys.argv[1:]
-    jobs: list[Callable[..., Job]] = [classify, detect, tokenize, predict, train]
+    jobs: list[Callable[..., Job]] = [classify, detect, tokenize, predict, attack, train]
     open_job = {f.__name__: f for f in jobs}[name]
     job = open_job(peer, Options(model, precision, variant, int(streams)), *mlm)
     print(json.dumps(importlib.metadata.version(peer)), file=answers)

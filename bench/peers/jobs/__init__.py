@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from peers.contest import Venue
-from peers.jobs import detection, encoder, learning, tokenizing, whole_process
+from peers.jobs import detection, encoder, gradient_attack, learning, tokenizing, whole_process
 from peers.report import Table
 
 JOBS: dict[str, Callable[[Venue], Table]] = {
@@ -13,5 +13,7 @@ JOBS: dict[str, Callable[[Venue], Table]] = {
     "memory": whole_process.memory,
     "tokenize": tokenizing.run,
     "charcnn": learning.charcnn,
+    "pgd": gradient_attack.run,
+    "words": learning.words,
     "fine-tune": learning.fine_tune,
 }

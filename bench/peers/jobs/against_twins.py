@@ -2,12 +2,24 @@
 
 import random
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
-from peers.contest import BUCKLER, TITLES, Entry, Setup, Venue, Worker, near_best, progress, race
+from peers.contest import (
+    BUCKLER,
+    TITLES,
+    BenchError,
+    Entry,
+    Setup,
+    Venue,
+    Worker,
+    near_best,
+    progress,
+    race,
+)
 from peers.data_sets import DataSet, Row
 from peers.engine import STOCK_MALLOC
 from peers.report import Comparison, Peaks, results_of
@@ -16,7 +28,7 @@ OURS = Setup(BUCKLER, "fp32")
 MOST_ERROR = 1e-3
 
 # PyTorch's variants, each with the goal for its row. Those without one are there for comparison.
-Goals = dict[str, float | None]
+Goals = Mapping[str, float | None]
 
 
 def _torch(variant: str, streams: int = 1) -> Setup:
@@ -34,14 +46,14 @@ def _job(data: DataSet, rows: list[Row], batch_size: int, output: str) -> Any:
     }
 
 
-def _scratch(venue: Venue) -> tempfile.TemporaryDirectory[str]:
+def scratch(venue: Venue) -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="model.", dir=venue.build / "bench")
 
 
 @contextmanager
 def untrained(venue: Venue, preset: str, data: DataSet) -> Iterator[str]:
     """The folder of the model that training on the whole data set would start from."""
-    with _scratch(venue) as folder:
+    with scratch(venue) as folder:
         with venue.worker("start", OURS, preset) as worker:
             worker.ask(_job(data, data.training, 1, folder))
         yield folder
@@ -49,6 +61,38 @@ def untrained(venue: Venue, preset: str, data: DataSet) -> Iterator[str]:
 
 def sample(rows: list[Row], count: int) -> list[Row]:
     return random.Random(0).sample(rows, count)
+
+
+class Check(NamedTuple):
+    """The arguments of Worker.check."""
+
+    request: Any
+    expected: list[float]
+    columns: int
+    most: float
+
+
+def _in_batches(worker: Worker, size: int) -> Entry:
+    return Entry(worker, lambda request: [{**request, "batch_size": size}], f", batches of {size}")
+
+
+def fastest_twin(
+    venue: Venue,
+    stack: ExitStack,
+    job: str,
+    model: str,
+    variant: str,
+    sizes: list[int],
+    check: Check,
+) -> Entry:
+    """A heat picks the batch size and the streams. The workers last as long as the stack."""
+    field = []
+    for streams in sorted({1, venue.threads}):
+        worker = stack.enter_context(venue.worker(job, _torch(variant, streams), model))
+        field += [_in_batches(worker, size) for size in sizes]
+        [request] = field[-1].requests(check.request)
+        worker.check(*check._replace(request=request))
+    return near_best(race(field, lambda: check.request, 1), 1)[0]
 
 
 def _comparisons(
@@ -69,46 +113,37 @@ class Match:
     def _case(self, what: str) -> str:
         return f"{self.title}, {self.data.title}, {what}"
 
-    def _draws(self, count: int) -> list[list[str]]:
-        """One to warm up, and one for each round. No text comes twice, as Buckler's victim would
-        remember its answer."""
-        texts = list({" ".join(r.text.lower().split()): r.text for r in self.data.test}.values())
-        random.Random(0).shuffle(texts)
-        count = min(count, len(texts) // (self.venue.rounds + 1))
-        return [texts[turn * count :][:count] for turn in range(self.venue.rounds + 1)]
+    def _draws(self, count: int) -> list[Any]:
+        """A half-sized one for the heat, and one for each round. No text comes twice, as Buckler's
+        victim would remember its answer."""
+        distinct = {" ".join(row.text.lower().split()): row.text for row in self.data.training}
+        sizes = [count // 2] + self.venue.rounds * [count]
+        if len(distinct) < sum(sizes):
+            raise BenchError(f"found {len(distinct)} distinct texts, expected {sum(sizes)}")
+        texts = iter(random.Random(0).sample([*distinct.values()], sum(sizes)))
+        return [{"texts": [*islice(texts, size)]} for size in sizes]
 
     def inference(self, count: int, batch_sizes: list[int], goals: Goals) -> Iterator[Comparison]:
-        """A heat picks each variant's batch size and streams."""
         venue, case = self.venue, self._case("inference")
         if not venue.wants(case):
             return
         probe, *draws = self._draws(count)
-
-        def entry(worker: Worker, size: int | None = None) -> Entry:
-            manner = f", batches of {size}" if size else ""
-            return Entry(worker, lambda texts: [{"texts": texts, "batch_size": size}], manner)
-
         with ExitStack() as stack:
-            finalists = [entry(stack.enter_context(venue.worker("predict", OURS, self.model)))]
-            expected = finalists[0].worker.ask(*finalists[0].requests(probe))[1]
-            for variant in goals:
-                field = []
-                for streams in sorted({1, venue.threads}):
-                    setup = _torch(variant, streams)
-                    worker = stack.enter_context(venue.worker("predict", setup, self.model))
-                    field += [entry(worker, size) for size in batch_sizes]
-                    [request] = field[-1].requests(probe)
-                    worker.check(request, expected, self.data.classes, MOST_ERROR)
-                finalists.append(near_best(race(field, lambda: probe, 1), 1)[0])
+            ours = stack.enter_context(venue.worker("predict", OURS, self.model))
+            check = Check(probe, ours.ask(probe)[1], self.data.classes, MOST_ERROR)
+            finalists = [Entry(ours, lambda request: [request])] + [
+                fastest_twin(venue, stack, "predict", self.model, variant, batch_sizes, check)
+                for variant in goals
+            ]
             progress(f"predict: timing {case}")
             seconds = race(finalists, iter(draws).__next__, venue.rounds)
-        yield from _comparisons(case, seconds, goals, len(probe))
+        yield from _comparisons(case, seconds, goals, count)
 
     @contextmanager
     def _trainer(self, setup: Setup, rows: list[Row], batch_size: int) -> Iterator[Entry]:
         """After one epoch, which warms it up."""
         with (
-            _scratch(self.venue) as output,
+            scratch(self.venue) as output,
             self.venue.worker("train", setup, self.model) as worker,
         ):
             job = _job(self.data, rows, batch_size, output)

@@ -2,7 +2,7 @@
 
 from peers.contest import Venue
 from peers.data_sets import DataSet, Row, ag_news, long_reviews, sst2
-from peers.engine import ACCUMULATING, ONE_HOT
+from peers.engine import ACCUMULATING, FULLY_PADDED, ONE_HOT
 from peers.jobs.against_twins import Match, sample, untrained
 from peers.models import BERT, load_tokenizer
 from peers.report import Table
@@ -25,6 +25,24 @@ def charcnn(venue: Venue) -> Table:
             table.rows.extend(match.training(rows, batch, {best: training, ONE_HOT: None}))
             table.rows.extend(match.inference(256, [16, 64], {best: inference, ONE_HOT: None}))
             table.rows.extend(match.memory(rows, batch, {best: 2, f"{best}, {ACCUMULATING}": None}))
+    return table
+
+
+def words(venue: Venue) -> Table:
+    batch, best = 128, "least padding"
+    table = Table(
+        "Word models",
+        f"Texts/s. Training is in batches of {batch}. PyTorch pads as little as leaves the model "
+        "the same,\nor else fully, to 128 words, as TextAttack does.",
+    )
+    for data in (ag_news(), sst2()):
+        rows = sample(data.training, 6 * batch)
+        for preset, title, inference in [("wordcnn", "Word-CNN", 15), ("lstm", "LSTM", 4)]:
+            with untrained(venue, preset, data) as model:
+                match = Match(venue, title, model, data)
+                table.rows.extend(match.training(rows, batch, {best: 3, FULLY_PADDED: None}))
+                goals = {best: inference, FULLY_PADDED: None}
+                table.rows.extend(match.inference(2048, [32, 128], goals))
     return table
 
 

@@ -70,3 +70,28 @@ class TextCharCNN(CharCNN):
         windows = ids.unfold(1, FIRST_TAPS, 1) + torch.arange(FIRST_TAPS) * (BLANK + 1)
         sums = embedding_bag(windows.flatten(0, 1), rows, mode="sum")
         return self.classify(sums.view(*windows.shape[:2], -1))
+
+
+class TableCharCNN(CharCNN):
+    """One channel: the numeric columns, scaled to [0, 1], then the others, one-hot."""
+
+    def __init__(self, model: str) -> None:
+        super().__init__(model)
+        self.numeric = sum("categories" not in column for column in self.config["columns"])
+
+    def encode(self, text: str) -> Encoded:
+        numbers, marks = [], []
+        for column, cell in zip(self.config["columns"], text.split("\t"), strict=True):
+            if "categories" in column:
+                marks += [category == cell for category in column["categories"]]
+            else:
+                span = column["maximum"] - column["minimum"]
+                numbers.append((float(cell) - column["minimum"]) / span if span else 0)
+        values = np.array(numbers + marks, np.float32).clip(0, 1)
+        return np.pad(values, (0, self.config["length"] - len(values)))
+
+    def collate(self, texts: list[Encoded]) -> torch.Tensor:
+        return torch.from_numpy(np.stack(texts))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return self.classify(x.unfold(1, FIRST_TAPS, 1).contiguous() @ self.first.weight)

@@ -5,21 +5,30 @@ Nothing is compiled: the time goes to oneDNN and MKL, and torch.compile only add
 
 import ctypes
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy
 
-from peers.engine import ACCUMULATING, ONE_HOT, PASS_ROWS, STOCK_MALLOC, Floats, Options
+from peers.engine import (
+    ACCUMULATING,
+    FULLY_PADDED,
+    ONE_HOT,
+    PASS_ROWS,
+    STOCK_MALLOC,
+    Floats,
+    Options,
+    map_on,
+)
 from peers.twins.charcnn import TextCharCNN
 from peers.twins.twin import Encoded, Twin, read_config
+from peers.twins.words import LSTM, WordCNN
 
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
 
 
-def _open(options: Options, classes: int = 2) -> Twin:
+def prepare_process(options: Options) -> None:
     torch.set_flush_denormal(True)  # before there are other threads, which inherit it
     torch.set_num_threads(options.threads)
     if STOCK_MALLOC not in options.variant:
@@ -28,8 +37,14 @@ def _open(options: Options, classes: int = 2) -> Twin:
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, -1)
 
-    if read_config(options.model)["model_type"] == "charcnn":
+
+def _open(options: Options, classes: int = 2) -> Twin:
+    prepare_process(options)
+    kind = read_config(options.model)["model_type"]
+    if kind == "charcnn":
         return TextCharCNN(options.model, ONE_HOT in options.variant)
+    if kind in ("wordcnn", "lstm"):
+        return (LSTM if kind == "lstm" else WordCNN)(options.model, FULLY_PADDED in options.variant)
     from peers.twins.encoder import Encoder
 
     return Encoder(options.model, classes)
@@ -38,7 +53,7 @@ def _open(options: Options, classes: int = 2) -> Twin:
 def predictor(options: Options) -> Callable[[list[str], int], Floats]:
     """From texts and a batch size to logits. Texts of like length share a batch."""
     twin = _open(options).eval()
-    run_each = ThreadPoolExecutor(options.streams).map if options.streams > 1 else map
+    run_each = map_on(options.streams)
 
     def forward(texts: list[Encoded]) -> torch.Tensor:
         with torch.inference_mode():

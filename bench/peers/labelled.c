@@ -64,6 +64,40 @@ bool write_untrained(worker *w, const json *request, error *err)
     return ok;
 }
 
+/* The first report comes once the weights are read and the rows are encoded. */
+static bool note_start(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    (void)what;
+    (void)done;
+    (void)total;
+    double *started = context;
+    *started = fmin(*started, clock_seconds());
+    return true;
+}
+
+bool attack_rows(worker *w, const json *request, error *err)
+{
+    const buckler_gradient_attack pgd = {
+        .recipe = "pgd",
+        .epsilon = json_number(json_get(request, "epsilon"), 0),
+        .step_size = json_number(json_get(request, "step_size"), 0),
+        .steps = (size_t)json_integer(json_get(request, "steps"), 0),
+    };
+    double started = INFINITY;
+    buckler_gradient_job g = {&pgd, 1, .progress = {note_start, &started}};
+    if (!read_examples(w, request, &g.examples, err))
+        return false;
+    buckler_fate *fates = arena_alloc(&w->memory, g.examples.count, sizeof *fates, err);
+    buckler_error cause;
+    bool ok = fates && succeeded(buckler_attack_gradient(w->pipeline.victim, &g, &w->options, fates,
+                                                         NULL, &cause),
+                                 &cause, err);
+    w->seconds = clock_seconds() - started;
+    for (size_t i = 0; ok && i < g.examples.count; i++)
+        ok = array_push(&w->output, fates[i] <= BUCKLER_FATE_FLAT, err);
+    return ok;
+}
+
 typedef struct {
     worker *worker;
     double started;
