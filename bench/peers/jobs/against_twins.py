@@ -150,8 +150,11 @@ class Match:
             worker.ask(job)
             yield Entry(worker, lambda _: [job])
 
-    def training(self, rows: list[Row], batch_size: int, goals: Goals) -> Iterator[Comparison]:
-        """A round is an epoch. PyTorch takes the rows in order, and Buckler shuffles them."""
+    def training(
+        self, rows: list[Row], batch_size: int, goals: Goals, memory_goals: Goals
+    ) -> Iterator[Comparison | Peaks]:
+        """A round is an epoch. PyTorch takes the rows in order, and Buckler shuffles them. There
+        must be two steps or more, as PyTorch has no moments until the end of its first."""
         case = self._case("training")
         if not self.venue.wants(case):
             return
@@ -160,19 +163,11 @@ class Match:
             entries = [stack.enter_context(self._trainer(s, rows, batch_size)) for s in setups]
             progress(f"train: timing {case}")
             seconds = race(entries, lambda: None, self.venue.rounds)
+            ours = entries[0].worker.peak_bytes()
         yield from _comparisons(case, seconds, goals, len(rows))
 
-    def memory(self, rows: list[Row], batch_size: int, goals: Goals) -> Iterator[Peaks]:
-        """Takes two steps or more, as the optimizer's moments may not exist during the first.
-        PyTorch gets the stock malloc here, which is slower but holds less."""
-        case = self._case("peak MB")
-        if not self.venue.wants(case):
-            return
-        with self._trainer(OURS, rows, batch_size) as entry:
-            entry.worker.ask(*entry.requests(None))  # so that it has saved once
-            ours = entry.worker.peak_bytes()
-        for variant, goal in goals.items():
-            setup = _torch(f"{variant}, {STOCK_MALLOC}")
+        for variant, goal in memory_goals.items():
+            setup = _torch(f"{variant}, {STOCK_MALLOC}")  # which is slower, but holds less
             with self._trainer(setup, rows, batch_size) as entry:
                 theirs = entry.worker.peak_bytes()
-            yield Peaks(case, ours, theirs, TITLES[setup.package], str(setup), goal)
+            yield Peaks(f"{case}, peak MB", ours, theirs, TITLES[setup.package], str(setup), goal)

@@ -18,13 +18,13 @@ def charcnn(venue: Venue) -> Table:
         f"Texts/s of the small model, which trains in batches of {batch}. PyTorch's first "
         "convolution looks up its weights,\nor else is the textbook's, over one-hot columns.",
     )
+    memory = {best: 2, f"{best}, {ACCUMULATING}": None}
     for data, training, inference in [(ag_news(), 6, 6), (long_reviews(CHARACTERS), 2, 1.5)]:
         rows = sample(data.training, 2 * batch)
         with untrained(venue, "charcnn", data) as model:
             match = Match(venue, "Char-CNN", model, data)
-            table.rows.extend(match.training(rows, batch, {best: training, ONE_HOT: None}))
+            table.rows.extend(match.training(rows, batch, {best: training, ONE_HOT: None}, memory))
             table.rows.extend(match.inference(256, [16, 64], {best: inference, ONE_HOT: None}))
-            table.rows.extend(match.memory(rows, batch, {best: 2, f"{best}, {ACCUMULATING}": None}))
     return table
 
 
@@ -40,9 +40,9 @@ def words(venue: Venue) -> Table:
         for preset, title, inference in [("wordcnn", "Word-CNN", 15), ("lstm", "LSTM", 4)]:
             with untrained(venue, preset, data) as model:
                 match = Match(venue, title, model, data)
-                table.rows.extend(match.training(rows, batch, {best: 3, FULLY_PADDED: None}))
+                table.rows.extend(match.training(rows, batch, {best: 3, FULLY_PADDED: None}, {}))
                 goals = {best: inference, FULLY_PADDED: None}
-                table.rows.extend(match.inference(2048, [32, 128], goals))
+                table.rows.extend(match.inference(2048, [16, 32, 64], goals))
     return table
 
 
@@ -68,6 +68,5 @@ def fine_tune(venue: Venue) -> Table:
         rows = _length_grouped(data, batch, steps)
         tokens = sum(map(len, load_tokenizer(BERT).encode_batch([row.text for row in rows])))
         match = Match(venue, f"BERT-base, {tokens / len(rows):.0f} tokens a text", BERT, data)
-        table.rows.extend(match.training(rows, batch, {best: 1.3}))
-        table.rows.extend(match.memory(rows, batch, {best: 1}))
+        table.rows.extend(match.training(rows, batch, {best: 1.3}, {best: 1}))
     return table

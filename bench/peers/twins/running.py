@@ -1,6 +1,6 @@
 """Inference and training with a twin. A variant is a list of phrases: see engine.py.
 
-Nothing is compiled: the time goes to oneDNN and MKL, and torch.compile only adds to it.
+Nothing is compiled: the time goes to oneDNN and MKL, which torch.compile calls just the same.
 """
 
 import ctypes

@@ -29,7 +29,7 @@ MARKS = re.escape(
 WORD = re.compile(rf"[^\s{MARKS}]+|\S")
 
 # A shuffled batch is mostly padding, so training runs its texts in groups of like length.
-GROUP_TEXTS = 32
+GROUP_TEXTS = 16
 PADDING = -1  # as a place: the last of a batch's ids
 
 
