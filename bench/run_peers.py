@@ -33,7 +33,8 @@ def main() -> None:
         print(report.heading(venue), flush=True)
         for name in options.jobs or JOBS:
             tables.append(JOBS[name](venue))
-            print(report.markdown(tables[-1]), flush=True)
+            if tables[-1].rows:
+                print(report.markdown(tables[-1]), flush=True)
             results.write_text(report.as_json(venue, tables))
     except BenchError as error:
         sys.exit(f"bench-peers: {error}")
