@@ -14,10 +14,9 @@ enum { MARKER_BYTES = sizeof UNKNOWN_MARKER - 1 };
 
 /* ---- Reading texts ---- */
 
-static bool is_marker_at(str text, size_t at)
+bool is_marker(str word)
 {
-    const str rest = str_slice(text, at, text.size);
-    return str_starts_with(rest, UNKNOWN_MARKER) || str_starts_with(rest, PADDING_MARKER);
+    return str_is(word, UNKNOWN_MARKER) || str_is(word, PADDING_MARKER);
 }
 
 /* Where the word at `start` ends. *plain says that lowering its case would change nothing. */
@@ -31,7 +30,7 @@ static size_t word_end(const word_list *l, str text, size_t start, bool *plain)
             return at;
         size_t next = at;
         const int32_t c = utf8_next(text, &next);
-        if (c == '[' && is_marker_at(text, at))
+        if (c == '[' && is_marker(str_slice(text, at, min_size(at + MARKER_BYTES, text.size))))
             return at == start ? at + MARKER_BYTES : at;
         if (l->splits_punctuation && is_punctuation(c))
             return at == start ? next : at;
@@ -103,7 +102,7 @@ typedef struct {
 static bool count_word(census *c, str word, error *err)
 {
     int32_t id;
-    if (word.size > TOKEN_MAX_BYTES || is_marker_at(word, 0) ||
+    if (word.size > TOKEN_MAX_BYTES || is_marker(word) ||
         (c->counts.count == VOCABULARY_MAX_TOKENS && map_get(&c->seen.ids, word) == MAP_ABSENT))
         return true;
     if (!find_or_append(&c->seen, word, &id, err) ||

@@ -26,6 +26,9 @@ void word_list_free(word_list *l);
 bool word_list_read(const word_list *l, str text, size_t most, id_array *ids, bool *truncated,
                     error *err);
 
+/* [UNK] or [PAD]. */
+bool is_marker(str word);
+
 /* A text, word by word. The caller frees the scratch. */
 typedef struct {
     str text;

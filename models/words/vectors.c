@@ -15,16 +15,13 @@ static void scale_to_unit_length(float *vector, size_t width)
 /* MAP_ABSENT if there is no room for it, or if no text could be split into that word. */
 static bool find_or_admit(word_list *list, str written, size_t most_words, int32_t *id, error *err)
 {
-    *id = MAP_ABSENT;
-    error ignored;
-    if (!token_check(written, &ignored))
-        return true;
     word_cursor c = {.text = written};
-    str word;
-    bool ok = word_list_next(list, &c, &word, err);
-    if (ok && c.at == written.size && word.size > 0 &&
-        (*id = map_get(&list->words.ids, word)) == MAP_ABSENT &&
-        list->words.tokens.count < most_words && word.size == written.size) {
+    str word = {0};
+    error ignored;
+    bool ok = !token_check(written, &ignored) || word_list_next(list, &c, &word, err);
+    const bool whole = ok && c.at == written.size && word.size > 0 && !is_marker(word);
+    *id = whole ? map_get(&list->words.ids, word) : MAP_ABSENT;
+    if (whole && *id == MAP_ABSENT && list->words.tokens.count < most_words) {
         *id = (int32_t)list->words.tokens.count;
         ok = vocabulary_append(&list->words, word, err);
     }
