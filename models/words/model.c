@@ -170,13 +170,13 @@ static bool is_lstm(const char *name)
 }
 
 /* Either opens both models: a folder says which it holds. */
-#define WORD_KIND(type, test, rate)                                            \
-    {                                                                          \
-        .model_type = (type), .is_preset = (test),                             \
-        .defaults = {.learning_rate = (rate), .epochs = 3, .batch_size = 128}, \
-        .reads_vectors = true, .open_classifier = open_classifier,             \
-        .open_trainable = open_trainable,                                      \
+#define WORD_KIND(type, test)                                                \
+    {                                                                        \
+        .model_type = (type), .is_preset = (test),                           \
+        .defaults = {.learning_rate = 3e-3, .epochs = 3, .batch_size = 128}, \
+        .reads_vectors = true, .open_classifier = open_classifier,           \
+        .open_trainable = open_trainable,                                    \
     }
 
-const model_kind word_cnn_kind = WORD_KIND("wordcnn", is_word_cnn, 2e-3);
-const model_kind lstm_kind = WORD_KIND("lstm", is_lstm, 4e-3);
+const model_kind word_cnn_kind = WORD_KIND("wordcnn", is_word_cnn);
+const model_kind lstm_kind = WORD_KIND("lstm", is_lstm);
