@@ -80,7 +80,7 @@ def test_a_row_must_withstand_the_training_loss_too(buckler, table, table_file, 
     "recipe, norm, unit", [("fgsm", "linf", 3e-4), ("bim", "l2", 2e-3), ("mim", "linf", 3e-4)]
 )
 def test_an_encoder(sanitized, tmp_path, recipe, norm, unit):
-    """Its config.json has dropout, which must be off."""
+    """Its dropout must be off. The texts are repeated until each thread has passes of its own."""
     draw = random.Random(0)
     texts = [" ".join(draw.sample(tiny_models.WORDS, draw.randint(2, 8))) for _ in range(40)]
     model, tokenizer = tiny_models.build(num_labels=3, num_hidden_layers=1)
@@ -92,7 +92,7 @@ def test_an_encoder(sanitized, tmp_path, recipe, norm, unit):
         part.save_pretrained(tmp_path / "victim")
     data = tmp_path / "texts.tsv"
     rows = zip(texts, labels.tolist(), strict=True)
-    data.write_text("text\tlabel\n" + "".join(f"{text}\t{label}\n" for text, label in rows))
+    data.write_text("text\tlabel\n" + 5 * "".join(f"{text}\t{label}\n" for text, label in rows))
 
     embedded = model.double().get_input_embeddings()(inputs.input_ids).detach()
 
@@ -105,6 +105,6 @@ def test_an_encoder(sanitized, tmp_path, recipe, norm, unit):
         int(reference.survivors(forward, x0, labels, recipe, e, norm=norm).sum()) for e in epsilons
     ]
     assert len(set(expected)) >= 3
-    assert (
-        counts(sanitized, tmp_path / "victim", data, recipe, epsilons, "--norm", norm) == expected
-    )
+    flags = ["--norm", norm, "--threads", 2]
+    found = counts(sanitized, tmp_path / "victim", data, recipe, epsilons, *flags)
+    assert found == [5 * count for count in expected]

@@ -47,7 +47,7 @@ def test_the_table_and_the_file_agree_with_predict(sanitized, command, victim, t
 
 
 def test_threads_and_neighbours_change_nothing(buckler, command, table_file, tmp_path):
-    """One short step leaves much to the random start. The long file is shared out among threads."""
+    """One short step leaves much to the random start."""
     header, *rows = table_file.read_text().splitlines(keepends=True)
     (tmp_path / "long.csv").write_text("".join([header, *rows[::-1] * 3]))
     flags = ["--steps", 1, "--step-size", 0.04, "--restarts", 2]
