@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include "io/data_folder.h"
 #include "io/lines.h"
 
 /* Python gives it a combining dot, so it must not become a plain "i". */
@@ -59,4 +60,10 @@ bool read_each_line(const char *path, arena *memory,
             ok = FAIL_AT_ROW(err, &r, r.at.rows);
     lines_close(&r);
     return ok;
+}
+
+const char *lexicon_path(arena *memory, const char *name, error *err)
+{
+    const char *folder = data_path(memory, "lexicon", err);
+    return folder ? arena_format(memory, err, "%s/%s", folder, name) : NULL;
 }

@@ -29,3 +29,6 @@ str lower_case(str word, word_room *room);
  * error gains the file and the row. */
 bool read_each_line(const char *path, arena *memory,
                     bool (*visit)(void *context, str line, error *err), void *context, error *err);
+
+/* A file in the data folder's lexicon/. The path lives in `memory` and need not exist. */
+const char *lexicon_path(arena *memory, const char *name, error *err);

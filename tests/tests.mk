@@ -23,7 +23,8 @@ test:
 	@scripts/venv "$(VENV)" tests/requirements.txt
 	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps
 	@echo "Building." && $(MAKE) -s $(PARALLEL) all
-	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS)
+	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS) \
+	    build/sanitize/tests/lexicon/look_up
 	./buckler download
 	@scripts/run-tests $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
 	    "$(MAKE) -s $(PARALLEL) test-emulated" '"$(VENV)/bin/pytest" -q -rfEs'
