@@ -10,6 +10,10 @@ typedef struct {
     size_t size;
 } str;
 
+typedef struct {
+    size_t start, end; /* bytes */
+} span;
+
 /* For printf("%.*s", STR_ARGS(s)). */
 #define STR_ARGS(s) (int)(s).size, (s).data
 

@@ -16,10 +16,6 @@ typedef struct {
 } mlmd;
 
 typedef struct {
-    size_t start, end; /* bytes */
-} span;
-
-typedef struct {
     double score; /* S; 1 if no word was checked */
     int label;
     int rival_label; /* the other label that the fills gave most often; `label` if they gave none */

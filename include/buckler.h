@@ -41,6 +41,7 @@ extern "C" {
 #define BUCKLER_VERSION "0.1.0"
 #define BUCKLER_DEFAULT_VICTIM "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 #define BUCKLER_DEFAULT_MLM "FacebookAI/roberta-base"
+#define BUCKLER_DEFAULT_EMBEDDER "sentence-transformers/all-MiniLM-L6-v2"
 
 typedef enum {
     BUCKLER_OK,
@@ -301,6 +302,91 @@ buckler_status buckler_calibrate(buckler_detector *detector, const buckler_text 
                                  size_t count, double fpr, const char *guard,
                                  const buckler_progress *progress, buckler_calibration *out,
                                  buckler_error *err);
+
+/* ---- Attacking texts ---- */
+
+typedef struct {
+    const char *name, *summary;
+    bool needs_embedder, needs_mlm;
+} buckler_recipe;
+
+/* By its name, or by that of TextAttack's class. The first gives false past the last recipe. */
+bool buckler_recipe_at(size_t index, buckler_recipe *out);
+buckler_status buckler_recipe_find(const char *name, buckler_recipe *out, buckler_error *err);
+
+typedef struct buckler_attacker buckler_attacker;
+
+/* docs/attacks.md explains each. The handles must outlive the attacker. */
+typedef struct {
+    const char *recipe;
+    const char *synonyms, *stop_words; /* paths of files that replace the recipe's own */
+    buckler_embedder *embedder;        /* with any recipe, it gives the successes' similarity */
+    buckler_mlm *mlm;
+
+    bool has_target;
+    int target;              /* the label to reach, in place of any wrong one */
+    double min_confidence;   /* the least probability of that label */
+    buckler_detector *guard; /* a success must also pass it; it needs a threshold */
+
+    size_t query_budget; /* for each text */
+    double time_budget;  /* seconds for each text */
+    uint64_t seed;
+    int threads;
+} buckler_attack_options;
+
+buckler_status buckler_attacker_open(buckler_victim *victim, const buckler_attack_options *options,
+                                     buckler_attacker **out, buckler_error *err);
+void buckler_attacker_close(buckler_attacker *attacker);
+
+/* A sentence for each substitute that it uses for a part of the published recipe; NULL past the
+ * last. It lives as long as the attacker. */
+const char *buckler_attacker_departure(const buckler_attacker *attacker, size_t index);
+
+enum { BUCKLER_NO_LABEL = -1 };
+
+typedef struct {
+    const buckler_text *texts;
+    const int *labels; /* the true ones, or BUCKLER_NO_LABEL; NULL takes the victim's own answers */
+    size_t count;
+    uint64_t first_row; /* the place of texts[0] in the whole input, which seeds its attack */
+    buckler_progress progress;
+} buckler_attack_rows;
+
+typedef enum {
+    BUCKLER_ATTACK_SUCCESSFUL,
+    BUCKLER_ATTACK_FAILED, /* the search ran out of words */
+    BUCKLER_ATTACK_OUT_OF_QUERIES,
+    BUCKLER_ATTACK_OUT_OF_TIME,
+    BUCKLER_ATTACK_SKIPPED, /* there is nothing to do: the victim is wrong already */
+    BUCKLER_ATTACK_NO_WORDS,
+    BUCKLER_ATTACK_UNLABELLED,
+    BUCKLER_ATTACK_TOO_LONG, /* over 64 KiB */
+} buckler_attack_status;
+
+typedef struct {
+    size_t start, end;        /* bytes of the original */
+    buckler_text replacement; /* a part of the perturbed text */
+} buckler_edit;
+
+typedef struct {
+    buckler_attack_status status;
+    buckler_text perturbed; /* after a failure, the last attempt */
+    buckler_edit *edits;    /* in order */
+    size_t edit_count;
+    int true_label, original_label, perturbed_label; /* the last two are the victim's, in fp32 */
+    float original_confidence, perturbed_confidence; /* their probabilities */
+    float original_score, perturbed_score;           /* the goal's; NAN without a true label */
+    float similarity;  /* the cosine of a success with its original, or NAN */
+    float guard_score; /* of the perturbed text if it fools the victim, or NAN */
+    size_t queries, guard_queries;
+    size_t words, changed_words;
+} buckler_attack_result;
+
+/* Fills results[0..rows->count), which the caller releases. Short of a time budget, a result
+ * depends on the options, its text, label and row, and on nothing else. */
+buckler_status buckler_attack(const buckler_attacker *attacker, const buckler_attack_rows *rows,
+                              buckler_attack_result *results, buckler_error *err);
+void buckler_attack_results_release(buckler_attack_result *results, size_t count);
 
 /* ---- Gradient attacks ---- */
 

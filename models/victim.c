@@ -102,6 +102,11 @@ const char *const *victim_label_names(const victim *v, size_t *count)
     return v->deciding_output == NO_OUTPUT ? v->c.output_names : v->no_and_yes;
 }
 
+int victim_deciding_output(const victim *v)
+{
+    return v->deciding_output;
+}
+
 bool victim_require_logits(const victim *v, const char *purpose, error *err)
 {
     return (v->c.offers & OFFERS_LOGITS) ||

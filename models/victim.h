@@ -43,6 +43,9 @@ const classifier *victim_classifier(const victim *v);
 /* One for each output; or no and yes, where one sigmoid output decides. */
 const char *const *victim_label_names(const victim *v, size_t *count);
 
+/* That output, or -1. */
+int victim_deciding_output(const victim *v);
+
 /* Each fails with a message that says what `purpose` lacks. The second refuses a multi-label victim
  * with no label chosen, whose answer is not one label. */
 bool victim_require_logits(const victim *v, const char *purpose, error *err);

@@ -1,0 +1,113 @@
+#include "attacks/recipes.h"
+
+#include <strings.h>
+
+#include "attacks/searches.h"
+#include "base/numbers.h"
+
+static const recipe recipes[] = {
+    {
+        .name = "pwws",
+        .class_name = "PWWSRen2019",
+        .summary = "WordNet's synonyms, by weighted saliency",
+        .synonyms = SYNONYMS_WORDNET,
+        .transformations = {{swap_synonyms}},
+        .search = search_by_weighted_saliency,
+    },
+    {
+        .name = "textfooler",
+        .class_name = "TextFoolerJin2019",
+        .summary = "near words that keep the part of speech and the meaning",
+        .synonyms = SYNONYMS_COUNTERFITTED,
+        .transformations = {{swap_neighbours, .most = 50}},
+        .constraints = {.stop_list = STOP_LIST_TEXTFOOLER,
+                        .word_cosine = 0.5F,
+                        .same_part_of_speech = true,
+                        .sentence = {.cosine = 0.78F, .window = 15, .against_previous = true}},
+        .search = search_by_deletion,
+    },
+    {
+        .name = "textbugger",
+        .class_name = "TextBuggerLi2018",
+        .summary = "typos, homoglyphs and near words that keep the meaning",
+        .synonyms = SYNONYMS_COUNTERFITTED,
+        .transformations = {{insert_character, .interior = true, .letters = " "},
+                            {delete_character, .interior = true},
+                            {transpose_characters, .interior = true},
+                            {swap_homoglyph, .everywhere = true},
+                            {swap_neighbours, .most = 5}},
+        .constraints = {.sentence = {.cosine = 0.7F}},
+        .search = search_by_deletion,
+    },
+    {
+        .name = "deepwordbug",
+        .class_name = "DeepWordBugGao2018",
+        .summary = "random typos, within an edit distance of 30",
+        .transformations = {{transpose_characters},
+                            {substitute_character},
+                            {delete_character},
+                            {insert_character}},
+        .constraints = {.edit_distance = 30},
+        .search = search_by_unknown,
+    },
+    {
+        .name = "bae",
+        .class_name = "BAEGarg2019",
+        .summary = "a masked LM's words that keep the part of speech and the meaning",
+        .transformations = {{swap_fills, .most = 50}},
+        .constraints = {.same_part_of_speech = true, .sentence = {.cosine = 0.88F, .window = 15}},
+        .search = search_by_deletion,
+    },
+    {
+        .name = "pruthi",
+        .class_name = "Pruthi2019",
+        .summary = "the best single typo inside a word",
+        .transformations = {{transpose_characters, .interior = true, .everywhere = true},
+                            {delete_character, .interior = true, .everywhere = true},
+                            {insert_character, .interior = true, .everywhere = true},
+                            {swap_adjacent_key, .interior = true, .everywhere = true}},
+        .constraints = {.shortest_word = 4},
+        .search = search_one_word,
+    },
+    {
+        .name = "invisible",
+        .summary = "zero-width characters and homoglyphs",
+        .transformations = {{insert_zero_width, .everywhere = true},
+                            {swap_homoglyph, .everywhere = true}},
+        .search = search_by_unknown,
+    },
+};
+
+const recipe *recipe_at(size_t index)
+{
+    return index < COUNT_OF(recipes) ? &recipes[index] : NULL;
+}
+
+const recipe *recipe_named(const char *name, error *err)
+{
+    for (const recipe *r = recipes; name && r < recipes + COUNT_OF(recipes); r++)
+        if (strcasecmp(name, r->name) == 0 || strcasecmp(name, r->class_name ?: r->name) == 0)
+            return r;
+    buffer names = {0};
+    bool listed = true;
+    for (size_t i = 0; listed && i < COUNT_OF(recipes); i++)
+        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", recipes[i].name);
+    if (listed)
+        error_set(err, ERROR_USAGE, "found the recipe \"%.40s\", expected one of %s", name ?: "",
+                  names.items);
+    array_free(&names);
+    return NULL;
+}
+
+bool recipe_needs_embedder(const recipe *r)
+{
+    return r->constraints.sentence.cosine > 0;
+}
+
+bool recipe_needs_mlm(const recipe *r)
+{
+    for (size_t i = 0; i < MOST_TRANSFORMATIONS; i++)
+        if (r->transformations[i].propose == swap_fills)
+            return true;
+    return false;
+}
