@@ -25,14 +25,14 @@ static bool open_thesaurus(text_attack *a, const char *path, error *err)
     return a->thesaurus;
 }
 
-bool text_attack_open(text_attack *a, const char *synonyms, const char *stop_list, error *err)
+bool text_attack_open(text_attack *a, const char *synonyms, const char *stop_file, error *err)
 {
     const recipe *r = a->recipe;
     if (recipe_needs_embedder(r) && !a->embedder)
         return FAIL(err, ERROR_USAGE, "%s needs a sentence encoder", r->name);
     if (recipe_needs_mlm(r) && !a->mlm)
         return FAIL(err, ERROR_USAGE, "%s needs a masked language model", r->name);
-    return (stop_list ? stop_words_load(&a->stop_words, stop_list, err)
+    return (stop_file ? stop_words_load(&a->stop_words, stop_file, err)
                       : stop_words_builtin(&a->stop_words, r->constraints.stop_list, err)) &&
            open_thesaurus(a, synonyms, err) &&
            (!r->constraints.same_part_of_speech || (a->tagger = tagger_open(err)));

@@ -30,7 +30,7 @@ typedef struct {
 } text_attack;
 
 /* Each path is NULL, or a file that replaces the recipe's own lexicon. Close *a even on failure. */
-bool text_attack_open(text_attack *a, const char *synonyms, const char *stop_list, error *err);
+bool text_attack_open(text_attack *a, const char *synonyms, const char *stop_file, error *err);
 void text_attack_close(text_attack *a);
 
 /* In place of a true label. */

@@ -4,7 +4,7 @@ static const flag flag_model = {
     .name = "model",
     .argument = "MODEL",
     .help = "the encoder",
-    .fallback = "sentence-transformers/all-MiniLM-L6-v2",
+    .fallback = BUCKLER_DEFAULT_EMBEDDER,
 };
 
 static bool open_embedder(job *j, error *err)
