@@ -31,18 +31,27 @@ static buckler_verdict judge(const buckler_detector_info *info, const mlmd_resul
     };
 }
 
-buckler_status buckler_detect(buckler_detector *detector, const buckler_text *texts, size_t count,
-                              buckler_verdict *verdicts, buckler_error *err)
+buckler_status buckler_detect_pairs(buckler_detector *detector, const buckler_text *texts,
+                                    buckler_partners partners, size_t count,
+                                    buckler_verdict *verdicts, buckler_error *err)
 {
     error cause;
     arena memory = {0};
-    const str *checked = checked_texts(texts, count, &memory, &cause);
-    mlmd_result *results = checked ? arena_alloc(&memory, count, sizeof *results, &cause) : NULL;
-    const bool ok = results && mlmd_score(&detector->mlmd, checked, count, results, &cause);
+    text_list checked;
+    mlmd_result *results = arena_alloc(&memory, count, sizeof *results, &cause);
+    const bool ok = results && detector_check_side(detector, partners, &cause) &&
+                    check_pairs(texts, partners, count, &memory, &checked, &cause) &&
+                    mlmd_score(&detector->mlmd, checked, results, &cause);
     for (size_t i = 0; ok && i < count; i++)
         verdicts[i] = judge(&detector->info, &results[i]);
     arena_free(&memory);
     return status_of(ok, &cause, err);
+}
+
+buckler_status buckler_detect(buckler_detector *detector, const buckler_text *texts, size_t count,
+                              buckler_verdict *verdicts, buckler_error *err)
+{
+    return buckler_detect_pairs(detector, texts, (buckler_partners){0}, count, verdicts, err);
 }
 
 void buckler_verdicts_release(buckler_verdict *verdicts, size_t count)

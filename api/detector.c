@@ -112,6 +112,8 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
     const guard_file *guard = o->guard           ? &stored
                               : o->has_threshold ? NULL
                                                  : shipped_guard_for(&d->guard);
+    d->calibrated = guard;
+    SET_TEXT(d->guard.fixed, stored.fixed);
     d->info.has_threshold = guard || o->has_threshold;
     d->info.threshold = guard ? guard->threshold : o->threshold;
     return encoder_prepare(d->mlmd.mlm, d->mlmd.probes, err);
@@ -130,6 +132,22 @@ buckler_status buckler_detector_open(buckler_victim *v, buckler_mlm *mlm,
         *out = NULL;
     }
     return status_of(ok, &cause, err);
+}
+
+static const char *describe_side(const char *fixed)
+{
+    return !*fixed                       ? "single texts"
+           : strcmp(fixed, "first") == 0 ? "pairs with the first text fixed"
+                                         : "pairs with the second text fixed";
+}
+
+bool detector_check_side(const buckler_detector *d, buckler_partners partners, error *err)
+{
+    return !d->calibrated || strcmp(d->guard.fixed, fixed_side(partners)) == 0 ||
+           FAIL(err, ERROR_USAGE,
+                "the threshold was calibrated on %s, not on %s: calibrate on those, or give "
+                "--threshold",
+                describe_side(d->guard.fixed), describe_side(fixed_side(partners)));
 }
 
 void buckler_detector_close(buckler_detector *detector)

@@ -22,7 +22,7 @@ static bool find_gap(str text, edit *gap, error *err)
     for (size_t at = 0; at + MASK_SIZE <= text.size; at++) {
         const str here = str_slice(text, at, at + MASK_SIZE);
         if (str_is(here, "<mask>") || str_is(here, "[MASK]")) {
-            *gap = (edit){text, at, at + MASK_SIZE, str_of("")};
+            *gap = (edit){text, at, at + MASK_SIZE, .replacement = str_of("")};
             masks++;
         }
     }

@@ -38,3 +38,17 @@ const str *checked_texts(const buckler_text *texts, size_t count, arena *memory,
     }
     return checked;
 }
+
+bool check_pairs(const buckler_text *texts, buckler_partners partners, size_t count, arena *memory,
+                 text_list *out, error *err)
+{
+    *out = (text_list){checked_texts(texts, count, memory, err), NULL, count};
+    if (!out->texts || !partners.texts)
+        return out->texts;
+    const str *fixed = checked_texts(partners.texts, count, memory, err);
+    partner *all = fixed ? arena_alloc(memory, count, sizeof *all, err) : NULL;
+    for (size_t i = 0; all && i < count; i++)
+        all[i] = (partner){fixed[i], partners.come_first};
+    out->partners = all;
+    return all;
+}

@@ -30,6 +30,7 @@ struct buckler_embedder {
 struct buckler_detector {
     mlmd mlmd;
     guard_file guard; /* what this detector is; calibrating fills in the rest of a copy */
+    bool calibrated;  /* its threshold is a guard's, and so holds only with that guard's `fixed` */
     buckler_detector_info info;
 };
 
@@ -51,6 +52,19 @@ static inline precision precision_asked(buckler_precision asked)
 
 /* The texts, each checked, in `memory`; NULL on failure. */
 const str *checked_texts(const buckler_text *texts, size_t count, arena *memory, error *err);
+
+/* The same, with their partners. */
+bool check_pairs(const buckler_text *texts, buckler_partners partners, size_t count, arena *memory,
+                 text_list *out, error *err);
+
+/* As a guard file writes it. */
+static inline const char *fixed_side(buckler_partners partners)
+{
+    return !partners.texts ? "" : partners.come_first ? "first" : "second";
+}
+
+/* Fails if the detector's guard was calibrated with other partners, or with none. */
+bool detector_check_side(const buckler_detector *d, buckler_partners partners, error *err);
 
 /* Takes over the classifier, even on failure. */
 bool victim_handle_open(const classifier *c, const char *name, const buckler_options *options,

@@ -62,12 +62,11 @@ buckler_victim_counts buckler_victim_count(const buckler_victim *handle)
     return (buckler_victim_counts){counts.queries, counts.passes};
 }
 
-static bool predict(buckler_victim *handle, const str *texts, size_t count,
-                    buckler_prediction *predictions, float *logits, float *probabilities,
-                    arena *memory, error *err)
+static bool predict(buckler_victim *handle, text_list texts, buckler_prediction *predictions,
+                    float *logits, float *probabilities, arena *memory, error *err)
 {
     victim *v = handle->victim;
-    const size_t outputs = handle->info.outputs;
+    const size_t outputs = handle->info.outputs, count = texts.count;
     if ((logits || probabilities) && !victim_require_logits(v, "this prediction", err))
         return false;
     edit *edits = arena_alloc(memory, count, sizeof *edits, err);
@@ -78,7 +77,7 @@ static bool predict(buckler_victim *handle, const str *texts, size_t count,
         return false;
 
     for (size_t i = 0; i < count; i++)
-        edits[i] = unedited(texts[i]);
+        edits[i] = unedited_at(texts, i);
     if (!victim_query(v, precision_asked(handle->asked), edits, count, logits, truncated, err))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -89,15 +88,24 @@ static bool predict(buckler_victim *handle, const str *texts, size_t count,
     return true;
 }
 
+buckler_status buckler_predict_pairs(buckler_victim *handle, const buckler_text *texts,
+                                     buckler_partners partners, size_t count,
+                                     buckler_prediction *predictions, float *logits,
+                                     float *probabilities, buckler_error *err)
+{
+    error cause;
+    arena memory = {0};
+    text_list checked;
+    const bool ok = check_pairs(texts, partners, count, &memory, &checked, &cause) &&
+                    predict(handle, checked, predictions, logits, probabilities, &memory, &cause);
+    arena_free(&memory);
+    return status_of(ok, &cause, err);
+}
+
 buckler_status buckler_predict(buckler_victim *handle, const buckler_text *texts, size_t count,
                                buckler_prediction *predictions, float *logits, float *probabilities,
                                buckler_error *err)
 {
-    error cause;
-    arena memory = {0};
-    const str *checked = checked_texts(texts, count, &memory, &cause);
-    const bool ok = checked && predict(handle, checked, count, predictions, logits, probabilities,
-                                       &memory, &cause);
-    arena_free(&memory);
-    return status_of(ok, &cause, err);
+    return buckler_predict_pairs(handle, texts, (buckler_partners){0}, count, predictions, logits,
+                                 probabilities, err);
 }

@@ -26,13 +26,25 @@ void buckler_tokenizer_close(buckler_tokenizer *handle)
     tokenizer_close((tokenizer *)handle);
 }
 
-static bool tokenize(const tokenizer *t, str text, buckler_tokens *tokens, error *err)
+static bool encode(const tokenizer *t, str text, buckler_partners partners, size_t index,
+                   id_array *ids, buckler_tokens *tokens, error *err)
+{
+    const size_t most = tokenizer_describe(t)->max_tokens;
+    if (!partners.texts)
+        return tokenizer_encode(t, text, most, ids, &tokens->truncated, err);
+    const str other = str_of_text(partners.texts[index]);
+    return text_check(other, err) &&
+           tokenizer_encode_pair(t, partners.come_first ? other : text,
+                                 partners.come_first ? text : other, most, ids, &tokens->typed,
+                                 &tokens->truncated, err);
+}
+
+static bool tokenize(const tokenizer *t, str text, buckler_partners partners, size_t index,
+                     buckler_tokens *tokens, error *err)
 {
     id_array ids = {0};
     *tokens = (buckler_tokens){0};
-    const bool ok =
-        text_check(text, err) &&
-        tokenizer_encode(t, text, tokenizer_describe(t)->max_tokens, &ids, &tokens->truncated, err);
+    const bool ok = text_check(text, err) && encode(t, text, partners, index, &ids, tokens, err);
     /* The last word may have run far past the cut. */
     int32_t *trimmed = ok ? reallocarray(ids.items, ids.count, sizeof *trimmed) : NULL;
     tokens->ids = trimmed ? trimmed : ids.items;
@@ -47,9 +59,10 @@ static int team_size(const buckler_options *options, size_t count)
     return options && options->threads > 0 ? options->threads : omp_get_max_threads();
 }
 
-buckler_status buckler_tokenize(const buckler_tokenizer *handle, const buckler_text *texts,
-                                size_t count, const buckler_options *options,
-                                buckler_tokens *tokens, buckler_error *err)
+buckler_status buckler_tokenize_pairs(const buckler_tokenizer *handle, const buckler_text *texts,
+                                      buckler_partners partners, size_t count,
+                                      const buckler_options *options, buckler_tokens *tokens,
+                                      buckler_error *err)
 {
     error cause;
     size_t first_failure = count;
@@ -57,7 +70,8 @@ buckler_status buckler_tokenize(const buckler_tokenizer *handle, const buckler_t
 #pragma omp parallel for num_threads(team_size(options, count)) schedule(dynamic, TEXTS_PER_TASK)
     for (size_t i = 0; i < count; i++) {
         error own;
-        if (tokenize((const tokenizer *)handle, str_of_text(texts[i]), &tokens[i], &own))
+        if (tokenize((const tokenizer *)handle, str_of_text(texts[i]), partners, i, &tokens[i],
+                     &own))
             continue;
 #pragma omp critical(tokenize_failure)
         if (i < first_failure) {
@@ -70,6 +84,14 @@ buckler_status buckler_tokenize(const buckler_tokenizer *handle, const buckler_t
     buckler_tokens_release(tokens, count);
     error_locate(&cause, "text %zu", first_failure + 1);
     return status_of(false, &cause, err);
+}
+
+buckler_status buckler_tokenize(const buckler_tokenizer *handle, const buckler_text *texts,
+                                size_t count, const buckler_options *options,
+                                buckler_tokens *tokens, buckler_error *err)
+{
+    return buckler_tokenize_pairs(handle, texts, (buckler_partners){0}, count, options, tokens,
+                                  err);
 }
 
 void buckler_tokens_release(buckler_tokens *tokens, size_t count)

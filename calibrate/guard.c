@@ -9,12 +9,19 @@
 
 static const char FORMAT_KEY[] = "buckler_guard";
 
-typedef enum { FIELD_STRING, FIELD_PRECISION, FIELD_COUNT, FIELD_NUMBER, FIELD_RATE } field_kind;
+typedef enum {
+    FIELD_STRING,
+    FIELD_PRECISION,
+    FIELD_SIDE,
+    FIELD_COUNT,
+    FIELD_NUMBER,
+    FIELD_RATE
+} field_kind;
 
 static const char *const expectations[] = {
     [FIELD_STRING] = "a short string",     [FIELD_PRECISION] = "\"fp32\" or \"int8\"",
     [FIELD_COUNT] = "a whole number",      [FIELD_NUMBER] = "a finite number",
-    [FIELD_RATE] = "a number from 0 to 1",
+    [FIELD_RATE] = "a number from 0 to 1", [FIELD_SIDE] = "\"first\" or \"second\"",
 };
 
 typedef struct {
@@ -34,6 +41,7 @@ static const guard_field fields[] = {
     {"victim_fingerprint", FIELD_STRING, MEMBER(victim.fingerprint)},
     {"mlm", FIELD_STRING, MEMBER(mlm.name)},
     {"mlm_fingerprint", FIELD_STRING, MEMBER(mlm.fingerprint)},
+    {"fixed", FIELD_SIDE, MEMBER(fixed)}, /* left out for single texts */
     {"threshold", FIELD_NUMBER, MEMBER(threshold)},
     {"asked_fpr", FIELD_RATE, MEMBER(asked_fpr)},
     {"measured_fpr", FIELD_RATE, MEMBER(measured_fpr)},
@@ -53,10 +61,14 @@ static bool read_field(const guard_field *field, const json *value, guard_file *
         const double number = *(double *)member = json_number(value, NAN);
         return field->kind == FIELD_RATE ? number >= 0 && number <= 1 : isfinite(number);
     }
+    if (field->kind == FIELD_SIDE && !value)
+        return true;
     if (!json_is(value, JSON_STRING) || value->text.size >= field->size ||
         strlen(value->text.data) < value->text.size)
         return false;
     memcpy(member, value->text.data, value->text.size + 1);
+    if (field->kind == FIELD_SIDE)
+        return str_is(value->text, "first") || str_is(value->text, "second");
     return field->kind == FIELD_STRING || str_is(value->text, "fp32") ||
            str_is(value->text, "int8");
 }
@@ -113,8 +125,9 @@ bool guard_save(const guard_file *guard, const char *path, error *err)
     buffer out = {0};
     bool ok = buffer_format(&out, err, "{\n  \"%s\": %d", FORMAT_KEY, GUARD_FORMAT);
     for (const guard_field *field = fields; ok && field < fields + COUNT_OF(fields); field++)
-        ok = buffer_format(&out, err, ",\n  \"%s\": ", field->key) &&
-             write_field(field, guard, &out, err);
+        if (field->kind != FIELD_SIDE || guard->fixed[0])
+            ok = buffer_format(&out, err, ",\n  \"%s\": ", field->key) &&
+                 write_field(field, guard, &out, err);
 
     /* What would not load must not replace a good file. */
     guard_file read_back;

@@ -18,6 +18,7 @@ typedef struct {
     size_t fills;      /* per word: the paper's k */
     char precision[8]; /* of the probes: "fp32" or "int8" */
     guard_model victim, mlm;
+    char fixed[8]; /* of sentence pairs, the side that was held: "first" or "second"; or empty */
     double threshold;
     double asked_fpr, measured_fpr;
     size_t texts; /* the clean texts that the threshold was chosen on */

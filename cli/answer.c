@@ -15,20 +15,24 @@ static void blame_row(const input *in, size_t number, error *err)
 }
 
 /* The library refuses a batch as a whole. Halving it finds the text to blame. */
-static bool answer_batch(job *j, const answerer *how, batch b, error *err)
+static bool answer_batch(job *j, const answerer *how, size_t first, size_t end, error *err)
 {
+    const input *in = &j->input;
+    if (first == end)
+        return output_flush(&j->output, err);
+    const batch b = {in->texts.items + first, in->rows.items + first, end - first,
+                     input_partners(in, first)};
     arena_reset(&j->scratch);
-    if (b.count == 0 || how->answer(j, b, err))
+    if (how->answer(j, b, err))
         return output_flush(&j->output, err);
     if (err->kind != ERROR_INPUT)
         return false;
     if (b.count == 1) {
-        blame_row(&j->input, b.rows[0].number, err);
+        blame_row(in, b.rows[0].number, err);
         return false;
     }
-    const size_t half = b.count / 2;
-    return answer_batch(j, how, (batch){b.texts, b.rows, half}, err) &&
-           answer_batch(j, how, (batch){b.texts + half, b.rows + half, b.count - half}, err);
+    const size_t middle = first + b.count / 2;
+    return answer_batch(j, how, first, middle, err) && answer_batch(j, how, middle, end, err);
 }
 
 static bool answer_all(job *j, const answerer *how, error *err)
@@ -44,7 +48,7 @@ static bool answer_all(job *j, const answerer *how, error *err)
         error bad_row;
         const bool readable = input_read_batch(in, size, &bad_row);
         const double started = clock_seconds();
-        if (!answer_batch(j, how, (batch){in->texts.items, in->rows.items, in->texts.count}, err))
+        if (!answer_batch(j, how, 0, in->texts.count, err))
             return false;
         if (!readable) {
             *err = bad_row;
@@ -77,4 +81,15 @@ bool answer_texts(const options *o, const answerer *how, void *state, error *err
     models_close(&j.models);
     input_close(&j.input);
     return ok;
+}
+
+void put_partner(page *p, buckler_partners partners, size_t index, bool before_text)
+{
+    if (!partners.texts || partners.come_first != before_text)
+        return;
+    if (!before_text)
+        put_cell(p, STYLE_FAINT, "  |  ", 0);
+    put_safe(p, str_of_text(partners.texts[index]));
+    if (before_text)
+        put_cell(p, STYLE_FAINT, "  |  ", 0);
 }

@@ -18,6 +18,7 @@ typedef struct {
     const buckler_text *texts;
     const row_info *rows;
     size_t count;
+    buckler_partners partners;
 } batch;
 
 typedef struct {
@@ -35,3 +36,6 @@ typedef struct {
 
 /* The rows before a bad one are answered, and the error names it. */
 bool answer_texts(const options *o, const answerer *how, void *state, error *err);
+
+/* Called before a text and after it, this shows the text's partner on the side where it belongs. */
+void put_partner(page *p, buckler_partners partners, size_t index, bool before_text);

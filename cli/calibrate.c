@@ -80,8 +80,9 @@ static bool calibrate(const options *o, input *in, models *m, error *err)
     const buckler_progress callback = progress_callback(&texts);
     buckler_calibration calibration;
     buckler_error cause;
-    return succeeded(buckler_calibrate(m->detector, in->texts.items, in->texts.count, fpr, guard,
-                                       &callback, &calibration, &cause),
+    return succeeded(buckler_calibrate_pairs(m->detector, in->texts.items, input_partners(in, 0),
+                                             in->texts.count, fpr, guard, &callback, &calibration,
+                                             &cause),
                      &cause, err) &&
            print_calibration(o, m, &calibration, err);
 }
@@ -109,7 +110,7 @@ const command calibrate_command = {
     .groups =
         GROUPS(OWN_FLAGS(&flag_fpr, &flag_victim, &flag_label, &flag_mlm, &flag_detector,
                          &flag_threshold, &flag_guard),
-               &input_flags,
+               &input_flags, &edited_pair_flags,
                (&(const flag_group){"Output", FLAGS(&flag_json, &flag_guard_output, &flag_force)}),
                &runtime_flags),
     .run = run,

@@ -67,7 +67,7 @@ static void begin_remark(page *p)
 }
 
 static void put_readable(page *p, const buckler_victim_info *victim, const buckler_verdict *v,
-                         str text)
+                         batch b, size_t index)
 {
     if (v->decision == BUCKLER_ADVERSARIAL)
         put_cell(p, STYLE_BAD, "adversarial", VERDICT_COLUMNS);
@@ -80,7 +80,10 @@ static void put_readable(page *p, const buckler_victim_info *victim, const buckl
     put(p, "  score %.3f  ", v->score);
     put_cell(p, STYLE_BOLD, victim->label_names[v->label], label_columns(victim));
     put(p, "  ");
-    put_marked(p, text, v->suspects, v->decision == BUCKLER_CLEAN ? 0 : v->suspect_count);
+    put_partner(p, b.partners, index, true);
+    put_marked(p, str_of_text(b.texts[index]), v->suspects,
+               v->decision == BUCKLER_CLEAN ? 0 : v->suspect_count);
+    put_partner(p, b.partners, index, false);
 
     if (v->decision == BUCKLER_ADVERSARIAL) {
         begin_remark(p);
@@ -104,14 +107,16 @@ static bool answer(job *j, batch b, error *err)
     const buckler_victim_info *victim = buckler_victim_describe(j->models.victim);
     buckler_verdict *verdicts = arena_alloc(&j->scratch, b.count, sizeof *verdicts, err);
     buckler_error cause;
-    if (!verdicts ||
-        !succeeded(buckler_detect(j->models.detector, b.texts, b.count, verdicts, &cause), &cause,
-                   err))
+    if (!verdicts || !succeeded(buckler_detect_pairs(j->models.detector, b.texts, b.partners,
+                                                     b.count, verdicts, &cause),
+                                &cause, err))
         return false;
     for (size_t i = 0; i < b.count; i++) {
-        const str text = {b.texts[i].data, b.texts[i].size};
-        (j->output.json ? put_json : put_readable)(row_begin(&j->output), victim, &verdicts[i],
-                                                   text);
+        page *p = row_begin(&j->output);
+        if (j->output.json)
+            put_json(p, victim, &verdicts[i], str_of_text(b.texts[i]));
+        else
+            put_readable(p, victim, &verdicts[i], b, i);
         row_end(&j->output, &j->models);
         state->flagged += verdicts[i].decision == BUCKLER_ADVERSARIAL;
     }
@@ -147,6 +152,6 @@ const command detect_command = {
     .example = "\"a long but gr3at movie\"",
     .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_mlm, &flag_detector,
                                &flag_threshold, &flag_guard),
-                     &input_flags, &output_flags, &runtime_flags),
+                     &input_flags, &edited_pair_flags, &output_flags, &runtime_flags),
     .run = run,
 };

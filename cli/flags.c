@@ -48,6 +48,26 @@ const flag_group input_flags = {
           &flag_label_column, &flag_limit),
 };
 
+const flag flag_pair_column = {
+    .name = "pair-column",
+    .argument = "COLUMN",
+    .help = "the second text of each pair: a name, or a number from 1. --text-column is the first",
+};
+const flag flag_pair = {
+    .name = "pair",
+    .argument = "TEXT",
+    .help = "the second text of every pair",
+};
+const flag flag_fixed = {
+    .name = "fixed",
+    .kind = FLAG_CHOICE,
+    .argument = "first|second",
+    .help = "the text of a pair that is left alone; by default the second",
+};
+const flag_group pair_flags = {"Sentence pairs", FLAGS(&flag_pair_column, &flag_pair)};
+const flag_group edited_pair_flags = {"Sentence pairs",
+                                      FLAGS(&flag_pair_column, &flag_pair, &flag_fixed)};
+
 const flag flag_json = {
     .name = "json",
     .kind = FLAG_SWITCH,

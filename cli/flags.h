@@ -10,6 +10,10 @@ extern const flag flag_input, flag_format, flag_header, flag_no_header, flag_tex
     flag_label_column, flag_limit;
 extern const flag_group input_flags;
 
+/* Sentence pairs. The second group is for commands that edit one side. */
+extern const flag flag_pair_column, flag_pair, flag_fixed;
+extern const flag_group pair_flags, edited_pair_flags;
+
 /* Where results go. */
 extern const flag flag_json, flag_output, flag_force;
 extern const flag_group output_flags;

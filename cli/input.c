@@ -22,6 +22,7 @@ bool open_table(const options *o, const char *path, table_options layout, table 
     layout.header = header ? HEADER_PRESENT : none ? HEADER_ABSENT : HEADER_GUESSED;
     layout.text_columns = option_text(o, &flag_text_column);
     layout.label_column = option_text(o, &flag_label_column);
+    layout.pair_column = option_text(o, &flag_pair_column);
     return table_open(path, &layout, out, err);
 }
 
@@ -31,9 +32,30 @@ static bool open_rows(const input *in, table **out, error *err)
     return open_table(in->options, option_text(in->options, &flag_input), layout, out, err);
 }
 
+static bool check_pair_flags(const options *o, error *err)
+{
+    const char *typed = option_text(o, &flag_pair);
+    const bool column = option_given(o, &flag_pair_column);
+    if (typed && column)
+        return FAIL(err, ERROR_USAGE, "found --pair and --pair-column, expected one of them");
+    if (column && o->operands.count > 0)
+        return FAIL(err, ERROR_USAGE, "--pair-column is for a file: give a typed text --pair TEXT");
+    if (!typed && !column && option_given(o, &flag_fixed))
+        return FAIL(err, ERROR_USAGE,
+                    "--fixed is for sentence pairs: give --pair-column or --pair");
+    return !typed || text_check(str_of(typed), err) || FAIL_AT(err, "--pair");
+}
+
+static bool first_is_fixed(const options *o)
+{
+    return option_given(o, &flag_fixed) && strcmp(option_text(o, &flag_fixed), "first") == 0;
+}
+
 static bool open_source(input *in, error *err)
 {
     const options *o = in->options;
+    if (!check_pair_flags(o, err))
+        return false;
     in->limit = SIZE_MAX;
     if (option_given(o, &flag_limit))
         in->limit = option_integer(o, &flag_limit);
@@ -71,8 +93,24 @@ void input_close(input *in)
     table_close(in->table);
     array_free(&in->texts);
     array_free(&in->rows);
+    array_free(&in->fixed);
     arena_free(&in->memory);
     arena_free(&in->encoding_memory);
+}
+
+/* Of a pair, *text is the first side, and becomes the one that is not fixed. */
+static bool add_fixed_side(input *in, const table_row *row, buckler_text *text, error *err)
+{
+    const char *typed = option_text(in->options, &flag_pair);
+    if (!typed && !row->pair.data)
+        return true;
+    const buckler_text first = *text;
+    const buckler_text second =
+        typed ? (buckler_text){typed, strlen(typed)}
+              : (buckler_text){arena_copy(&in->memory, row->pair, err), row->pair.size};
+    const bool swapped = first_is_fixed(in->options);
+    *text = swapped ? second : first;
+    return second.data && array_push(&in->fixed, swapped ? first : second, err);
 }
 
 static bool add_row(input *in, const table_row *row, error *err)
@@ -83,8 +121,9 @@ static bool add_row(input *in, const table_row *row, error *err)
         input_locate(in, row->number, err);
         return false;
     }
-    const buckler_text text = {arena_copy(&in->memory, row->text, err), row->text.size};
-    if (!text.data || !array_push(&in->rows, info, err) || !array_push(&in->texts, text, err))
+    buckler_text text = {arena_copy(&in->memory, row->text, err), row->text.size};
+    if (!text.data || !add_fixed_side(in, row, &text, err) || !array_push(&in->rows, info, err) ||
+        !array_push(&in->texts, text, err))
         return false;
     in->ended = ++in->taken == in->limit;
     return true;
@@ -94,7 +133,7 @@ static bool read_row(input *in, error *err)
 {
     if (!in->table) {
         const str operand = str_of(in->options->operands.items[in->taken]);
-        return add_row(in, &(table_row){operand, str_of(""), in->taken + 1}, err);
+        return add_row(in, &(table_row){operand, str_of(""), .number = in->taken + 1}, err);
     }
     const table_row *row;
     if (!table_next(in->table, &row, err))
@@ -105,12 +144,13 @@ static bool read_row(input *in, error *err)
 
 bool input_read_batch(input *in, size_t most, error *err)
 {
-    in->texts.count = in->rows.count = 0;
+    in->texts.count = in->rows.count = in->fixed.count = 0;
     arena_reset(&in->memory);
     for (size_t bytes = 0; read_row(in, err);) {
         if (in->ended)
             return true;
         bytes += in->texts.items[in->texts.count - 1].size;
+        bytes += in->fixed.count > 0 ? in->fixed.items[in->fixed.count - 1].size : 0;
         if (in->texts.count == most || bytes >= BATCH_BYTES ||
             (in->table && !table_ready(in->table)))
             return true;
@@ -124,6 +164,12 @@ bool input_read_all(input *in, error *err)
         if (!read_row(in, err))
             return false;
     return true;
+}
+
+buckler_partners input_partners(const input *in, size_t first)
+{
+    return (buckler_partners){in->fixed.count > 0 ? in->fixed.items + first : NULL,
+                              first_is_fixed(in->options)};
 }
 
 const char *input_name(const input *in)

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     ARRAY(buckler_text) texts; /* the current batch */
     ARRAY(row_info) rows;      /* one for each text */
+    ARRAY(buckler_text) fixed; /* of sentence pairs, the other side of each text */
     bool ended;
     const label_map *labels; /* set it to have the rows' labels read */
 
@@ -42,6 +43,9 @@ bool input_read_batch(input *in, size_t most, error *err);
 
 /* Makes one batch of all the texts. */
 bool input_read_all(input *in, error *err);
+
+/* Those of the batch's texts from `first` on. */
+buckler_partners input_partners(const input *in, size_t first);
 
 /* The file's name, or words that stand for it. */
 const char *input_name(const input *in);

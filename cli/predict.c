@@ -65,15 +65,17 @@ static void put_cells(page *p, str row)
     }
 }
 
-static void put_readable(page *p, const buckler_victim_info *victim, prediction_row row,
-                         buckler_text text)
+static void put_readable(page *p, const buckler_victim_info *victim, prediction_row row, batch b,
+                         size_t index)
 {
+    const buckler_text text = b.texts[index];
     put_cell(p, STYLE_BOLD, victim->label_names[row.prediction.label], label_columns(victim));
     put(p, "  %.4f  ", label_probability(victim, row));
     if (victim->column_count > 0)
         put_cells(p, (str){text.data, text.size});
     else
         put_safe(p, (str){text.data, text.size});
+    put_partner(p, b.partners, index, false);
     if (row.prediction.truncated)
         put_cell(p, STYLE_FAINT, "  (truncated)", 0);
 }
@@ -88,8 +90,8 @@ static bool answer(job *j, batch b, error *err)
     float *probabilities = arena_alloc(&j->scratch, b.count * outputs, sizeof *logits, err);
     buckler_error cause;
     if (!predictions || !logits || !probabilities ||
-        !succeeded(buckler_predict(j->models.victim, b.texts, b.count, predictions, logits,
-                                   probabilities, &cause),
+        !succeeded(buckler_predict_pairs(j->models.victim, b.texts, b.partners, b.count,
+                                         predictions, logits, probabilities, &cause),
                    &cause, err))
         return false;
 
@@ -100,7 +102,7 @@ static bool answer(job *j, batch b, error *err)
         if (j->output.json)
             put_json(p, victim, row);
         else
-            put_readable(p, victim, row, b.texts[i]);
+            put_readable(p, victim, row, b, i);
         row_end(&j->output, &j->models);
         tally_add(&state->tally, b.rows[i].label, predictions[i].label);
     }
@@ -133,11 +135,11 @@ const command predict_command = {
     .name = "predict",
     .summary = "classify texts",
     .operands = "[TEXT...]",
-    .description =
-        "Prints a classifier's label for each text or table row, with its probability. With "
-        "--label-column or --label-map it also reports the accuracy.",
+    .description = "Prints a classifier's label for each text, sentence pair or table row, with "
+                   "its probability. With "
+                   "--label-column or --label-map it also reports the accuracy.",
     .example = "--input reviews.csv --text-column review --label-column label",
     .groups = GROUPS(OWN_FLAGS(&flag_model, &flag_label, &flag_label_map), &input_flags,
-                     &output_flags, &runtime_flags),
+                     &pair_flags, &output_flags, &runtime_flags),
     .run = run,
 };

@@ -12,12 +12,18 @@ static bool open_tokenizer(job *j, error *err)
     return open_model(&j->models, MODEL_TOKENIZER, option_text(j->options, &flag_model), NULL, err);
 }
 
-static void put_json(page *p, const buckler_tokens *tokens)
+static void put_json(page *p, const buckler_tokens *tokens, bool is_pair)
 {
     put_open(p, "ids", '[');
     for (size_t i = 0; i < tokens->count; i++)
         put_integer(p, NULL, (uint64_t)tokens->ids[i]);
     put_close(p, ']');
+    if (is_pair) {
+        put_open(p, "token_type_ids", '[');
+        for (size_t i = 0; i < tokens->count; i++)
+            put_integer(p, NULL, i + tokens->typed >= tokens->count);
+        put_close(p, ']');
+    }
     put_bool(p, "truncated", tokens->truncated);
 }
 
@@ -34,12 +40,16 @@ static bool answer(job *j, batch b, error *err)
     const buckler_options runtime = runtime_options(j->options);
     buckler_tokens *tokens = arena_alloc(&j->scratch, b.count, sizeof *tokens, err);
     buckler_error cause;
-    if (!tokens || !succeeded(buckler_tokenize(j->models.tokenizer, b.texts, b.count, &runtime,
-                                               tokens, &cause),
+    if (!tokens || !succeeded(buckler_tokenize_pairs(j->models.tokenizer, b.texts, b.partners,
+                                                     b.count, &runtime, tokens, &cause),
                               &cause, err))
         return false;
     for (size_t i = 0; i < b.count; i++) {
-        (j->output.json ? put_json : put_readable)(row_begin(&j->output), &tokens[i]);
+        page *p = row_begin(&j->output);
+        if (j->output.json)
+            put_json(p, &tokens[i], b.partners.texts);
+        else
+            put_readable(p, &tokens[i]);
         row_end(&j->output, &j->models);
     }
     buckler_tokens_release(tokens, b.count);
@@ -59,6 +69,7 @@ const command tokenize_command = {
     .description = "Prints the token ids that a model reads for each text, with the start and end "
                    "tokens, and cut to the model's length.",
     .example = "--model FacebookAI/roberta-base \"The soup was cold.\"",
-    .groups = GROUPS(OWN_FLAGS(&flag_model), &input_flags, &output_flags, &runtime_flags),
+    .groups =
+        GROUPS(OWN_FLAGS(&flag_model), &input_flags, &pair_flags, &output_flags, &runtime_flags),
     .run = run,
 };

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef struct {
     const mlmd *d;
-    const str *texts;
+    text_list rest; /* the group's texts are the first `text_count` */
     mlmd_result *results;
     size_t text_count;
     ARRAY(position) positions;
@@ -29,11 +29,12 @@ typedef struct {
 static bool add_text(group *g, error *err)
 {
     const size_t index = g->text_count++;
-    const str text = g->texts[index];
+    const edit whole = unedited_at(g->rest, index);
     size_t words = 0;
-    for (word w = {0}; next_word(text, &w); words++) {
+    for (word w = {0}; next_word(whole.base, &w); words++) {
         const position at = {.text = index, .word = {w.start, w.end}};
-        const edit gap = {text, w.space, w.end, str_of(w.space < w.start ? " " : "")};
+        const edit gap = {whole.base, w.space, w.end, str_of(w.space < w.start ? " " : ""),
+                          whole.partner};
         if (words < MLMD_MAX_WORDS &&
             !(array_push(&g->positions, at, err) && array_push(&g->gaps, gap, err)))
             return false;
@@ -166,7 +167,7 @@ static bool score_group(group *g, error *err)
     if (!probes || !truncated)
         return false;
     for (size_t t = 0; t < g->text_count; t++)
-        probes[t] = unedited(g->texts[t]);
+        probes[t] = unedited_at(g->rest, t);
 
     const int *answers, *reported;
     if (!refill(g, probes, &count, err) ||
@@ -187,19 +188,20 @@ static bool score_group(group *g, error *err)
         const position_range words = {first, at};
         tally(words, answers[t], r);
         if (!find_suspects(words, r, err) || !find_rival(g, words, answers[t], r, err) ||
-            !measure_coverage(g->d->victim, g->texts[t], words, r, err))
+            !measure_coverage(g->d->victim, g->rest.texts[t], words, r, err))
             return false;
     }
     return true;
 }
 
-bool mlmd_score(const mlmd *d, const str *texts, size_t count, mlmd_result *results, error *err)
+bool mlmd_score(const mlmd *d, text_list texts, mlmd_result *results, error *err)
 {
+    const size_t count = texts.count;
     for (size_t i = 0; i < count; i++)
         results[i] = (mlmd_result){0};
     bool ok = true;
     for (size_t done = 0; ok && done < count;) {
-        group g = {.d = d, .texts = texts + done, .results = results + done};
+        group g = {.d = d, .rest = text_list_slice(texts, done, count), .results = results + done};
         while (ok && done + g.text_count < count && g.text_count < GROUP_TEXTS &&
                g.gaps.count < GROUP_WORDS)
             ok = add_text(&g, err);

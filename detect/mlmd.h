@@ -26,5 +26,6 @@ typedef struct {
     size_t suspect_count;
 } mlmd_result;
 
-/* Fills results[0..count). On failure there is nothing to free. */
-bool mlmd_score(const mlmd *d, const str *texts, size_t count, mlmd_result *results, error *err);
+/* Fills a result for each text. Only the victim sees a partner. On failure there is nothing to
+ * free. */
+bool mlmd_score(const mlmd *d, text_list texts, mlmd_result *results, error *err);

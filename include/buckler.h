@@ -65,6 +65,13 @@ typedef struct {
     size_t size;
 } buckler_text;
 
+/* Makes sentence pairs of a call's texts: texts[i] here is the other side of its text i, and is
+ * held fixed. With NULL `texts`, a call whose name ends in _pairs does what its namesake does. */
+typedef struct {
+    const buckler_text *texts;
+    bool come_first; /* in the pair, as the model reads it */
+} buckler_partners;
+
 /* Called now and then on the calling thread. Returning false cancels the call. */
 typedef struct {
     bool (*report)(void *context, const char *what, uint64_t done, uint64_t total);
@@ -125,12 +132,17 @@ typedef struct {
     int32_t *ids; /* start and end tokens included */
     size_t count;
     bool truncated; /* cut to the tokenizer's model_max_length */
+    size_t typed;   /* so many of the last ids have token type 1: none, unless it is a pair */
 } buckler_tokens;
 
 /* Fills tokens[0..count), which the caller releases. */
 buckler_status buckler_tokenize(const buckler_tokenizer *tokenizer, const buckler_text *texts,
                                 size_t count, const buckler_options *options,
                                 buckler_tokens *tokens, buckler_error *err);
+buckler_status buckler_tokenize_pairs(const buckler_tokenizer *tokenizer, const buckler_text *texts,
+                                      buckler_partners partners, size_t count,
+                                      const buckler_options *options, buckler_tokens *tokens,
+                                      buckler_error *err);
 void buckler_tokens_release(buckler_tokens *tokens, size_t count);
 
 /* ---- Classifying ---- */
@@ -190,6 +202,12 @@ typedef struct {
 buckler_status buckler_predict(buckler_victim *victim, const buckler_text *texts, size_t count,
                                buckler_prediction *predictions, float *logits, float *probabilities,
                                buckler_error *err);
+
+/* Only an encoder reads pairs. */
+buckler_status buckler_predict_pairs(buckler_victim *victim, const buckler_text *texts,
+                                     buckler_partners partners, size_t count,
+                                     buckler_prediction *predictions, float *logits,
+                                     float *probabilities, buckler_error *err);
 
 /* ---- Filling masks ---- */
 
@@ -290,6 +308,12 @@ buckler_status buckler_detect(buckler_detector *detector, const buckler_text *te
                               buckler_verdict *verdicts, buckler_error *err);
 void buckler_verdicts_release(buckler_verdict *verdicts, size_t count);
 
+/* Checks the words of `texts` alone. A guard must have been calibrated with partners on that side.
+ */
+buckler_status buckler_detect_pairs(buckler_detector *detector, const buckler_text *texts,
+                                    buckler_partners partners, size_t count,
+                                    buckler_verdict *verdicts, buckler_error *err);
+
 typedef struct {
     double threshold;
     double fpr;   /* the share of these texts that it flags: at most the rate asked for */
@@ -302,6 +326,10 @@ buckler_status buckler_calibrate(buckler_detector *detector, const buckler_text 
                                  size_t count, double fpr, const char *guard,
                                  const buckler_progress *progress, buckler_calibration *out,
                                  buckler_error *err);
+buckler_status buckler_calibrate_pairs(buckler_detector *detector, const buckler_text *texts,
+                                       buckler_partners partners, size_t count, double fpr,
+                                       const char *guard, const buckler_progress *progress,
+                                       buckler_calibration *out, buckler_error *err);
 
 /* ---- Attacking texts ---- */
 

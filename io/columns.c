@@ -115,11 +115,11 @@ bool choose_text_columns(const column_set *set, const char *flag, size_t label, 
                 set->count);
 }
 
-size_t remaining_column(const column_set *set, const column_list *text)
+size_t remaining_column(const column_set *set, const column_list *text, size_t pair)
 {
     size_t found = 0, column = NO_COLUMN;
     for (size_t i = 0; i < set->count; i++) {
-        bool taken = set->kinds[i] == COLUMN_EMPTY;
+        bool taken = i == pair || set->kinds[i] == COLUMN_EMPTY;
         for (size_t j = 0; j < text->count; j++)
             taken |= text->items[j] == i;
         if (!taken)

@@ -33,5 +33,5 @@ bool choose_label_column(const column_set *set, const char *flag, size_t *label,
 bool choose_text_columns(const column_set *set, const char *flag, size_t label, column_list *text,
                          error *err);
 
-/* The one column beside the text that holds anything, or NO_COLUMN. */
-size_t remaining_column(const column_set *set, const column_list *text);
+/* The one column beside the text and its pair that holds anything, or NO_COLUMN. */
+size_t remaining_column(const column_set *set, const column_list *text, size_t pair);

@@ -13,10 +13,10 @@ struct table {
     column_list columns;   /* of the text or the features; empty until they are chosen */
     column_names features; /* none for a text */
     number_style numbers;
-    size_t label_column;
+    size_t label_column, pair_column;
     const str *keys; /* of the first JSON object, which the columns count in */
     arena memory;
-    buffer text, label;
+    buffer text, label, pair;
     table_row row;
 };
 
@@ -40,6 +40,16 @@ static bool match_model(table *t, const column_set *set, error *err)
     return true;
 }
 
+static bool choose_pair_column(table *t, const column_set *set, error *err)
+{
+    if (!find_column(set, str_of(t->options.pair_column), &t->pair_column, err))
+        return FAIL_AT(err, "--pair-column");
+    for (size_t i = 0; i < t->columns.count; i++)
+        if (t->columns.items[i] == t->pair_column)
+            return FAIL(err, ERROR_USAGE, "--text-column and --pair-column name the same column");
+    return true;
+}
+
 static bool choose_columns(table *t, const column_set *set, error *err)
 {
     const table_options *o = &t->options;
@@ -57,8 +67,10 @@ static bool choose_columns(table *t, const column_set *set, error *err)
                name_feature_columns(set, &t->columns, &t->memory, &t->features, err);
     if (!choose_text_columns(set, o->text_columns, t->label_column, &t->columns, err))
         return false;
+    if (o->pair_column && !choose_pair_column(t, set, err))
+        return false;
     if (!set->names && !o->label_column)
-        t->label_column = remaining_column(set, &t->columns);
+        t->label_column = remaining_column(set, &t->columns, t->pair_column);
     return true;
 }
 
@@ -105,6 +117,8 @@ static bool start_records(table *t, error *err)
         o->text_columns || label || o->header == HEADER_PRESENT || asks_for_features(o);
     if (o->text_columns && asks_for_features(o))
         return FAIL(err, ERROR_USAGE, "--text-column is for texts, not for a table of features");
+    if (o->pair_column && !o->text_columns)
+        return FAIL(err, ERROR_USAGE, "--pair-column needs --text-column, for the first text");
     layout_hints hints = {.header = o->header};
     if (!choose_format(t, &hints.format, err))
         return false;
@@ -116,6 +130,7 @@ static bool start_records(table *t, error *err)
     buffer names = {0};
     bool ok = buffer_append(&names, str_of(TEXT_COLUMN_NAMES "," LABEL_COLUMN_NAMES), err) &&
               add_asked_names(o->text_columns, &names, &hints, err) &&
+              add_asked_names(o->pair_column, &names, &hints, err) &&
               add_asked_names(label, &names, &hints, err) &&
               add_asked_names(o->feature_columns, &names, &hints, err) &&
               add_asked_names(o->ignored_columns, &names, &hints, err);
@@ -143,7 +158,9 @@ bool table_open(const char *path, const table_options *options, table **out, err
 {
     if (!(*out = malloc(sizeof **out)))
         return FAIL_MEMORY(err);
-    **out = (table){.options = options ? *options : (table_options){0}, .label_column = NO_COLUMN};
+    **out = (table){.options = options ? *options : (table_options){0},
+                    .label_column = NO_COLUMN,
+                    .pair_column = NO_COLUMN};
     if (start(*out, path, err))
         return true;
     table_close(*out);
@@ -160,6 +177,7 @@ void table_close(table *t)
     arena_free(&t->memory);
     array_free(&t->text);
     array_free(&t->label);
+    array_free(&t->pair);
     free(t);
 }
 
@@ -192,6 +210,14 @@ static bool find_cell(const table *t, const record *r, size_t column, str *cell,
                 cell_quote(key).text);
 }
 
+static bool require_cell(const table *t, const record *r, size_t column, str *cell, error *err)
+{
+    *cell = (str){0};
+    return find_cell(t, r, column, cell, err) &&
+           (!t->keys || cell->data ||
+            FAIL(err, ERROR_INPUT, "the object has no %s", cell_quote(t->keys[column]).text));
+}
+
 static bool check_encoding(str text, error *err)
 {
     if (text_check(text, err))
@@ -219,12 +245,9 @@ static bool join_columns(table *t, const record *r, error *err)
 {
     t->text.count = 0;
     for (size_t i = 0; i < t->columns.count; i++) {
-        const size_t column = t->columns.items[i];
-        str cell = {0};
-        if (!find_cell(t, r, column, &cell, err))
+        str cell;
+        if (!require_cell(t, r, t->columns.items[i], &cell, err))
             return false;
-        if (t->keys && !cell.data)
-            return FAIL(err, ERROR_INPUT, "the object has no %s", cell_quote(t->keys[column]).text);
         if (!(t->features.count > 0 ? append_cell(t, i, cell, err) : append_text(t, cell, err)))
             return false;
     }
@@ -241,6 +264,14 @@ static bool copy_label(table *t, const record *r, error *err)
            (check_encoding(buffer_str(&t->label), err) || FAIL_AT(err, "the label"));
 }
 
+static bool copy_pair(table *t, const record *r, error *err)
+{
+    str cell;
+    t->pair.count = 0;
+    return require_cell(t, r, t->pair_column, &cell, err) && buffer_append(&t->pair, cell, err) &&
+           (check_encoding(buffer_str(&t->pair), err) || FAIL_AT(err, "the second text"));
+}
+
 bool table_next(table *t, const table_row **row, error *err)
 {
     *row = NULL;
@@ -250,9 +281,10 @@ bool table_next(table *t, const table_row **row, error *err)
     if (r.count == 0)
         return true;
     if ((t->columns.count == 0 && !choose_keys(t, &r, err)) || !join_columns(t, &r, err) ||
-        !copy_label(t, &r, err))
+        !copy_label(t, &r, err) || (t->pair_column != NO_COLUMN && !copy_pair(t, &r, err)))
         return FAIL_AT_ROW(err, &t->records.lines, r.number);
-    t->row = (table_row){buffer_str(&t->text), buffer_str(&t->label), r.number};
+    t->row = (table_row){buffer_str(&t->text), buffer_str(&t->label), r.number,
+                         t->pair_column == NO_COLUMN ? (str){0} : buffer_str(&t->pair)};
     *row = &t->row;
     return true;
 }

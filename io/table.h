@@ -12,6 +12,7 @@ typedef struct {
     header_choice header;     /* --header, --no-header */
     const char *text_columns; /* --text-column: names, or numbers from 1, between commas */
     const char *label_column; /* --label-column: a name, a number from 1, or "none" */
+    const char *pair_column;  /* --pair-column: a name, or a number from 1 */
 
     /* A table of features gives rows as io/row.h describes: see docs/tables.md. */
     const char *feature_columns, *ignored_columns; /* --feature-columns, --ignore-columns */
@@ -24,6 +25,7 @@ typedef struct {
     str text;      /* has passed text_check */
     str label;     /* trimmed; empty if the cell is, or if there is no label column */
     size_t number; /* from 1, as a spreadsheet counts: the header and blank rows too */
+    str pair;      /* the second text, checked likewise; its data is NULL without a pair column */
 } table_row;
 
 typedef struct table table;

@@ -183,6 +183,17 @@ typedef struct {
     size_t waiting_count;
 } group;
 
+static bool tokenize_beside(const classifier *c, str text, const partner *other, id_array *ids,
+                            bool *truncated, error *err)
+{
+    if (!c->tokenize_pair)
+        return FAIL(err, ERROR_UNSUPPORTED,
+                    "%s reads one text at a time, and cannot classify a sentence pair", c->name);
+    return c->tokenize_pair(c->model, other->comes_first ? other->text : text,
+                            other->comes_first ? text : other->text, ids, truncated, err) ||
+           FAIL_AT(err, "%s", c->name);
+}
+
 /* What the model reads of an edit. It is valid until the next call. */
 static bool input_of(group *g, const edit *e, str *input, bool *truncated, error *err)
 {
@@ -191,10 +202,11 @@ static bool input_of(group *g, const edit *e, str *input, bool *truncated, error
         return false;
     *input = buffer_str(&g->text);
     *truncated = false;
-    if (!c->tokenize)
+    if (!c->tokenize && !e->partner)
         return true;
     g->ids.count = 0;
-    const bool ok = c->tokenize(c->model, *input, &g->ids, truncated, err);
+    const bool ok = e->partner ? tokenize_beside(c, *input, e->partner, &g->ids, truncated, err)
+                               : c->tokenize(c->model, *input, &g->ids, truncated, err);
     *input = (str){(const char *)g->ids.items, g->ids.count * sizeof *g->ids.items};
     return ok;
 }

@@ -24,6 +24,9 @@ typedef struct {
 
     /* Appends the ids that the model reads. NULL for a model that takes the text itself. */
     bool (*tokenize)(const void *model, str text, id_array *ids, bool *truncated, error *err);
+    /* The same for a sentence pair. NULL for a model that cannot read one. */
+    bool (*tokenize_pair)(const void *model, str first, str second, id_array *ids, bool *truncated,
+                          error *err);
     /* Each input is those ids' bytes, or the text. No two are equal. Fills [count, outputs]. */
     bool (*classify)(void *model, precision p, const str *inputs, size_t count, float *logits,
                      error *err);
@@ -51,7 +54,8 @@ int victim_deciding_output(const victim *v);
 bool victim_require_logits(const victim *v, const char *purpose, error *err);
 bool victim_require_one_label(const victim *v, const char *purpose, error *err);
 
-/* Fills `logits`, [count, outputs], and unless it is NULL `truncated`, [count]. */
+/* Fills `logits`, [count, outputs], and unless it is NULL `truncated`, [count]. An edit with a
+ * partner fails if the victim cannot read pairs. */
 bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
                   bool *truncated, error *err);
 

@@ -4,11 +4,6 @@
 
 #include "base/numbers.h"
 
-static int32_t entry_for(const lookup *l, size_t row)
-{
-    return l->ids ? l->ids[row] : 0;
-}
-
 tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t width, size_t rows)
 {
     const tensor y = tensor_new(p, rows, width), room = tensor_new(p, (size_t)p->threads, width);
@@ -19,8 +14,8 @@ tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t wi
         float *sum = memset(tensor_row(y, i), 0, width * sizeof *sum);
         float *own_room = tensor_row(room, (size_t)omp_get_thread_num());
         for (const lookup *l = lookups; l < lookups + count; l++)
-            if (entry_for(l, i) != NO_ENTRY)
-                add_scaled(sum, 1, stored_rows(l->in->table, (size_t)entry_for(l, i), 1, own_room),
+            if (l->ids[i] != NO_ENTRY)
+                add_scaled(sum, 1, stored_rows(l->in->table, (size_t)l->ids[i], 1, own_room),
                            width);
     }
     return y;
@@ -34,7 +29,7 @@ void embedding_backward(pass *p, const lookup *lookups, size_t count, tensor dy)
     for (size_t j = 0; j < dy.columns; j += COLUMN_BAND)
         for (size_t i = 0; i < dy.rows; i++)
             for (const lookup *l = lookups; l < lookups + count; l++)
-                if (entry_for(l, i) != NO_ENTRY)
-                    add_scaled(l->in->gradient + (size_t)entry_for(l, i) * dy.columns + j, 1,
+                if (l->ids[i] != NO_ENTRY)
+                    add_scaled(l->in->gradient + (size_t)l->ids[i] * dy.columns + j, 1,
                                tensor_row(dy, i) + j, min_size(COLUMN_BAND, dy.columns - j));
 }

@@ -13,7 +13,7 @@ enum { NO_ENTRY = -1 }; /* an id that adds nothing */
 
 typedef struct {
     const embedding *in;
-    const int32_t *ids; /* one for each row of the result; NULL for entry 0 throughout */
+    const int32_t *ids; /* one for each row of the result */
 } lookup;
 
 /* The sum of the look-ups, [rows, width]. */

@@ -25,7 +25,12 @@ const tokenizer_info *tokenizer_describe(const tokenizer *t);
 bool tokenizer_encode(const tokenizer *t, str text, size_t max_tokens, id_array *ids,
                       bool *truncated, error *err);
 
-/* The same for `before`, the mask token and `after` joined, except that special tokens spelled out
+/* The same for a sentence pair, of which the longer text is cut first. The last *typed ids have
+ * token type 1, and the others 0. */
+bool tokenizer_encode_pair(const tokenizer *t, str first, str second, size_t max_tokens,
+                           id_array *ids, size_t *typed, bool *truncated, error *err);
+
+/* As the first, for `before`, the mask and `after` joined, except that special tokens spelled out
  * in either part are plain text, and that the mask always takes the whitespace before it. *mask_at
  * counts from the first id appended; it is SIZE_MAX when the mask was cut off. */
 bool tokenizer_encode_masked(const tokenizer *t, str before, str after, size_t max_tokens,

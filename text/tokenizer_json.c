@@ -307,14 +307,35 @@ static bool read_pre_tokenizer(loader *l)
     return check_present(l, &steps, split, "WhitespaceSplit") && read_metaspace(l, step);
 }
 
-/* The id that item `index` of a template's single text stands for, or -1. */
-static int64_t template_id(const json *step, size_t index)
+/* The id that item `index` of a template stands for, or -1. */
+static int64_t template_id(const json *step, const json *template, size_t index)
 {
-    const json *item = json_get(json_at(json_get(step, "single"), index), "SpecialToken");
+    const json *item = json_get(json_at(template, index), "SpecialToken");
     const json *token =
         json_get(json_get(step, "special_tokens"), json_string(json_get(item, "id"), ""));
     const json *ids = json_get(token, "ids");
     return json_at(ids, 1) ? -1 : json_integer(json_at(ids, 0), -1);
+}
+
+/* Zeroed unless it is the start, A, the end once or twice, B and the end, with type 0 up to the
+ * first end and one type after it. */
+static pair_layout template_pair(const json *step, int64_t start, int64_t end)
+{
+    const json *pair = json_get(step, "pair");
+    const size_t count = json_is(pair, JSON_ARRAY) ? pair->count : 0;
+    if (count != 5 && count != 6)
+        return (pair_layout){0};
+    bool typed = false;
+    for (size_t i = 0; i < count; i++) {
+        const json *item = json_first(json_at(pair, i));
+        const int64_t type = json_integer(json_get(item, "type_id"), 0);
+        const char *text = i == 1 ? "A" : i == count - 2 ? "B" : NULL;
+        typed |= i == 3 && type == 1;
+        if (type != typed || (text ? !is_string(json_get(item, "id"), text)
+                                   : template_id(step, pair, i) != (i == 0 ? start : end)))
+            return (pair_layout){0};
+    }
+    return (pair_layout){count - 4, typed};
 }
 
 static bool read_post_processor(loader *l)
@@ -326,13 +347,16 @@ static bool read_post_processor(loader *l)
     if ((step = take(&steps, "TemplateProcessing"))) {
         const json *single = json_get(step, "single");
         start = json_get(json_at(single, 1), "Sequence") && single->count == 3
-                    ? template_id(step, 0)
+                    ? template_id(step, single, 0)
                     : -1;
-        end = template_id(step, 2);
+        end = template_id(step, single, 2);
+        l->t->pair = template_pair(step, start, end);
     } else if ((step = take(&steps, "RobertaProcessing")) ||
                (step = take(&steps, "BertProcessing"))) {
         start = json_integer(json_at(json_get(step, "cls"), 1), -1);
         end = json_integer(json_at(json_get(step, "sep"), 1), -1);
+        const bool bert = strcmp(type_of(step), "BertProcessing") == 0;
+        l->t->pair = (pair_layout){bert ? 1 : 2, bert};
     }
     if (!check_all_taken(l, &steps))
         return false;

@@ -30,6 +30,7 @@ typedef struct {
     character_rules (*read_rules)(const json *settings); /* NULL if it has none */
     const char *const *tokens;                           /* the defaults, by role */
     token_role start, end;
+    pair_layout pair;
 } tokenizer_class;
 
 struct loader {

@@ -36,15 +36,15 @@ static const char *const albert_tokens[] = {"[CLS]", "[SEP]", "<unk>", "[SEP]",
 
 static const tokenizer_class classes[] = {
     {"BertTokenizer", "bert", MODEL_WORDPIECE, "vocab.txt", read_vocab_txt, bert_rules, bert_tokens,
-     ROLE_CLS, ROLE_SEP},
+     ROLE_CLS, ROLE_SEP, .pair = {1, true}},
     {"DistilBertTokenizer", "distilbert", MODEL_WORDPIECE, "vocab.txt", read_vocab_txt, bert_rules,
-     bert_tokens, ROLE_CLS, ROLE_SEP},
+     bert_tokens, ROLE_CLS, ROLE_SEP, .pair = {1, false}},
     {"RobertaTokenizer", "roberta", MODEL_BPE, "vocab.json", read_vocab_json_and_merges, NULL,
-     roberta_tokens, ROLE_CLS, ROLE_SEP},
+     roberta_tokens, ROLE_CLS, ROLE_SEP, .pair = {2, false}},
     {"AlbertTokenizer", "albert", MODEL_UNIGRAM, "spiece.model", read_albert_spiece, albert_rules,
-     albert_tokens, ROLE_CLS, ROLE_SEP},
+     albert_tokens, ROLE_CLS, ROLE_SEP, .pair = {1, true}},
     {"XLMRobertaTokenizer", "xlm-roberta", MODEL_UNIGRAM, "sentencepiece.bpe.model",
-     read_xlm_roberta_spiece, NULL, roberta_tokens, ROLE_BOS, ROLE_EOS},
+     read_xlm_roberta_spiece, NULL, roberta_tokens, ROLE_BOS, ROLE_EOS, .pair = {2, false}},
 };
 
 const char *loader_path(loader *l, const char *name)
@@ -161,6 +161,7 @@ static bool read_model(loader *l)
 static bool apply_class(loader *l)
 {
     tokenizer *t = l->t;
+    t->pair = l->class->pair;
     t->normalizer.rules =
         l->class->read_rules ? l->class->read_rules(l->settings) : (character_rules){0};
     t->prefix_space =
@@ -174,6 +175,18 @@ static bool apply_class(loader *l)
     return t->kind == MODEL_BPE || t->unknown_id != MAP_ABSENT ||
            FAIL(l->err, ERROR_FORMAT, "%s/%s: the vocabulary lacks the unknown token \"%.*s\"",
                 l->folder, l->whole ? "tokenizer.json" : l->class->older_file, STR_ARGS(unknown));
+}
+
+/* Whether the transformers that saved the tokenizer gave the model token types. Version 5, which
+ * writes "backend", stopped doing so by default for ALBERT and for tokenizers without a class. */
+static bool passes_token_types(const loader *l)
+{
+    const json *inputs = json_get(l->settings, "model_input_names");
+    JSON_EACH (name, inputs)
+        if (strcmp(json_string(name, ""), "token_type_ids") == 0)
+            return true;
+    return !inputs &&
+           (!json_get(l->settings, "backend") || (l->class && l->t->kind == MODEL_WORDPIECE));
 }
 
 static bool finish_model(tokenizer *t, error *err)
@@ -231,6 +244,7 @@ bool tokenizer_open(const char *folder, tokenizer **out, error *err)
 
     loader l = {t, folder, .err = err};
     const bool loaded = load(&l);
+    t->pair.typed &= passes_token_types(&l);
     array_free(&l.control_pieces);
     arena_free(&l.memory);
     if (!loaded || !finish_model(t, err)) {

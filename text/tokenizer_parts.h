@@ -9,6 +9,11 @@
 /* Each model comes with its own way of splitting words. */
 typedef enum { MODEL_WORDPIECE, MODEL_BPE, MODEL_UNIGRAM } model_kind;
 
+typedef struct {
+    size_t separators; /* end tokens between the texts: 1 or 2; 0 if pairs cannot be read */
+    bool typed;        /* what follows the first of those has token type 1 */
+} pair_layout;
+
 struct tokenizer {
     tokenizer_info info;
     normalizer normalizer;
@@ -25,4 +30,5 @@ struct tokenizer {
     bool *is_special; /* by id */
     const added_token *mask;
     int32_t start_id, end_id;
+    pair_layout pair;
 };

@@ -9,13 +9,14 @@ typedef struct {
     bool searched;
 } chains;
 
-static size_t distinct_row(batch *b, const chains *c, int32_t id, int32_t position)
+static size_t distinct_row(batch *b, const chains *c, int32_t id, int32_t position, int32_t type)
 {
     for (int32_t row = c->newest[position]; c->searched && row >= 0; row = c->older[row])
-        if (b->ids[row] == id)
+        if (b->ids[row] == id && b->types[row] == type)
             return (size_t)row;
     b->ids[b->distinct] = id;
     b->positions[b->distinct] = position;
+    b->types[b->distinct] = type;
     c->older[b->distinct] = c->newest[position];
     c->newest[position] = (int32_t)b->distinct;
     return b->distinct++;
@@ -31,6 +32,7 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
     b->read_rows = pass_alloc(p, count, sizeof *b->read_rows);
     b->ids = pass_alloc(p, b->tokens, sizeof *b->ids);
     b->positions = pass_alloc(p, b->tokens, sizeof *b->positions);
+    b->types = pass_alloc(p, b->tokens, sizeof *b->types);
     b->distinct_row = pass_alloc(p, b->tokens, sizeof *b->distinct_row);
     const chains c = {pass_alloc(p, e->config.positions, sizeof *c.newest),
                       pass_alloc(p, b->tokens, sizeof *c.older), !p->recording};
@@ -46,7 +48,9 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
         int32_t next = pad + 1;
         for (size_t i = 0; i < sequences[s].count; i++) {
             const int32_t id = sequences[s].ids[i];
-            b->distinct_row[starts[s] + i] = distinct_row(b, &c, id, id == pad ? pad : next++);
+            const int32_t type = i + sequences[s].typed >= sequences[s].count;
+            b->distinct_row[starts[s] + i] =
+                distinct_row(b, &c, id, id == pad ? pad : next++, type);
         }
         b->read_rows[s] = starts[s] + sequences[s].read_at;
         starts[s + 1] = starts[s] + sequences[s].count;

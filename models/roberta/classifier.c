@@ -9,6 +9,33 @@ static bool tokenize(const void *model, str text, id_array *ids, bool *truncated
     return tokenizer_encode(e->tokenizer, text, e->max_tokens, ids, truncated, err);
 }
 
+/* Where token types differ, minus the count of type 1 follows the ids. So the pair (a, b) and the
+ * text "a [SEP] b" are different inputs. */
+static bool tokenize_pair(const void *model, str first, str second, id_array *ids, bool *truncated,
+                          error *err)
+{
+    const encoder *e = model;
+    const stored_tensor *types = e->weights.token_types.table;
+    size_t typed;
+    if (!tokenizer_encode_pair(e->tokenizer, first, second, e->max_tokens, ids, &typed, truncated,
+                               err))
+        return false;
+    if (typed == 0 || !types)
+        return true;
+    if (types->shape[0] < 2)
+        return FAIL(err, ERROR_FORMAT, "the tokenizer gives a pair two token types, but %s has one",
+                    types->name);
+    return array_push(ids, -(int32_t)typed, err);
+}
+
+static sequence sequence_of(str input)
+{
+    sequence s = {.ids = (const int32_t *)input.data, .count = input.size / sizeof(int32_t)};
+    if (s.ids[s.count - 1] < 0)
+        s.typed = (size_t)-s.ids[--s.count];
+    return s;
+}
+
 static bool apply_head(const encoder *e, tensor states, float *logits, error *err)
 {
     pass p = pass_begin(&e->runtime, PRECISION_FP32, e->runtime.threads);
@@ -26,8 +53,7 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
     sequence *sequences = arena_alloc(&memory, count, sizeof *sequences, err);
     float *states = arena_alloc(&memory, count, e->config.width * sizeof *states, err);
     for (size_t i = 0; sequences && i < count; i++)
-        sequences[i] =
-            (sequence){(const int32_t *)inputs[i].data, inputs[i].size / sizeof(int32_t), 0};
+        sequences[i] = sequence_of(inputs[i]);
     const bool ok = sequences && states &&
                     encoder_forward(e, p, sequences, count, READ_TOKENS, states, err) &&
                     apply_head(e, (tensor){states, count, e->config.width}, logits, err);
@@ -56,6 +82,7 @@ bool encoder_as_classifier(encoder *e, classifier *out, error *err)
         .sigmoid = outputs == 1 || e->config.multi_label,
         .offers = OFFERS_LOGITS | OFFERS_INT8,
         .tokenize = tokenize,
+        .tokenize_pair = tokenize_pair,
         .classify = classify,
         .fingerprint = fingerprint,
         .close = close_model,

@@ -76,6 +76,7 @@ typedef struct {
     const int32_t *ids;
     size_t count;
     size_t read_at; /* the token whose state is wanted */
+    size_t typed;   /* so many of the last have token type 1 */
 } sequence;
 
 typedef enum { READ_TOKENS, READ_MEAN } readout;

@@ -117,7 +117,7 @@ static task set_task(pass *p, const tuned *m, const example *examples, size_t co
     };
     for (size_t i = 0; !p->failed && i < count; t.rows += examples[i++].count) {
         t.read_starts[i] = t.reads;
-        t.sequences[i] = (sequence){examples[i].ids, examples[i].count, 0};
+        t.sequences[i] = (sequence){.ids = examples[i].ids, .count = examples[i].count};
         if (m->how.class_names) {
             t.read_rows[t.reads] = t.rows;
             t.labels[t.reads++] = examples[i].label;

@@ -58,8 +58,8 @@ static bool add_gap(group *g, const edit *gap, mask_fill *answer, error *err)
     int32_t *ids = arena_alloc(&g->memory, g->ids.count, sizeof *ids, err);
     if (!ids)
         return false;
-    g->sequences[g->count] =
-        (sequence){memcpy(ids, g->ids.items, g->ids.count * sizeof *ids), g->ids.count, mask_at};
+    g->sequences[g->count] = (sequence){memcpy(ids, g->ids.items, g->ids.count * sizeof *ids),
+                                        g->ids.count, .read_at = mask_at};
     g->answers[g->count++] = answer;
     return true;
 }

@@ -6,7 +6,7 @@ static size_t list_lookups(const encoder_weights *w, const batch *b, lookup look
 {
     lookups[0] = (lookup){&w->words, b->ids};
     lookups[1] = (lookup){&w->positions, b->positions};
-    lookups[2] = (lookup){&w->token_types, NULL};
+    lookups[2] = (lookup){&w->token_types, b->types};
     return w->token_types.table ? 3 : 2;
 }
 

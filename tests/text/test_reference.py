@@ -6,11 +6,13 @@ import shutil
 import pytest
 from corpora import awkward_texts, every_character, real_texts
 from huggingface_hub import hf_hub_download
+from pair_files import write_pairs
 from tokenizers import AddedToken
 from transformers import AutoTokenizer
 
 BERT = "google-bert/bert-base-uncased"
 CASED_BERT = "google-bert/bert-base-cased"
+DISTILBERT = "distilbert/distilbert-base-uncased"
 ROBERTA = "FacebookAI/roberta-base"
 XLM_ROBERTA = "FacebookAI/xlm-roberta-base"
 ALBERT = "albert/albert-base-v2"
@@ -25,7 +27,7 @@ OLDER_FILES = {
 
 def fetch(name, folder, older=False):
     folder.mkdir(exist_ok=True)
-    vocabulary = OLDER_FILES[name] if older else ["tokenizer.json"]
+    vocabulary = OLDER_FILES[BERT if name == DISTILBERT else name] if older else ["tokenizer.json"]
     for file in ["config.json", "tokenizer_config.json", *vocabulary]:
         shutil.copyfile(hf_hub_download(name, file), folder / file)
     return folder
@@ -165,3 +167,58 @@ def test_a_long_text_is_cut_and_says_so(buckler, tmp_path):
     long, full = buckler.json("tokenize", "--model", fetch(ROBERTA, tmp_path), texts=texts)
     assert long["ids"] == full["ids"] and len(long["ids"]) == 512 and long["ids"][-1] == 2
     assert long["truncated"] and not full["truncated"]
+
+
+def assert_pairs_match(program, folder, reference, **asked):
+    """`reference` has a length of 16 or 17."""
+    texts = [text for text in awkward_texts(300) if "<mask>" not in text]  # a known difference
+    sizes = [*range(19), 70, 71, 300]
+    pairs = [("good " * a, "bad " * b) for a in sizes for b in sizes]
+    pairs += zip(texts, texts[1:], strict=False)
+    rows = program.json("tokenize", "--model", folder, *write_pairs(folder / "in.jsonl", pairs))
+    expected, whole = reference(pairs, truncation=True, **asked), reference(pairs).input_ids
+    assert [row["ids"] for row in rows] == expected.input_ids
+    zeros = [[0] * len(ids) for ids in expected.input_ids]
+    assert [row["token_type_ids"] for row in rows] == expected.get("token_type_ids", zeros)
+    assert [row["truncated"] for row in rows] == [
+        len(ids) > reference.model_max_length for ids in whole
+    ]
+
+
+@pytest.mark.parametrize("name", [BERT, DISTILBERT, ROBERTA, XLM_ROBERTA, ALBERT])
+@pytest.mark.parametrize(("older", "length"), [(False, 16), (True, 17)])
+def test_pairs(buckler, name, older, length, tmp_path):
+    update(fetch(name, tmp_path, older) / "tokenizer_config.json", model_max_length=length)
+    # The published ALBERT dates from when transformers gave it token types unasked, and a
+    # DistilBERT has no use for them.
+    asked = {"return_token_type_ids": {ALBERT: True, DISTILBERT: False}.get(name)}
+    assert_pairs_match(buckler, tmp_path, AutoTokenizer.from_pretrained(tmp_path), **asked)
+
+
+@pytest.mark.parametrize("name", [BERT, ROBERTA, ALBERT])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"model_input_names": ["input_ids"]},
+        {"tokenizer_class": "PreTrainedTokenizerFast"},
+        {
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "model_input_names": ["input_ids", "token_type_ids"],
+        },
+    ],
+)
+def test_pairs_of_saved_tokenizers(sanitized, name, settings, tmp_path):
+    AutoTokenizer.from_pretrained(fetch(name, tmp_path / "base")).save_pretrained(tmp_path)
+    update(tmp_path / "tokenizer_config.json", model_max_length=16, **settings)
+    assert_pairs_match(sanitized, tmp_path, AutoTokenizer.from_pretrained(tmp_path))
+
+
+def test_another_template_for_pairs_is_refused(sanitized, tmp_path):
+    whole = json.loads((fetch(BERT, tmp_path) / "tokenizer.json").read_text())
+    whole["post_processor"]["pair"].reverse()
+    update(tmp_path / "tokenizer.json", **whole)
+    update(tmp_path / "tokenizer_config.json", tokenizer_class="PreTrainedTokenizerFast")
+    assert ids_of(sanitized, tmp_path, ["a"]) == [[101, 1037, 102]]
+    done = sanitized.run("tokenize", "--model", tmp_path, "a", "--pair", "b", status=1)
+    assert "template for a pair" in done.stderr
