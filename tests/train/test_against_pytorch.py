@@ -1,6 +1,7 @@
 """Twenty steps beside PyTorch, from the same weights. Each epoch is one batch, without dropout."""
 
 import charcnn_reference
+import gradient_reference
 import oracles
 import pytest
 import tiny_models
@@ -48,9 +49,12 @@ def test_a_classifier(buckler, tmp_path, rows, write_rows, family, kind, setting
     assert oracles.distance(answers, "logits", oracles.logits(output, texts[:5])) < 1e-5
 
 
-@pytest.mark.parametrize("kind", ["ce", "center", "marginal", "marg-contr"])
-def test_a_charcnn(sanitized, tmp_path, rows, write_rows, kind):
-    model = charcnn_reference.CharCNN(length=204, channels=10, dense=14, classes=3)
+@pytest.mark.parametrize(
+    "kind, channels", [("ce", 140), ("center", 10), ("marginal", 10), ("marg-contr", 10)]
+)
+def test_a_charcnn(buckler, sanitized, tmp_path, rows, write_rows, kind, channels):
+    """The wide one has more columns than one thread takes at a time."""
+    model = charcnn_reference.CharCNN(length=204, channels=channels, dense=14, classes=3)
     start = model.save(tmp_path / "start")
     rows = [(text * (1 + i % 7), label) for i, (text, label) in enumerate(rows[:24])]
     texts, labels = zip(*rows, strict=True)
@@ -59,13 +63,31 @@ def test_a_charcnn(sanitized, tmp_path, rows, write_rows, kind):
     def loss_at(_):
         return classifier_loss(kind, *model(texts), torch.tensor(labels), centres)
 
-    expected, flags = descend([*model.parameters(), centres], loss_at, rate=3e-3)
+    expected, flags = descend([*model.parameters(), centres], loss_at, rate=0.03 / channels)
     data, output = write_rows("train.csv", rows), tmp_path / "trained"
-    losses = train(sanitized, start, data, output, "--loss", kind, *flags)
+    losses = train(
+        buckler if channels > 10 else sanitized, start, data, output, "--loss", kind, *flags
+    )
     assert losses == pytest.approx(expected, abs=1e-3)
     assert expected[-1] < expected[0] - 0.05
     answers = sanitized.json("predict", "--model", output, texts=texts)
     assert oracles.distance(answers, "logits", model(texts)[0].detach()) < 0.02
+
+
+@pytest.mark.parametrize("kind", ["ce", "center", "marginal", "marg-contr"])
+def test_a_charcnn_on_a_table(sanitized, tmp_path, kind):
+    table, network = gradient_reference.Table(40, seed=2), gradient_reference.TableNetwork()
+    start = network.save(tmp_path / "start")
+    centres = first_centres(2, network.shape["dense"])
+
+    def loss_at(_):
+        return classifier_loss(kind, *table.seen_by(network)(table.values), table.labels, centres)
+
+    expected, flags = descend([*network.parameters(), centres], loss_at, rate=3e-3)
+    data, output = table.write(tmp_path / "train.csv"), tmp_path / "trained"
+    losses = train(sanitized, start, data, output, "--loss", kind, *flags)
+    assert losses == pytest.approx(expected, abs=1e-3)
+    assert expected[-1] < expected[0] - 0.05
 
 
 @pytest.mark.parametrize("tied", [True, False])
