@@ -19,7 +19,7 @@ static bool is_combining(int32_t c)
     return c >= 0x80 && in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME);
 }
 
-span next_word(str text, size_t *at)
+span next_attackable_word(str text, size_t *at)
 {
     span word = {0, 0};
     while (*at < text.size) {
@@ -38,7 +38,7 @@ bool attacked_open(attacked_text *t, str original, error *err)
 {
     *t = (attacked_text){.original = original};
     size_t at = 0;
-    for (span word; (word = next_word(original, &at)).end > 0;)
+    for (span word; (word = next_attackable_word(original, &at)).end > 0;)
         if (!array_push(&t->words, word, err))
             return false;
     return buffer_append(&t->current, original, err);

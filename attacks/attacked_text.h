@@ -20,7 +20,7 @@ typedef struct {
 
 /* The next word from *at on, which moves past it; empty at the end. As in TextAttack, a word is a
  * run of letters, digits and ' - _ * @, less those marks at its ends. */
-span next_word(str text, size_t *at);
+span next_attackable_word(str text, size_t *at);
 
 /* Borrows `original`. Free *t even if this fails. */
 bool attacked_open(attacked_text *t, str original, error *err);

@@ -5,6 +5,7 @@
 #include "attacks/searches.h"
 #include "base/numbers.h"
 
+/* The sentence cosines come from scripts/calibrate_similarity.py. */
 static const recipe recipes[] = {
     {
         .name = "pwws",
@@ -23,7 +24,7 @@ static const recipe recipes[] = {
         .constraints = {.stop_list = STOP_LIST_TEXTFOOLER,
                         .word_cosine = 0.5F,
                         .same_part_of_speech = true,
-                        .sentence = {.cosine = 0.78F, .window = 15, .against_previous = true}},
+                        .sentence = {.cosine = 0.81F, .window = 15, .against_previous = true}},
         .search = search_by_deletion,
     },
     {
@@ -36,7 +37,7 @@ static const recipe recipes[] = {
                             {transpose_characters, .interior = true},
                             {swap_homoglyph, .everywhere = true},
                             {swap_neighbours, .most = 5}},
-        .constraints = {.sentence = {.cosine = 0.7F}},
+        .constraints = {.sentence = {.cosine = 0.63F}},
         .search = search_by_deletion,
     },
     {
@@ -55,7 +56,7 @@ static const recipe recipes[] = {
         .class_name = "BAEGarg2019",
         .summary = "a masked LM's words that keep the part of speech and the meaning",
         .transformations = {{swap_fills, .most = 50}},
-        .constraints = {.same_part_of_speech = true, .sentence = {.cosine = 0.88F, .window = 15}},
+        .constraints = {.same_part_of_speech = true, .sentence = {.cosine = 0.90F, .window = 15}},
         .search = search_by_deletion,
     },
     {

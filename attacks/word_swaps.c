@@ -82,7 +82,8 @@ static str word_of_token(str token)
     const size_t mark = str_starts_with(token, "##") ? 2 : str_starts_with(token, " ");
     token = str_slice(token, mark, token.size);
     size_t at = 0;
-    const bool one = next_word(token, &at).end > 0 && next_word(token, &at).end == 0;
+    const bool one =
+        next_attackable_word(token, &at).end > 0 && next_attackable_word(token, &at).end == 0;
     return str_slice(token, 0, one ? token.size : 0);
 }
 
@@ -90,7 +91,7 @@ static str word_of_token(str token)
 static bool is_plain_word(str word)
 {
     size_t at = 0;
-    if (next_word(word, &at).start > 0)
+    if (next_attackable_word(word, &at).start > 0)
         return false;
     for (at = 0; at < word.size;)
         if (is_letter(utf8_next(word, &at)))

@@ -39,11 +39,12 @@ static bool answer_all(job *j, const answerer *how, error *err)
 {
     input *in = &j->input;
     progress texts = progress_start("texts");
+    texts.first = j->done;
     if (input_is_typed(in)) {
         note("type a text on each line, and Ctrl-D to finish");
         texts.visible = false;
     }
-    size_t done = 0, total = 0, size = 1;
+    size_t total = 0, size = 1;
     for (bool counted = false; !in->ended;) {
         error bad_row;
         const bool readable = input_read_batch(in, size, &bad_row);
@@ -55,15 +56,15 @@ static bool answer_all(job *j, const answerer *how, error *err)
             return false;
         }
         size = next_batch_size(size, clock_seconds() - started, how->largest_batch);
-        done += in->texts.count;
+        j->done += in->texts.count;
         if (!counted && progress_is_due(&texts)) { /* only a long job is worth a count */
             total = input_count(in);
             counted = true;
         }
-        progress_update(&texts, how->activity, done, total);
+        progress_update(&texts, how->activity, j->done, total);
     }
     status_clear();
-    if (done == 0)
+    if (j->done == 0)
         note("%s holds no texts", input_name(in));
     else if (how->sum_up)
         how->sum_up(j);
@@ -75,7 +76,8 @@ bool answer_texts(const options *o, const answerer *how, void *state, error *err
     job j = {.options = o, .state = state};
     bool ok = (how->classifier ? input_open_for(&j.input, o, option_text(o, how->classifier), err)
                                : input_open(&j.input, o, err)) &&
-              output_open(&j.output, o, err) && how->open(&j, err) && answer_all(&j, how, err);
+              (how->opens_output || output_open(&j.output, o, err)) && how->open(&j, err) &&
+              answer_all(&j, how, err);
     ok = output_close(&j.output, ok, err);
     arena_free(&j.scratch);
     models_close(&j.models);

@@ -12,6 +12,7 @@ typedef struct {
     models models;
     arena scratch; /* emptied before each batch */
     void *state;   /* the command's own */
+    size_t done;   /* rows answered, with any that `open` found to be so already */
 } job;
 
 typedef struct {
@@ -32,6 +33,7 @@ typedef struct {
     void (*sum_up)(const job *j); /* after the last row; may be NULL */
 
     const flag *classifier; /* names a model that may read a table's rows; NULL if texts only */
+    bool opens_output;      /* in `open`, so as to resume it */
 } answerer;
 
 /* The rows before a bad one are answered, and the error names it. */

@@ -1,31 +1,69 @@
 #include "cli/attack_flags.h"
 #include "cli/attack_gradient.h"
+#include "cli/attack_text.h"
 #include "cli/flags.h"
 
 static const flag flag_recipe = {
     .name = "recipe",
-    .kind = FLAG_CHOICE,
-    .argument = GRADIENT_RECIPES,
-    .help = "the attack",
+    .argument = "NAME",
+    .help = "for texts: pwws, textfooler, textbugger, deepwordbug, bae, pruthi or invisible. With "
+            "gradients: fgsm, bim, mim or pgd",
 };
+
+static const flag_group gradient_loss_flags = {"Gradient attack's loss", FLAGS(&flag_ce_only)};
+
+static bool refuse(const options *o, const flag_group *group, const char *recipe, error *err)
+{
+    for (const flag *const *f = group->flags; *f; f++)
+        if (option_given(o, *f))
+            return FAIL(err, ERROR_USAGE, "--%s does not apply to %s", (*f)->name, recipe);
+    return true;
+}
 
 static bool run(const options *o, error *err)
 {
-    const char *recipe = option_text(o, &flag_recipe);
-    if (!recipe)
-        return FAIL(err, ERROR_USAGE, "expected --recipe %s", flag_recipe.argument);
-    return attack_with_gradients(o, recipe, err);
+    const char *name = option_text(o, &flag_recipe);
+    if (!name)
+        return FAIL(err, ERROR_USAGE, "expected --recipe, as in --recipe pwws");
+    if (is_choice(name, GRADIENT_RECIPES))
+        return refuse(o, &text_attack_flags, name, err) && refuse(o, &adaptive_flags, name, err) &&
+               attack_with_gradients(o, name, err);
+
+    buckler_recipe recipe;
+    buckler_error cause;
+    if (buckler_recipe_find(name, &recipe, &cause))
+        return FAIL(err, ERROR_USAGE, "%s, or " GRADIENT_RECIPES, cause.message);
+    return refuse(o, &gradient_attack_flags, name, err) &&
+           refuse(o, &gradient_loss_flags, name, err) && attack_texts(o, recipe, err);
 }
+
+static const flag_alias textattack_spellings[] = {
+    {"attack-recipe", &flag_recipe},
+    {"model", &flag_victim},
+    {"model-from-huggingface", &flag_victim},
+    {"num-examples", &flag_limit},
+    {"num-examples-offset", &flag_offset},
+    {"random-seed", &flag_seed},
+    {LOG_TO_CSV, &flag_output},
+    {"log-summary-to-json", &flag_summary},
+    {0},
+};
 
 const command attack_command = {
     .name = "attack",
-    .summary = "measure a classifier's accuracy under attack",
-    .description = "Moves each labelled row's inputs along the gradient of the loss: a table's "
-                   "numeric columns, or a text's embeddings. Prints the accuracy that is left at "
-                   "each epsilon, beside the clean one. A row counts only if the victim is right "
-                   "about it at every point that the attack tries.",
-    .example = "--victim runs/unsw --recipe pgd --epsilon 8/255,16/255 --input test.csv.gz",
-    .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_recipe, &flag_label_map, &flag_ce_only),
-                     &gradient_attack_flags, &input_flags, &output_flags, &runtime_flags),
+    .summary = "find small changes that fool a classifier",
+    .operands = "[TEXT...]",
+    .description =
+        "A recipe for texts changes words or characters until the victim's answer is wrong, and "
+        "shows each result and then a summary. An --output that ends in .csv is TextAttack's CSV. "
+        "After an interruption, the same command resumes it. TextAttack's spellings of the common "
+        "flags work too.\n\n"
+        "A gradient attack moves a table's numeric columns, or a text's embeddings, and prints the "
+        "accuracy that is left at each epsilon.",
+    .example = "--recipe pwws --input dev.tsv --limit 200 --output pwws.csv",
+    .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_recipe, &flag_label_map), &text_attack_flags,
+                     &adaptive_flags, &gradient_attack_flags, &gradient_loss_flags, &input_flags,
+                     &output_flags, &runtime_flags),
+    .aliases = textattack_spellings,
     .run = run,
 };

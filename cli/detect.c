@@ -51,11 +51,7 @@ static void put_marked(page *p, str text, const buckler_span *suspects, size_t c
     size_t at = 0;
     for (size_t i = 0; i < count; at = suspects[i++].end) {
         put_safe(p, str_slice(text, at, suspects[i].start));
-        put_style(p, STYLE_MARKED);
-        put(p, "%s", p->colour ? "" : "[[");
-        put_safe(p, str_slice(text, suspects[i].start, suspects[i].end));
-        put(p, "%s", p->colour ? "" : "]]");
-        put_style(p, STYLE_PLAIN);
+        put_marked_word(p, str_slice(text, suspects[i].start, suspects[i].end));
     }
     put_safe(p, str_slice(text, at, text.size));
 }
@@ -136,7 +132,8 @@ static void report_flagged(const job *j)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"detecting", 16, open_guard, answer, report_flagged, NULL};
+    static const answerer how = {"detecting",       16, open_guard, answer, report_flagged,
+                                 .classifier = NULL};
     return answer_texts(o, &how, &(detect_state){0}, err);
 }
 

@@ -172,6 +172,23 @@ buckler_partners input_partners(const input *in, size_t first)
                               first_is_fixed(in->options)};
 }
 
+bool input_skip(input *in, size_t rows, error *err)
+{
+    if (in->limit < SIZE_MAX)
+        in->limit =
+            in->table ? in->limit + rows : min_size(in->limit + rows, in->options->operands.count);
+    while (!in->ended && in->taken < rows)
+        if (!input_read_batch(in, 1, err))
+            return false;
+    in->skipped = in->taken;
+    return true;
+}
+
+bool input_has_labels(const input *in)
+{
+    return in->table && table_has_labels(in->table);
+}
+
 const char *input_name(const input *in)
 {
     return in->table ? table_name(in->table) : "the command line";
@@ -190,7 +207,7 @@ bool input_is_typed(const input *in)
 
 size_t input_count(const input *in)
 {
-    const size_t bound = in->limit == SIZE_MAX ? 0 : in->limit;
+    const size_t bound = in->limit == SIZE_MAX ? 0 : in->limit - in->skipped;
     const char *path = option_text(in->options, &flag_input);
     table *again;
     error ignored; /* the reading proper will meet it too */
@@ -206,5 +223,5 @@ size_t input_count(const input *in)
         late = clock_seconds() > deadline;
     }
     table_close(again);
-    return late ? bound : count;
+    return late ? bound : count - min_size(count, in->skipped);
 }

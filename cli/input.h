@@ -25,7 +25,7 @@ typedef struct {
     table *table; /* NULL when the texts are operands */
     row_check check;
     arena memory, encoding_memory;
-    size_t taken, limit;
+    size_t skipped, taken, limit; /* the last two include the first */
 } input;
 
 /* Completes `layout` from the flags. */
@@ -46,6 +46,12 @@ bool input_read_all(input *in, error *err);
 
 /* Those of the batch's texts from `first` on. */
 buckler_partners input_partners(const input *in, size_t first);
+
+/* Passes over the first rows, which --limit then does not count. */
+bool input_skip(input *in, size_t rows, error *err);
+
+/* Whether there is a label column. Known once a row has been read. */
+bool input_has_labels(const input *in);
 
 /* The file's name, or words that stand for it. */
 const char *input_name(const input *in);

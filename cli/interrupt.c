@@ -72,13 +72,13 @@ void raise_pending_interrupt(void)
         raise(pending);
 }
 
-void partial_watch(const char *path, int fd)
+void partial_watch(const char *path, int fd, size_t whole_bytes)
 {
     put(&partial.farewell, "buckler: the finished rows are in ");
     put_safe(&partial.farewell, str_of(path));
     put(&partial.farewell, "\n");
     partial.fd = fd;
-    partial.whole_bytes = 0;
+    partial.whole_bytes = whole_bytes;
     partial.path = path;
 }
 

@@ -14,8 +14,8 @@ void defer_interrupts(void);
 bool interrupt_is_pending(void);
 void raise_pending_interrupt(void);
 
-/* `path` is empty, is open as `fd`, and must last until it is forgotten or abandoned. */
-void partial_watch(const char *path, int fd);
+/* `path` is open as `fd`, and must last until it is forgotten or abandoned. */
+void partial_watch(const char *path, int fd, size_t whole_bytes);
 
 /* That many more of its bytes are whole rows. */
 void partial_advance(size_t bytes);

@@ -9,9 +9,12 @@
 /* What getopt_long returns for an operand, and for the first of the known flags. */
 enum { OPERAND = 1, FIRST_FLAG = 256 };
 
-typedef ARRAY(struct option) getopt_table;
+typedef struct {
+    ARRAY(struct option) entries;
+    ARRAY(flag_alias) meanings; /* of those from FIRST_FLAG on */
+} getopt_table;
 
-static bool is_choice(const char *value, const char *choices)
+bool is_choice(const char *value, const char *choices)
 {
     for (;; choices++) {
         const str choice = {choices, strcspn(choices, "|")};
@@ -53,11 +56,13 @@ static bool check_value(const flag *f, const char *value, error *err)
     return true;
 }
 
-static bool add_flag(options *o, const flag *f, const char *value, error *err)
+static bool add_flag(options *o, flag_alias typed, const char *value, error *err)
 {
+    const flag *f = typed.flag;
     if (f->kind != FLAG_SWITCH && !f->repeatable && option_given(o, f))
         return FAIL(err, ERROR_USAGE, "--%s is given twice", f->name);
-    return check_value(f, value, err) && array_push(&o->given, ((given_flag){f, value}), err);
+    return check_value(f, value, err) &&
+           array_push(&o->given, ((given_flag){f, value, typed.name}), err);
 }
 
 static bool add_operand(options *o, const char *operand, error *err)
@@ -67,21 +72,28 @@ static bool add_operand(options *o, const char *operand, error *err)
     return array_push(&o->operands, operand, err);
 }
 
+static bool list_spelling(getopt_table *table, flag_alias spelling, error *err)
+{
+    const struct option entry = {
+        .name = spelling.name,
+        .has_arg = spelling.flag->kind == FLAG_SWITCH ? no_argument : required_argument,
+        .val = FIRST_FLAG + (int)table->meanings.count,
+    };
+    return array_push(&table->entries, entry, err) && array_push(&table->meanings, spelling, err);
+}
+
 static bool list_flags(options *o, getopt_table *table, error *err)
 {
-    for (const flag_group *const *group = o->command->groups; *group; group++) {
-        for (const flag *const *f = (*group)->flags; *f; f++) {
-            const struct option entry = {
-                .name = (*f)->name,
-                .has_arg = (*f)->kind == FLAG_SWITCH ? no_argument : required_argument,
-                .val = FIRST_FLAG + (int)o->known.count,
-            };
-            if (!array_push(table, entry, err) || !array_push(&o->known, *f, err))
+    for (const flag_group *const *group = o->command->groups; *group; group++)
+        for (const flag *const *f = (*group)->flags; *f; f++)
+            if (!list_spelling(table, (flag_alias){(*f)->name, *f}, err) ||
+                !array_push(&o->known, *f, err))
                 return false;
-        }
-    }
-    return array_push(table, ((struct option){.name = "help", .val = 'h'}), err) &&
-           array_push(table, (struct option){0}, err);
+    for (const flag_alias *alias = o->command->aliases; alias && alias->name; alias++)
+        if (!list_spelling(table, *alias, err))
+            return false;
+    return array_push(&table->entries, ((struct option){.name = "help", .val = 'h'}), err) &&
+           array_push(&table->entries, (struct option){0}, err);
 }
 
 static bool read_arguments(options *o, int argc, char **argv, const getopt_table *table, error *err)
@@ -89,12 +101,12 @@ static bool read_arguments(options *o, int argc, char **argv, const getopt_table
     for (bool ok = true; ok;) {
         const char *argument = argv[optind];
         /* "-" keeps operands in place, and ":" leaves the messages to us. */
-        const int found = getopt_long(argc, argv, "-:h", table->items, NULL);
+        const int found = getopt_long(argc, argv, "-:h", table->entries.items, NULL);
         o->wants_help = found == 'h' && (argument[1] == '-' || !argument[2]); /* not "-happy" */
         if (found == -1 || o->wants_help)
             return true;
         if (found >= FIRST_FLAG)
-            ok = add_flag(o, o->known.items[found - FIRST_FLAG], optarg ? optarg : "", err);
+            ok = add_flag(o, table->meanings.items[found - FIRST_FLAG], optarg ? optarg : "", err);
         else if (found == OPERAND)
             ok = add_operand(o, optarg, err);
         else if (found == ':')
@@ -113,7 +125,8 @@ bool options_parse(const command *c, int argc, char **argv, options *o, error *e
     bool ok = list_flags(o, &table, err) && read_arguments(o, argc, argv, &table, err);
     for (int i = optind; ok && !o->wants_help && i < argc; i++) /* those after "--" */
         ok = add_operand(o, argv[i], err);
-    array_free(&table);
+    array_free(&table.entries);
+    array_free(&table.meanings);
     return ok;
 }
 

@@ -34,6 +34,12 @@ typedef struct {
 #define GROUPS(...) ((const flag_group *const[]){__VA_ARGS__, NULL})
 #define OWN_FLAGS(...) (&(const flag_group){"Options", FLAGS(__VA_ARGS__)})
 
+/* Another name for a flag. Lists of them end in a zeroed one. */
+typedef struct {
+    const char *name;
+    const flag *flag;
+} flag_alias;
+
 typedef struct options options;
 
 typedef struct {
@@ -43,12 +49,14 @@ typedef struct {
     const char *description; /* paragraphs, which --help wraps */
     const char *example;     /* what follows the command's name */
     const flag_group *const *groups;
+    const flag_alias *aliases; /* or NULL */
     bool (*run)(const options *o, error *err);
 } command;
 
 typedef struct {
     const flag *flag;
     const char *value;
+    const char *spelling; /* its name, or the alias that was typed */
 } given_flag;
 
 /* A parsed command line. Its strings are argv's. */
@@ -72,3 +80,6 @@ bool option_given(const options *o, const flag *f);
 const char *option_text(const options *o, const flag *f);
 uint64_t option_integer(const options *o, const flag *f);
 double option_number(const options *o, const flag *f);
+
+/* Whether `value` is among choices such as "fp32|int8". */
+bool is_choice(const char *value, const char *choices);

@@ -60,31 +60,55 @@ static bool is_stream(const char *path)
             (fstat(STDOUT_FILENO, &standard) == 0 && is_same_file(&file, &standard)));
 }
 
-static bool open_partial(output *out, error *err)
+bool check_output(const options *o, error *err)
+{
+    const char *path = option_text(o, &flag_output);
+    return !path || strcmp(path, "-") == 0 || is_stream(path) || check_destination(o, path, err);
+}
+
+/* What a run leaves if it is killed before its first row. */
+static bool is_empty_file(const char *path)
+{
+    struct stat file;
+    return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size == 0;
+}
+
+bool partial_name(const options *o, buffer *name, error *err)
+{
+    return buffer_format(name, err, "%s.partial", option_text(o, &flag_output));
+}
+
+static bool open_partial(output *out, size_t kept, error *err)
 {
     buffer name = {0};
-    bool ok = check_destination(out->options, out->path, err) &&
-              buffer_format(&name, err, "%s.partial", out->path) &&
-              check_replaceable(out->options, name.items, err);
+    bool ok =
+        check_destination(out->options, out->path, err) && partial_name(out->options, &name, err) &&
+        (kept > 0 || is_empty_file(name.items) || check_replaceable(out->options, name.items, err));
     if (ok && (out->fd = open(name.items, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)) < 0)
         ok = FAIL_ERRNO(err, name.items);
     if (ok && flock(out->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         ok = FAIL(err, ERROR_IO, "%s: another run is writing it", name.items);
-    if (ok && ftruncate(out->fd, 0) != 0)
+    if (ok && (ftruncate(out->fd, (off_t)kept) != 0 || lseek(out->fd, 0, SEEK_END) < 0))
         ok = FAIL_ERRNO(err, name.items);
     if (!ok) {
         array_free(&name);
         return false;
     }
     out->partial_path = name;
-    partial_watch(name.items, out->fd);
+    partial_watch(name.items, out->fd, kept);
     return true;
 }
 
 bool output_open(output *out, const options *o, error *err)
 {
+    return output_resume(out, o, (output_extent){0}, err);
+}
+
+bool output_resume(output *out, const options *o, output_extent kept, error *err)
+{
     const char *path = option_text(o, &flag_output);
-    *out = (output){.json = path || option_given(o, &flag_json), .options = o, .fd = -1};
+    *out = (output){
+        .json = path || option_given(o, &flag_json), .options = o, .fd = -1, .rows = kept.rows};
     if (!path || strcmp(path, "-") == 0) {
         out->fd = STDOUT_FILENO;
         out->page.colour = !out->json && wants_colour(STDOUT_FILENO);
@@ -92,7 +116,7 @@ bool output_open(output *out, const options *o, error *err)
     }
     out->path = path;
     if (!is_stream(path))
-        return open_partial(out, err);
+        return open_partial(out, kept.bytes, err);
     out->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     return out->fd >= 0 || FAIL_ERRNO(err, path);
 }
@@ -106,7 +130,7 @@ page *row_begin(output *out)
 
 void row_end(output *out, const models *m)
 {
-    if (out->path && out->rows == 0)
+    if (out->json && out->path && out->rows == 0)
         put_run(&out->page, out->options, m);
     if (out->json)
         put_close(&out->page, '}');

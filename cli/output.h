@@ -19,8 +19,27 @@ typedef struct {
  * written. Worth asking before a long run. */
 bool check_destination(const options *o, const char *path, error *err);
 
+/* The same of --output, if it is given and is not a stream. */
+bool check_output(const options *o, error *err);
+
+/* Appends the name that --output has until it is whole. */
+bool partial_name(const options *o, buffer *name, error *err);
+
 /* Follows --json, --output and --force. Call output_close whether or not it succeeds. */
 bool output_open(output *out, const options *o, error *err);
+
+/* The same, but it keeps the start of the partial file that an earlier run left. */
+typedef struct {
+    size_t rows, bytes;
+} output_extent;
+
+bool output_resume(output *out, const options *o, output_extent kept, error *err);
+
+/* Whether the results go to a file, which leaves standard output free. */
+static inline bool output_is_file(const output *out)
+{
+    return out->partial_path.items;
+}
 
 /* Bracket each result. As JSON it is one object on one line, and a file's first gets "run". */
 page *row_begin(output *out);

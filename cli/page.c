@@ -67,6 +67,15 @@ void put_cell(page *p, style s, const char *text, size_t columns)
         put(p, "%*s", (int)(columns - taken), "");
 }
 
+void put_marked_word(page *p, str word)
+{
+    put_style(p, STYLE_MARKED);
+    put(p, "%s", p->colour ? "" : "[[");
+    put_safe(p, word);
+    put(p, "%s", p->colour ? "" : "]]");
+    put_style(p, STYLE_PLAIN);
+}
+
 void put_style(page *p, style s)
 {
     static const char *const codes[] = {

@@ -26,6 +26,9 @@ size_t put_safe(page *p, str text);
 /* As put_safe, in a style, and padded to at least `columns`. */
 void put_cell(page *p, style s, const char *text, size_t columns);
 
+/* As put_safe, in colour or else in [[brackets]]. */
+void put_marked_word(page *p, str word);
+
 /* Lasts until the next one. It does nothing on a page without colour. */
 void put_style(page *p, style s);
 

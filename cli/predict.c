@@ -123,7 +123,7 @@ static void report_accuracy(const job *j)
 static bool run(const options *o, error *err)
 {
     static const answerer how = {
-        "classifying", 1024, open_classifier, answer, report_accuracy, &flag_model,
+        "classifying", 1024, open_classifier, answer, report_accuracy, .classifier = &flag_model,
     };
     predict_state state = {0};
     const bool ok = answer_texts(o, &how, &state, err);

@@ -58,7 +58,8 @@ static bool answer(job *j, batch b, error *err)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"tokenizing", 4096, open_tokenizer, answer, NULL, NULL};
+    static const answerer how = {"tokenizing", 4096, open_tokenizer,
+                                 answer,       NULL, .classifier = NULL};
     return answer_texts(o, &how, NULL, err);
 }
 

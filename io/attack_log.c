@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "io/cell.h"
 #include "io/columns.h"
+#include "io/json.h"
 #include "io/markers.h"
 #include "io/records.h"
 
@@ -18,6 +19,7 @@ struct attack_log {
     record_reader records;
     bool is_text_log;
     size_t banner_row; /* in a text log, the line that began the next result; 0 after the last */
+    record row;
     buffer original, perturbed, label;
     attack_result result;
 };
@@ -58,6 +60,48 @@ static bool set_table_text(buffer *b, str text, error *err)
         text = str_slice(text, end + strlen(split), text.size);
     }
     return buffer_append(b, text, err);
+}
+
+bool attack_log_decode(str original_cell, str perturbed_cell, buffer *original, buffer *perturbed,
+                       error *err)
+{
+    if (!set_table_text(original, original_cell, err) ||
+        !set_table_text(perturbed, perturbed_cell, err))
+        return false;
+    strip_markers(original, perturbed);
+    return true;
+}
+
+static bool set_texts(attack_log *log, str original, str perturbed, error *err)
+{
+    return set_text(&log->original, original, err) && set_text(&log->perturbed, perturbed, err);
+}
+
+static bool set_exact_texts(attack_log *log, str cell, error *err)
+{
+    arena memory = {0};
+    const json *texts = json_parse(&memory, cell, err);
+    const json *original = json_at(texts, 0), *perturbed = json_at(texts, 1);
+    const bool ok =
+        json_is(original, JSON_STRING) && json_is(perturbed, JSON_STRING)
+            ? set_texts(log, original->text, perturbed->text, err)
+            : FAIL(err, ERROR_FORMAT,
+                   "found %s in " EXACT_TEXTS_COLUMN ", expected a JSON array of two texts",
+                   cell_quote(cell).text);
+    arena_free(&memory);
+    return ok;
+}
+
+static bool take_texts(attack_log *log, const record *r, str original, str perturbed, error *err)
+{
+    /* Our JSON Lines have edits in place of markers. */
+    if (log->records.format == FORMAT_JSONL &&
+        column_named(r->names, r->count, str_of("edits")) != NO_COLUMN)
+        return set_texts(log, original, perturbed, err);
+    const str exact = cell_named(r, EXACT_TEXTS_COLUMN);
+    return exact.size > 0
+               ? set_exact_texts(log, exact, err)
+               : attack_log_decode(original, perturbed, &log->original, &log->perturbed, err);
 }
 
 static bool parse_result_type(str cell, attack_outcome *outcome, error *err)
@@ -101,20 +145,19 @@ static bool take_record(attack_log *log, const record *r, error *err)
         return false;
     if (*outcome != ATTACK_SUCCEEDED && perturbed.size == 0)
         perturbed = original;
-    return set_table_text(&log->original, original, err) &&
-           set_table_text(&log->perturbed, perturbed, err) &&
+    return take_texts(log, r, original, perturbed, err) &&
            set_text(&log->label, cell_trim(cell_named(r, TRUE_LABEL_COLUMNS)), err);
 }
 
 static bool read_table_result(attack_log *log, error *err)
 {
-    record r;
-    if (!records_next(&log->records, &r, err))
+    record *r = &log->row;
+    if (!records_next(&log->records, r, err))
         return false;
-    if (r.count == 0)
+    if (r->count == 0)
         return true;
-    log->result.number = r.number;
-    return take_record(log, &r, err) || FAIL_AT_ROW(err, &log->records.lines, r.number);
+    log->result.number = r->number;
+    return take_record(log, r, err) || FAIL_AT_ROW(err, &log->records.lines, r->number);
 }
 
 /* ---- Text logs ---- */
@@ -205,8 +248,11 @@ static bool parse_body(attack_log *log, str body, error *err)
     while (str_ends_with(original, "\n"))
         original.size--;
     str perturbed = original;
-    return (log->result.outcome != ATTACK_SUCCEEDED || split_pair(&original, &perturbed, err)) &&
-           set_text(&log->original, original, err) && set_text(&log->perturbed, perturbed, err);
+    if ((log->result.outcome == ATTACK_SUCCEEDED && !split_pair(&original, &perturbed, err)) ||
+        !set_texts(log, original, perturbed, err))
+        return false;
+    strip_markers(&log->original, &log->perturbed);
+    return true;
 }
 
 static bool read_text_result(attack_log *log, error *err)
@@ -281,7 +327,6 @@ bool attack_log_next(attack_log *log, const attack_result **result, error *err)
         return false;
     if (r->number == 0)
         return true;
-    strip_markers(&log->original, &log->perturbed);
     r->original = buffer_str(&log->original);
     r->perturbed = buffer_str(&log->perturbed);
     r->label = buffer_str(&log->label);
@@ -289,6 +334,12 @@ bool attack_log_next(attack_log *log, const attack_result **result, error *err)
         return FAIL_AT_ROW(err, &log->records.lines, r->number);
     *result = r;
     return true;
+}
+
+str attack_log_cell(const attack_log *log, const char *column)
+{
+    const str cell = cell_named(&log->row, column);
+    return cell.data ? cell : str_of("");
 }
 
 const char *attack_log_name(const attack_log *log)

@@ -2,8 +2,7 @@
  * (original_text, perturbed_text) or with `text` and `adv_text`. Gzipped or not. */
 #pragma once
 
-#include "base/error.h"
-#include "base/str.h"
+#include "base/array.h"
 
 typedef enum {
     ATTACK_SUCCEEDED,
@@ -29,6 +28,16 @@ void attack_log_close(attack_log *log); /* accepts NULL */
 
 /* Sets *result to the next one, or to NULL at the end. Errors name the file and the row. */
 bool attack_log_next(attack_log *log, const attack_result **result, error *err);
+
+/* Another cell of that result's row; empty if there is none. */
+str attack_log_cell(const attack_log *log, const char *column);
+
+/* Where a CSV's two cells cannot spell the texts, this column has them as a JSON array. */
+#define EXACT_TEXTS_COLUMN "exact_texts"
+
+/* What the reader makes of those two cells without it. */
+bool attack_log_decode(str original_cell, str perturbed_cell, buffer *original, buffer *perturbed,
+                       error *err);
 
 /* The path, or "standard input", for the caller's own messages: "NAME: row NUMBER: cause". */
 const char *attack_log_name(const attack_log *log);

@@ -1,0 +1,158 @@
+#include "cli/attack_resume.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <xxhash.h>
+
+#include "cli/attack_text.h"
+#include "cli/terminal.h"
+#include "io/attack_log.h"
+#include "io/cell.h"
+#include "io/file.h"
+
+/* The input may differ too, as each of its rows is compared. */
+static bool may_differ(const flag *f)
+{
+    for (const flag *const *other = FLAGS(&flag_input, &flag_limit, &flag_threads, &flag_json,
+                                          &flag_output, &flag_force, &flag_summary);
+         *other; other++)
+        if (f == *other)
+            return true;
+    return false;
+}
+
+static bool hash_files(const options *o, const flag *const *files, uint64_t *hash, error *err)
+{
+    for (; *files; files++) {
+        const char *path = option_text(o, *files);
+        str bytes;
+        if (!path || !is_file(path))
+            continue;
+        if (!file_map(path, &bytes, err))
+            return false;
+        *hash = XXH3_64bits_withSeed(bytes.data, bytes.size, *hash);
+        file_unmap(&bytes);
+    }
+    return true;
+}
+
+bool describe_origin(const job *j, const buckler_attacker *attacker, const flag *const *files,
+                     attack_origin *out, error *err)
+{
+    out->attacker = attacker;
+    put_run(&out->members, j->options, &j->models);
+    put_departures(&out->members, attacker);
+
+    options deciding = *j->options;
+    deciding.known = (__typeof__(deciding.known)){0};
+    page p = {0};
+    for (size_t i = 0; i < j->options->known.count; i++)
+        if (!may_differ(j->options->known.items[i]))
+            (void)array_push(&deciding.known, j->options->known.items[i], &p.failure);
+    put_run(&p, &deciding, &j->models);
+    put_departures(&p, attacker);
+    uint64_t hash = XXH3_64bits(p.text.items, p.text.count);
+    const bool ok = page_check(&out->members, err) && page_check(&p, err) &&
+                    hash_files(j->options, files, &hash, err);
+    snprintf(out->run_id, sizeof out->run_id, "%016" PRIx64, hash);
+    page_free(&p);
+    array_free(&deciding.known);
+    return ok;
+}
+
+/* Each row is one line, so only what follows the last line break can be torn. */
+static bool measure_whole_rows(const char *path, output_extent *whole, error *err)
+{
+    str bytes;
+    if (!file_map(path, &bytes, err))
+        return false;
+    size_t lines = 0;
+    for (const char *end;
+         whole->bytes < bytes.size &&
+         (end = memchr(bytes.data + whole->bytes, '\n', bytes.size - whole->bytes));
+         lines++)
+        whole->bytes = (size_t)(end - bytes.data) + 1;
+    const bool has_header = lines > 0 && !str_starts_with(bytes, "{");
+    whole->rows = lines - has_header;
+    whole->bytes = whole->rows > 0 ? whole->bytes : 0;
+    file_unmap(&bytes);
+    return true;
+}
+
+static bool read_count(const attack_log *log, const char *column, size_t *count)
+{
+    const double value = cell_number(attack_log_cell(log, column));
+    const bool valid = value >= 0 && value < 0x1p53;
+    *count = valid ? (size_t)value : 0;
+    return valid;
+}
+
+static bool count_row(const attack_log *log, attack_totals *totals)
+{
+    buckler_attack_result r = {.similarity =
+                                   (float)cell_number(attack_log_cell(log, "similarity"))};
+    size_t status = 0;
+    while (status < ATTACK_STATUS_COUNT &&
+           !str_is(attack_log_cell(log, "status"), attack_statuses[status].name))
+        status++;
+    r.status = (buckler_attack_status)status;
+    const bool valid = status < ATTACK_STATUS_COUNT && read_count(log, "num_queries", &r.queries) &&
+                       read_count(log, "num_words", &r.words) &&
+                       read_count(log, "num_words_changed", &r.changed_words);
+    if (valid)
+        totals_add(totals, &r);
+    return valid;
+}
+
+static bool is_current_row(const input *in, const attack_result *r)
+{
+    const double label = r->label.size > 0 ? cell_number(r->label) : LABEL_NONE;
+    return str_equal(r->original, str_of_text(in->texts.items[0])) &&
+           (!input_has_labels(in) || label == in->rows.items[0].label);
+}
+
+#define CANNOT_RESUME(err, log, cause, ...)                                                        \
+    FAIL(err, ERROR_IO, "%s: cannot resume: " cause "; --force starts anew", attack_log_name(log), \
+         ##__VA_ARGS__)
+
+static bool replay_row(input *in, attack_log *log, const attack_origin *origin,
+                       attack_totals *totals, error *err)
+{
+    const attack_result *r;
+    if (!attack_log_next(log, &r, err))
+        return false;
+    if (totals->rows == 0 && !(r && str_is(attack_log_cell(log, "run_id"), origin->run_id)))
+        return CANNOT_RESUME(err, log, "it was made with other options, models or lexicons");
+    if (!r || !count_row(log, totals))
+        return CANNOT_RESUME(err, log, "its result %zu is damaged", totals->rows + 1);
+    const bool had_more = !in->ended;
+    if (had_more && !input_read_batch(in, 1, err))
+        return false;
+    if (!had_more || in->texts.count == 0)
+        return CANNOT_RESUME(err, log, "it has more rows than this run would attack");
+    return is_current_row(in, r) ||
+           CANNOT_RESUME(err, log, "its row %zu is not row %zu of %s", r->number,
+                         in->rows.items[0].number, input_name(in));
+}
+
+bool resume_or_start(job *j, const attack_origin *origin, attack_totals *totals, error *err)
+{
+    const options *o = j->options;
+    buffer path = {0};
+    output_extent kept = {0};
+    attack_log *log = NULL;
+    bool ok = true;
+    if (option_given(o, &flag_output) && !option_given(o, &flag_force))
+        ok = partial_name(o, &path, err) &&
+             (!is_file(path.items) || measure_whole_rows(path.items, &kept, err));
+    ok = ok && (kept.rows == 0 || attack_log_open(path.items, &log, err));
+    while (ok && totals->rows < kept.rows)
+        ok = replay_row(&j->input, log, origin, totals, err);
+    ok = ok && output_resume(&j->output, o, kept, err);
+    if (ok && kept.rows > 0)
+        note("resuming after the %zu row%s in %s", kept.rows, plural(kept.rows), path.items);
+    j->done = kept.rows;
+    attack_log_close(log);
+    array_free(&path);
+    return ok;
+}

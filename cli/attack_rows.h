@@ -1,0 +1,28 @@
+/* One attacked text: for people, as JSON, and as a row of TextAttack's CSV. */
+#pragma once
+
+#include "buckler.h"
+#include "cli/page.h"
+
+/* What made a file's results. It goes into their first row. */
+typedef struct {
+    char run_id[17]; /* a hash of all that decides a row's result */
+    const buckler_attacker *attacker;
+    page members; /* of a JSON object: run and departures */
+} attack_origin;
+
+typedef struct {
+    str original;
+    const buckler_attack_result *result;
+    const buckler_victim_info *victim;
+    size_t number;               /* from 1 */
+    const attack_origin *origin; /* NULL but in a file's first row */
+} shown_result;
+
+/* None writes the last line break. A row of CSV holds no other, except after the header, which
+ * comes with `origin`. */
+void put_result_readable(page *p, const shown_result *r);
+void put_result_json(page *p, const shown_result *r); /* the members of an object */
+void put_result_csv(page *p, const shown_result *r);
+
+void put_departures(page *p, const buckler_attacker *attacker);

@@ -1,0 +1,310 @@
+#include "cli/attack_text.h"
+
+#include <unistd.h>
+
+#include "cli/attack_resume.h"
+#include "cli/attack_rows.h"
+#include "cli/terminal.h"
+#include "cli/victim_labels.h"
+#include "io/file.h"
+#include "io/records.h"
+
+#define BAE_MLM "google-bert/bert-base-uncased"
+
+static const flag flag_target = {
+    .name = "target",
+    .argument = "LABEL",
+    .help = "the label to reach, in place of any wrong one: a name or an index",
+};
+static const flag flag_min_confidence = {
+    .name = "min-confidence",
+    .kind = FLAG_NUMBER,
+    .argument = "P",
+    .help = "go on until the victim gives the wrong label at least this probability",
+};
+static const flag flag_query_budget = {
+    .name = "query-budget",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "for each text, counted as TextAttack counts",
+    .least = 1,
+    .most = INT64_MAX,
+};
+static const flag flag_time_budget = {
+    .name = "time-budget",
+    .kind = FLAG_NUMBER,
+    .argument = "SECONDS",
+    .help = "for each text",
+};
+static const flag flag_synonyms = {
+    .name = "synonyms",
+    .argument = "FILE",
+    .help = "in place of the recipe's: on each line a word and its synonyms, between tabs",
+};
+static const flag flag_stop_words = {
+    .name = "stop-words",
+    .argument = "FILE",
+    .help = "the words to leave alone, one a line, in place of the recipe's",
+};
+static const flag flag_embedder = {
+    .name = "embedder",
+    .argument = "MODEL",
+    .help = "the sentence encoder that measures similarity, or none",
+    .fallback = BUCKLER_DEFAULT_EMBEDDER,
+};
+const flag flag_offset = {
+    .name = "offset",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "start after N texts; the rest get the results that they would in a whole run",
+    .most = MOST_ROWS,
+};
+const flag flag_summary = {
+    .name = "summary",
+    .argument = "FILE",
+    .help = "also write the summary there, as JSON",
+};
+const flag_group text_attack_flags = {
+    "Attack on texts",
+    FLAGS(&flag_target, &flag_min_confidence, &flag_query_budget, &flag_time_budget, &flag_synonyms,
+          &flag_stop_words, &flag_embedder, &flag_offset, &flag_summary, &flag_label),
+};
+const flag_group adaptive_flags = {
+    "A detector that a success must also pass",
+    FLAGS(&flag_guard, &flag_threshold, &flag_detector, &flag_mlm),
+};
+
+typedef struct {
+    buckler_recipe recipe;
+    buckler_attacker *attacker;
+    label_map *labels;
+    attack_origin origin;
+    attack_totals totals;
+    bool csv;
+    bool stdout_has_data; /* and so is no place for the summary */
+} attack_state;
+
+/* ---- Opening ---- */
+
+static bool is_guarded(const options *o)
+{
+    return option_given(o, &flag_guard) || option_given(o, &flag_threshold) ||
+           option_given(o, &flag_detector);
+}
+
+static bool wants_csv(const options *o)
+{
+    for (const given_flag *g = o->given.items; g < o->given.items + o->given.count; g++)
+        if (g->flag == &flag_output)
+            return strcmp(g->spelling, LOG_TO_CSV) == 0 || format_of_path(g->value) == FORMAT_CSV;
+    return false;
+}
+
+/* A recipe that only reports similarity goes on without the default encoder, if it cannot be had.
+ */
+static bool open_embedder(job *j, buckler_recipe recipe, const buckler_options *runtime, error *err)
+{
+    const char *name = option_text(j->options, &flag_embedder);
+    if (strcmp(name, "none") == 0 || open_model(&j->models, MODEL_EMBEDDER, name, runtime, err))
+        return true;
+    if (recipe.needs_embedder || option_given(j->options, &flag_embedder))
+        return false;
+    warning("similarity is not measured: %s", err->message);
+    return true;
+}
+
+static bool open_models(job *j, buckler_recipe recipe, error *err)
+{
+    const options *o = j->options;
+    const buckler_options runtime = runtime_options(o);
+    models *m = &j->models;
+    if (is_guarded(o))
+        return open_detector(m, o, err) && open_embedder(j, recipe, &runtime, err);
+    return open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err) &&
+           (!recipe.needs_mlm ||
+            open_model(m, MODEL_MLM, option_text(o, &flag_mlm), &runtime, err)) &&
+           open_embedder(j, recipe, &runtime, err);
+}
+
+/* By the victim's own names, whatever --label-map says of the input's. */
+static bool read_target(const char *given, const buckler_victim *victim, int *target, error *err)
+{
+    const buckler_victim_info *info = buckler_victim_describe(victim);
+    label_map *names;
+    if (!label_map_open(info->label_names, info->labels, NULL, &names, err))
+        return false;
+    const bool known = label_map_class(names, str_of(given), target, err) && *target != LABEL_NONE;
+    label_map_close(names);
+    return known ||
+           FAIL(err, ERROR_USAGE, "--target is '%s', expected a label such as %s, or 0 to %zu",
+                given, info->label_names[0], info->labels - 1);
+}
+
+static bool open_attacker(job *j, attack_state *s, error *err)
+{
+    const options *o = j->options;
+    const char *target = option_text(o, &flag_target);
+    buckler_attack_options chosen = {
+        .recipe = s->recipe.name,
+        .synonyms = option_text(o, &flag_synonyms),
+        .stop_words = option_text(o, &flag_stop_words),
+        .embedder = j->models.embedder,
+        .mlm = j->models.mlm,
+        .has_target = target,
+        .min_confidence = option_number(o, &flag_min_confidence),
+        .guard = j->models.detector,
+        .query_budget = option_integer(o, &flag_query_budget),
+        .time_budget = option_number(o, &flag_time_budget),
+        .seed = option_integer(o, &flag_seed),
+        .threads = runtime_options(o).threads,
+    };
+    buckler_error cause;
+    if ((target && !read_target(target, j->models.victim, &chosen.target, err)) ||
+        !succeeded(buckler_attacker_open(j->models.victim, &chosen, &s->attacker, &cause), &cause,
+                   err))
+        return false;
+    const char *departure;
+    for (size_t i = 0; (departure = buckler_attacker_departure(s->attacker, i)); i++)
+        note("unlike the published %s, %s", s->recipe.name, departure);
+    return true;
+}
+
+static bool open_attack(job *j, error *err)
+{
+    attack_state *s = j->state;
+    const options *o = j->options;
+    const char *summary = option_text(o, &flag_summary);
+    if (!check_output(o, err) || (summary && !check_destination(o, summary, err)) ||
+        !open_models(j, s->recipe, err) || !open_attacker(j, s, err) ||
+        !open_label_map(o, j->models.victim, &s->labels, err) ||
+        !input_skip(&j->input, option_integer(o, &flag_offset), err))
+        return false;
+    j->input.labels = s->labels;
+    const bool recorded = summary || option_given(o, &flag_output);
+    if ((recorded &&
+         !describe_origin(j, s->attacker, FLAGS(&flag_synonyms, &flag_stop_words, &flag_guard),
+                          &s->origin, err)) ||
+        !resume_or_start(j, &s->origin, &s->totals, err))
+        return false;
+    j->output.json &= !s->csv;
+    s->stdout_has_data = option_given(o, &flag_json) ||
+                         (option_given(o, &flag_output) && !output_is_file(&j->output));
+    return true;
+}
+
+/* ---- Attacking ---- */
+
+static bool write_results(job *j, attack_state *s, batch b, const buckler_attack_result *results,
+                          error *err)
+{
+    const buckler_victim_info *victim = buckler_victim_describe(j->models.victim);
+    const bool to_file = output_is_file(&j->output),
+               recorded = option_given(j->options, &flag_output);
+    page shown = {.colour = !s->stdout_has_data && wants_colour(STDOUT_FILENO)};
+    for (size_t i = 0; i < b.count; i++) {
+        const shown_result r = {str_of_text(b.texts[i]), &results[i], victim,
+                                .number =
+                                    option_integer(j->options, &flag_offset) + s->totals.rows + 1,
+                                .origin = recorded && s->totals.rows == 0 ? &s->origin : NULL};
+        (s->csv           ? put_result_csv
+         : j->output.json ? put_result_json
+                          : put_result_readable)(row_begin(&j->output), &r);
+        row_end(&j->output, &j->models);
+        if (to_file && s->stdout_has_data) {
+            put_open(&shown, NULL, '{');
+            put_result_json(&shown, &r);
+            put(&shown, "}\n");
+        } else if (to_file) {
+            put_result_readable(&shown, &r);
+            put(&shown, "\n");
+        }
+        totals_add(&s->totals, &results[i]);
+    }
+    const bool ok =
+        output_flush(&j->output, err) && page_write(&shown, STDOUT_FILENO, "standard output", err);
+    page_free(&shown);
+    return ok;
+}
+
+static bool answer(job *j, batch b, error *err)
+{
+    attack_state *s = j->state;
+    int *labels = arena_alloc(&j->scratch, b.count, sizeof *labels, err);
+    buckler_attack_result *results = arena_alloc(&j->scratch, b.count, sizeof *results, err);
+    if (!labels || !results)
+        return false;
+    for (size_t i = 0; i < b.count; i++)
+        labels[i] = b.rows[i].label;
+    const bool labelled = input_has_labels(&j->input);
+    if (!labelled && s->totals.rows == 0 && option_given(j->options, &flag_input))
+        note("%s has no labels, so the victim's own answers are attacked", input_name(&j->input));
+
+    const buckler_attack_rows rows = {
+        .texts = b.texts,
+        .labels = labelled ? labels : NULL,
+        .count = b.count,
+        .first_row = option_integer(j->options, &flag_offset) + s->totals.rows,
+    };
+    buckler_error cause;
+    if (!succeeded(buckler_attack(s->attacker, &rows, results, &cause), &cause, err))
+        return false;
+    const bool ok = write_results(j, s, b, results, err);
+    buckler_attack_results_release(results, b.count);
+    return ok;
+}
+
+/* ---- Summing up ---- */
+
+static void warn_of_labels(const job *j)
+{
+    const attack_state *s = j->state;
+    if (!option_given(j->options, &flag_target)) /* where skipping does not mean a wrong answer */
+        warn_if_below_chance(totals_accuracy(&s->totals), j->models.victim, input_name(&j->input));
+}
+
+static bool sum_up(const options *o, const attack_state *s, error *err)
+{
+    const char *path = option_text(o, &flag_summary);
+    page p = {0};
+    bool ok = true;
+    if (s->totals.rows > 1 || (s->totals.rows == 1 && option_given(o, &flag_input))) {
+        put_summary_table(&p, &s->totals);
+        ok = s->stdout_has_data ? page_write(&p, STDERR_FILENO, "standard error", err)
+                                : page_write(&p, STDOUT_FILENO, "standard output", err);
+    }
+    if (ok && path) {
+        put_open(&p, NULL, '{');
+        put_summary_json(&p, &s->totals);
+        put(&p, ", %s}\n", s->origin.members.text.items);
+        ok = page_check(&p, err) && check_destination(o, path, err) &&
+             file_write(path, buffer_str(&p.text), err);
+    }
+    page_free(&p);
+    return ok;
+}
+
+/* Without a guard, whose masked LM it would share, BAE has a default of its own. */
+static bool add_defaults(options *o, const options *given, buckler_recipe recipe, error *err)
+{
+    for (size_t i = 0; i < given->given.count; i++)
+        if (!array_push(&o->given, given->given.items[i], err))
+            return false;
+    return !recipe.needs_mlm || is_guarded(o) || option_given(o, &flag_mlm) ||
+           array_push(&o->given, ((given_flag){&flag_mlm, BAE_MLM, flag_mlm.name}), err);
+}
+
+bool attack_texts(const options *given, buckler_recipe recipe, error *err)
+{
+    static const answerer how = {"attacking", 1024,           open_attack,
+                                 answer,      warn_of_labels, .opens_output = true};
+    attack_state s = {.recipe = recipe, .csv = wants_csv(given)};
+    options o = *given;
+    o.given = (__typeof__(o.given)){0};
+    const bool ok = add_defaults(&o, given, recipe, err) && answer_texts(&o, &how, &s, err) &&
+                    sum_up(&o, &s, err);
+    buckler_attacker_close(s.attacker);
+    label_map_close(s.labels);
+    page_free(&s.origin.members);
+    array_free(&o.given);
+    return ok;
+}
