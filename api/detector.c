@@ -94,6 +94,13 @@ static bool check_options(const buckler_detector_options *o, error *err)
            FAIL(err, ERROR_USAGE, "found the threshold %g, expected 0 to 1", o->threshold);
 }
 
+buckler_status buckler_detector_options_check(const buckler_detector_options *options,
+                                              buckler_error *err)
+{
+    error cause;
+    return status_of(!options || check_options(options, &cause), &cause, err);
+}
+
 static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
                    const buckler_detector_options *o, error *err)
 {

@@ -1,6 +1,7 @@
 #include "cli/flags.h"
 
 #include "buckler.h"
+#include "nn/pass.h"
 
 const flag flag_input = {
     .name = "input",
@@ -91,7 +92,7 @@ const flag flag_threads = {
     .argument = "N",
     .help = "by default, one for each core",
     .least = 1,
-    .most = 1024,
+    .most = MAX_THREADS,
 };
 const flag flag_isa = {
     .name = "isa",

@@ -30,9 +30,8 @@ bool detector_options(const options *o, const char *method, buckler_detector_opt
         .has_threshold = option_given(o, &flag_threshold),
         .threshold = option_number(o, &flag_threshold),
     };
-    if (out->guard && out->has_threshold)
-        return FAIL(err, ERROR_USAGE, "found --guard and --threshold, expected one of them");
-    return true;
+    buckler_error cause;
+    return succeeded(buckler_detector_options_check(out, &cause), &cause, err);
 }
 
 bool download_model(const char *name, bool with_weights, error *err)

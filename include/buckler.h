@@ -265,6 +265,10 @@ typedef struct {
     double threshold;
 } buckler_detector_options;
 
+/* Finds what is wrong with them before any model is opened. Opening a detector does so too. */
+buckler_status buckler_detector_options_check(const buckler_detector_options *options,
+                                              buckler_error *err);
+
 /* The victim and the masked LM must outlive the detector. */
 buckler_status buckler_detector_open(buckler_victim *victim, buckler_mlm *mlm,
                                      const buckler_detector_options *options,
