@@ -32,7 +32,7 @@ static void work(survey *s, int threads, bool reports)
     while (ok && !s->failed) {
         example_list part;
 #pragma omp critical(robustness_parts)
-        part = take_examples(&s->rest, s->part_ids);
+        part = take_examples(s->by->model, &s->rest, s->part_ids);
         if (part.count == 0)
             return;
         ok = (!reports || s->watcher.report(s->watcher.context, s->done, s->all.count, &cause)) &&
@@ -50,8 +50,9 @@ bool measure_robustness(const attacker *a, const gradient_attack *attacks, size_
     const size_t threads = (size_t)a->model->runtime->threads, pass_ids = a->model->pass_ids;
     size_t ids = 0, longest = 0;
     for (size_t i = 0; i < examples.count; i++) {
-        ids += examples.items[i].count;
-        longest = max_size(longest, examples.items[i].count);
+        const size_t cost = example_cost(a->model, &examples.items[i]);
+        ids += cost;
+        longest = max_size(longest, cost);
     }
     survey s = {a,     attacks, attack_count, examples,        watcher,
                 fates, err,     pass_ids,     .rest = examples};

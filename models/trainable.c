@@ -1,10 +1,10 @@
 #include "models/trainable.h"
 
-example_list take_examples(example_list *rest, size_t most_ids)
+example_list take_examples(const trainable *m, example_list *rest, size_t most_ids)
 {
     example_list taken = {rest->items, 0};
     for (size_t ids = 0; taken.count < rest->count; taken.count++)
-        if ((ids += rest->items[taken.count].count) > most_ids && taken.count > 0)
+        if ((ids += example_cost(m, &rest->items[taken.count])) > most_ids && taken.count > 0)
             break;
     if (taken.count > 0)
         *rest = (example_list){rest->items + taken.count, rest->count - taken.count};

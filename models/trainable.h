@@ -19,9 +19,6 @@ typedef struct {
     size_t count;
 } example_list;
 
-/* Takes examples off the front of *rest: up to `most_ids` ids, but one at least if there is any. */
-example_list take_examples(example_list *rest, size_t most_ids);
-
 typedef struct {
     const str *texts;
     const int *labels; /* NULL for a model that makes up its own targets */
@@ -68,6 +65,7 @@ typedef struct {
     parameter_set *parameters;
     size_t outputs, feature_width;
     size_t pass_ids;      /* the most ids that one pass should take, which bounds its memory */
+    size_t overhead_ids;  /* the memory that an example takes however short it is, in ids */
     uint64_t fingerprint; /* of the model that training starts from */
 
     /* The real numbers that the model reads of an example, which an attack can shift: a vector for
@@ -91,6 +89,14 @@ typedef struct {
     bool (*describe)(const void *model, const char *folder, error *err);
     void (*close)(void *model);
 } trainable;
+
+static inline size_t example_cost(const trainable *m, const example *x)
+{
+    return m->overhead_ids + x->count;
+}
+
+/* Takes examples off the front of *rest: up to that cost, but one at least if there is any. */
+example_list take_examples(const trainable *m, example_list *rest, size_t most_ids);
 
 static inline size_t input_size(const trainable *m, const example *x)
 {

@@ -45,6 +45,11 @@ static rng draws(const run *r, draw purpose, size_t index)
     return rng_stream(rng_stream(r->settings.seed, purpose).state, index);
 }
 
+static example_list take_pass(const run *r, example_list *rest)
+{
+    return take_examples(r->model, rest, r->model->pass_ids);
+}
+
 /* Forward and, if `dropout` is given, backward too. */
 static bool run_pass(const run *r, example_list examples, const float *shift, rng *dropout,
                      rng *targets, loss_tally *tally, error *err)
@@ -104,7 +109,7 @@ static bool learn_attacked(run *r, example_list examples, rng *dropout, error *e
     const attacker a = {m, &own_loss, 1, draws(r, DRAW_ATTACK, (size_t)r->state.at.steps).state};
     const arena_mark mark = arena_here(&r->memory);
     for (; examples.count > 0; arena_rewind(&r->memory, mark)) {
-        const example_list part = take_examples(&examples, m->pass_ids);
+        const example_list part = take_pass(r, &examples);
         const float *shift =
             gradient_perturb(&a, &r->settings.attack, part, m->runtime->threads, &r->memory, err);
         if (!shift)
@@ -125,8 +130,7 @@ static bool take_step(run *r, example_list batch, error *err)
     /* An odd example out is attacked at every other step. */
     const size_t attacked = is_adversarial(r) ? (batch.count + step % 2) / 2 : 0;
     for (example_list clean = {batch.items + attacked, batch.count - attacked}; clean.count > 0;)
-        if (!run_pass(r, take_examples(&clean, r->model->pass_ids), NULL, &dropout, &targets,
-                      &at->tally, err))
+        if (!run_pass(r, take_pass(r, &clean), NULL, &dropout, &targets, &at->tally, err))
             return false;
     if (!learn_attacked(r, (example_list){batch.items, attacked}, &dropout, err))
         return false;
@@ -166,8 +170,7 @@ static bool evaluate(run *r, const char *what, example_list examples, loss_tally
     *tally = (loss_tally){0};
     for (const size_t total = examples.count; examples.count > 0;)
         if (!report(r, what, total - examples.count, total, err) ||
-            !run_pass(r, take_examples(&examples, r->model->pass_ids), NULL, NULL, &targets, tally,
-                      err))
+            !run_pass(r, take_pass(r, &examples), NULL, NULL, &targets, tally, err))
             return false;
     if (isfinite(tally->loss))
         return true;

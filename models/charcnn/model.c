@@ -242,6 +242,13 @@ static bool fit_table(model *m, const training_start *start, error *err)
     return ok;
 }
 
+/* An id takes some 8 bytes for each channel. An example takes some 56 for each position, padding
+ * included, in the lists of windows; and as many for each unit of a dense layer. */
+static size_t overhead_ids(const charcnn_shape *s)
+{
+    return divide_up(56 * (s->length + s->dense), 8 * s->channels);
+}
+
 static bool start_training(model *m, const training_start *start, trainable *out, error *err)
 {
     m->net.shape.classes = start->classes;
@@ -264,6 +271,7 @@ static bool start_training(model *m, const training_start *start, trainable *out
         .outputs = m->net.shape.classes,
         .feature_width = m->net.shape.dense,
         .pass_ids = TRAINING_BUDGET / m->net.shape.channels,
+        .overhead_ids = overhead_ids(&m->net.shape),
         .fingerprint = hash,
         .embedding_width = m->net.table.names.count > 0 ? 0 : ALPHABET_SIZE,
         .numeric_columns = m->net.table.numeric,
