@@ -127,7 +127,7 @@ static bool read_settings(buckler_training *job, training_settings *s, error *er
         .patience = job->patience,
         .seed = job->seed,
         .save_seconds = job->save_seconds,
-        .source = job->model,
+        .source = is_untrained(job->model) ? NULL : job->model,
     };
     return read_attack(job, &s->attack, err);
 }
@@ -192,6 +192,7 @@ static bool open_model(const buckler_training *job, labelled_texts training,
         .threads = options.threads,
         .training = training,
         .columns = {job->columns, job->column_count},
+        .label_column = job->label_column,
         .vectors = job->vectors,
     };
     return open_trainable(job->model, &start, model, err) &&

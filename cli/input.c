@@ -28,7 +28,8 @@ bool open_table(const options *o, const char *path, table_options layout, table 
 
 static bool open_rows(const input *in, table **out, error *err)
 {
-    const table_options layout = {.model_columns = in->check.encoding.names};
+    const table_encoding *stored = &in->check.encoding;
+    const table_options layout = {.model_columns = stored->names, .model_label = stored->label};
     return open_table(in->options, option_text(in->options, &flag_input), layout, out, err);
 }
 

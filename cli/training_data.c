@@ -7,6 +7,7 @@
 #include "cli/training_table.h"
 #include "io/cell.h"
 #include "io/features.h"
+#include "models/kinds.h"
 
 #define DEFAULT_DATA_SET "ag_news"
 
@@ -43,8 +44,12 @@ static bool keep_row(training_file *f, table_row row, error *err)
            array_push(&f->rows, row, err);
 }
 
-static bool keep_columns(training_file *f, column_names columns, error *err)
+static bool keep_columns(training_file *f, const table *t, error *err)
 {
+    const char *label = table_label_column(t);
+    if (label && !(f->label_column = arena_copy(&f->memory, str_of(label), err)))
+        return false;
+    const column_names columns = table_feature_columns(t);
     const char **names = arena_alloc(&f->memory, columns.count, sizeof *names, err);
     f->columns = (column_names){names, columns.count};
     for (size_t i = 0; names && i < columns.count; i++)
@@ -63,7 +68,7 @@ static bool read_rows(training_file *f, const options *o, table_options reading,
     for (const table_row *row;
          ok && f->rows.count < limit && (ok = table_next(t, &row, err)) && row;)
         ok = keep_row(f, *row, err);
-    ok = ok && keep_columns(f, table_feature_columns(t), err);
+    ok = ok && keep_columns(f, t, err);
     table_close(t);
     return ok && (f->rows.count > 0 || FAIL(err, ERROR_INPUT, "%s holds no texts", f->path));
 }
@@ -125,7 +130,7 @@ static bool choose_paths(training_data *d, const options *o, buckler_training *j
     d->test.path = option_text(o, &flag_test);
     if (d->training.path)
         return job->output || FAIL(err, ERROR_USAGE, "expected --output FOLDER");
-    if (!str_starts_with(str_of(job->model), "charcnn") || job->masked_lm)
+    if (!charcnn_kind.is_preset(job->model) || job->masked_lm)
         return FAIL(err, ERROR_USAGE, "expected --train FILE");
     for (const flag *const *f = training_data_flags.flags; *f; f++)
         if (*f != &flag_limit && option_given(o, *f))
@@ -146,13 +151,14 @@ static bool choose_paths(training_data *d, const options *o, buckler_training *j
 static bool read_training(training_data *d, const options *o, const buckler_training *job,
                           table_encoding *encoding, error *err)
 {
-    if (!table_encoding_load(encoding, job->model, &d->memory, err))
+    if (!is_untrained(job->model) && !table_encoding_load(encoding, job->model, &d->memory, err))
         return false;
     const table_options reading = {
         .feature_columns = option_text(o, &flag_feature_columns),
         .ignored_columns = option_text(o, &flag_ignore_columns),
         .may_hold_features = !job->masked_lm,
         .model_columns = encoding->names,
+        .model_label = encoding->label,
     };
     const bool is_new = encoding->names.count == 0;
     if ((reading.feature_columns || reading.ignored_columns) && (job->masked_lm || !is_new))
@@ -172,11 +178,13 @@ static bool read_training(training_data *d, const options *o, const buckler_trai
 
 bool training_data_read(training_data *d, const options *o, buckler_training *job, error *err)
 {
-    table_encoding encoding;
+    table_encoding encoding = {0};
     if (!choose_paths(d, o, job, err) || !read_training(d, o, job, &encoding, err) ||
         !check_cells(&d->training, &encoding, err))
         return false;
-    const table_options reading = {.model_columns = encoding.names};
+    job->label_column = d->training.label_column;
+    const table_options reading = {.model_columns = encoding.names,
+                                   .model_label = job->label_column};
     if ((d->test.path && !read_rows(&d->test, o, reading, SIZE_MAX, err)) ||
         !file_labels(&d->test, job->masked_lm ? NULL : &d->classes, err) ||
         !check_cells(&d->test, &encoding, err))

@@ -14,7 +14,8 @@ typedef struct {
     arena memory;
     ARRAY(table_row) rows;
     int *labels;
-    column_names columns; /* none for texts */
+    column_names columns;     /* none for texts */
+    const char *label_column; /* NULL for texts */
 } training_file;
 
 /* A zeroed one is empty. */

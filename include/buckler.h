@@ -487,7 +487,8 @@ typedef struct {
     /* With these names, each text is a row of a table: its cells, with tabs between them. */
     const char *const *columns;
     size_t column_count;
-    const char *vectors; /* a GloVe file, which a new word model's embeddings start from */
+    const char *label_column; /* that table's, if any: it is stored, for later files */
+    const char *vectors;      /* a GloVe file, which a new word model's embeddings start from */
 
     const char *loss; /* "ce", "center", "marginal" or "marg-contr" */
     double margin, center_weight;

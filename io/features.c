@@ -124,19 +124,23 @@ bool match_feature_columns(const column_set *set, column_names wanted, column_li
     return ok;
 }
 
+const char *name_column(const column_set *set, size_t column, arena *memory, error *err)
+{
+    if (!set->names || is_unnamed(set, column))
+        return arena_format(memory, err, "%zu", column + 1);
+    if (text_check(set->names[column], err))
+        return arena_copy(memory, cell_trim(set->names[column]), err);
+    error_locate(err, "the name of column %zu", column + 1);
+    return NULL;
+}
+
 bool name_feature_columns(const column_set *set, const column_list *features, arena *memory,
                           column_names *out, error *err)
 {
     const char **names = arena_alloc(memory, features->count, sizeof *names, err);
-    for (size_t i = 0; names && i < features->count; i++) {
-        const size_t column = features->items[i];
-        if (set->names && !text_check(set->names[column], err))
-            return FAIL_AT(err, "the name of column %zu", column + 1);
-        names[i] = set->names ? arena_copy(memory, cell_trim(set->names[column]), err)
-                              : arena_format(memory, err, "%zu", column + 1);
-        if (!names[i])
+    for (size_t i = 0; names && i < features->count; i++)
+        if (!(names[i] = name_column(set, features->items[i], memory, err)))
             return false;
-    }
     *out = (column_names){names, features->count};
     column_list again = {0};
     const bool ok = names && match_feature_columns(set, *out, &again, err);

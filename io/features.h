@@ -17,6 +17,9 @@ bool choose_feature_columns(const column_set *set, const char *wanted, const cha
 bool match_feature_columns(const column_set *set, column_names wanted, column_list *features,
                            error *err);
 
+/* Its name or else its number, in `memory`. NULL on failure. */
+const char *name_column(const column_set *set, size_t column, arena *memory, error *err);
+
 /* The names that match_feature_columns will find those columns by, in `memory`. */
 bool name_feature_columns(const column_set *set, const column_list *features, arena *memory,
                           column_names *out, error *err);

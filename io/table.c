@@ -18,6 +18,7 @@ struct table {
     arena memory;
     buffer text, label, pair;
     table_row row;
+    const char *label_name; /* only beside features */
 };
 
 /* Enough of a model's columns to know a header by. */
@@ -28,16 +29,25 @@ static bool asks_for_features(const table_options *o)
     return o->feature_columns || o->ignored_columns || o->model_columns.count > 0;
 }
 
-/* A feature can have a name that labels often have, such as "class". */
+static bool name_label(table *t, const column_set *set, error *err)
+{
+    return t->label_column == NO_COLUMN ||
+           (t->label_name = name_column(set, t->label_column, &t->memory, err));
+}
+
+/* No other column stands in for the model's label, and no feature does, even one named "class". */
 static bool match_model(table *t, const column_set *set, error *err)
 {
+    const char *stored = t->options.label_column ? NULL : t->options.model_label;
+    if (stored && !find_column(set, str_of(stored), &t->label_column, &(error){0}))
+        t->label_column = NO_COLUMN;
     t->features = t->options.model_columns;
     if (!match_feature_columns(set, t->features, &t->columns, err))
         return false;
     for (size_t i = 0; !t->options.label_column && i < t->columns.count; i++)
         if (t->columns.items[i] == t->label_column)
             t->label_column = NO_COLUMN;
-    return true;
+    return name_label(t, set, err);
 }
 
 static bool choose_pair_column(table *t, const column_set *set, error *err)
@@ -64,7 +74,8 @@ static bool choose_columns(table *t, const column_set *set, error *err)
     if (features)
         return choose_feature_columns(set, o->feature_columns, o->ignored_columns, t->label_column,
                                       &t->columns, err) &&
-               name_feature_columns(set, &t->columns, &t->memory, &t->features, err);
+               name_feature_columns(set, &t->columns, &t->memory, &t->features, err) &&
+               name_label(t, set, err);
     if (!choose_text_columns(set, o->text_columns, t->label_column, &t->columns, err))
         return false;
     if (o->pair_column && !choose_pair_column(t, set, err))
@@ -302,6 +313,11 @@ const char *table_name(const table *t)
 column_names table_feature_columns(const table *t)
 {
     return t->features;
+}
+
+const char *table_label_column(const table *t)
+{
+    return t->label_name;
 }
 
 bool table_has_labels(const table *t)

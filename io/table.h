@@ -18,6 +18,7 @@ typedef struct {
     const char *feature_columns, *ignored_columns; /* --feature-columns, --ignore-columns */
     bool may_hold_features;                        /* recognise one without those flags */
     column_names model_columns;                    /* read just these, whatever the rest says */
+    const char *model_label;                       /* with them, the default of label_column */
 } table_options;
 
 /* Its bytes last until the next call on the table. */
@@ -48,6 +49,9 @@ const char *table_name(const table *t);
 /* None for a file of texts. They live as long as the table, and are known once a row has been read.
  */
 column_names table_feature_columns(const table *t);
+
+/* Likewise their label column, by name or else by number; NULL without one. */
+const char *table_label_column(const table *t);
 
 /* Whether there is a label column. For JSON Lines, known once a row has been read. */
 bool table_has_labels(const table *t);

@@ -37,12 +37,22 @@ static const model_kind *kind_in(const char *folder)
     return found;
 }
 
-static const model_kind *kind_named(const char *name)
+static const model_kind *preset_kind(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->is_preset(name))
             return kinds[i];
-    return kind_in(name);
+    return NULL;
+}
+
+static const model_kind *kind_named(const char *name)
+{
+    return preset_kind(name) ?: kind_in(name);
+}
+
+bool is_untrained(const char *name)
+{
+    return preset_kind(name);
 }
 
 training_defaults defaults_for(const char *name)

@@ -9,5 +9,8 @@ bool open_classifier(const char *name, const char *isa, int threads, classifier 
 /* Also the name of an untrained model, such as "charcnn". */
 bool open_trainable(const char *name, const training_start *start, trainable *out, error *err);
 
+/* In training, such a name never stands for a folder that happens to have it. */
+bool is_untrained(const char *name);
+
 /* For training that model as a classifier. */
 training_defaults defaults_for(const char *name);

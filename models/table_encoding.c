@@ -201,6 +201,7 @@ bool table_encoding_read(table_encoding *e, const json *config, arena *memory, e
     if (!json_is(columns, JSON_ARRAY) || columns->count == 0)
         return FAIL(err, ERROR_FORMAT, "\"columns\" is not a list of one or more");
     const char **names = start_encoding(e, columns->count, memory, err);
+    e->label = json_string(json_get(config, "label_column"), NULL);
     for (size_t i = 0; names && i < columns->count; i++) {
         const json *column = &columns->items[i], *categories = json_get(column, "categories");
         if (!(names[i] = json_string(json_get(column, "name"), NULL)))
@@ -242,7 +243,11 @@ static bool write_column(buffer *out, const table_column *c, error *err)
 
 bool table_encoding_write(const table_encoding *e, buffer *config, error *err)
 {
-    bool ok = e->names.count == 0 || buffer_format(config, err, ",\n  \"columns\": [");
+    if (e->names.count == 0)
+        return true;
+    bool ok = (!e->label || (buffer_format(config, err, ",\n  \"label_column\": ") &&
+                             json_write_string(config, str_of(e->label), err))) &&
+              buffer_format(config, err, ",\n  \"columns\": [");
     for (size_t i = 0; ok && i < e->names.count; i++)
         ok = buffer_format(config, err, "\n    {\"name\": ") &&
              json_write_string(config, str_of(e->names.names[i]), err) &&

@@ -13,6 +13,7 @@ typedef struct table_column table_column;
 /* It lives in the arena that it was fitted or read with. A zeroed one has no columns. */
 typedef struct {
     column_names names;
+    const char *label; /* the column that training took its labels from, or NULL */
     size_t numeric, categorical, width;
     table_column *columns;
 } table_encoding;
@@ -21,8 +22,9 @@ typedef struct {
 bool table_encoding_fit(table_encoding *e, column_names names, const str *rows, size_t count,
                         arena *memory, error *err);
 
-/* The member "columns" of a config.json, whose tree must outlive the encoding. A config without it
- * gives a zeroed encoding, for which nothing is written. What is written starts with a comma. */
+/* The members "columns" and "label_column" of a config.json, whose tree must outlive the encoding.
+ * A config without columns gives a zeroed encoding, for which nothing is written. What is written
+ * starts with a comma. */
 bool table_encoding_read(table_encoding *e, const json *config, arena *memory, error *err);
 bool table_encoding_write(const table_encoding *e, buffer *config, error *err);
 

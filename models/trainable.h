@@ -42,8 +42,9 @@ typedef struct {
 
     /* An untrained model takes its vocabulary or its columns' encoding from these. */
     labelled_texts training;
-    column_names columns; /* if there are any, the texts are a table's rows */
-    const char *vectors;  /* the path of word vectors to start from, or NULL */
+    column_names columns;     /* if there are any, the texts are a table's rows */
+    const char *label_column; /* that table's, which outlives the model; or NULL */
+    const char *vectors;      /* the path of word vectors to start from, or NULL */
 } training_start;
 
 /* One row for each prediction: of an example, or of a masked token. It lives in the pass. */

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t seed;
     double save_seconds; /* between saves of the state within an epoch */
 
-    const char *source; /* the model's name: a folder's centres are inherited */
+    const char *source; /* the checkpoint, whose centres are inherited; or NULL */
     uint64_t identity;  /* a hash of the settings and the model: only the same run may resume */
     str record;         /* saved as training.json */
 } training_settings;

@@ -253,6 +253,7 @@ static bool start_training(model *m, const training_start *start, trainable *out
 {
     m->net.shape.classes = start->classes;
     m->class_names = start->class_names;
+    m->net.table.label = start->label_column ?: m->net.table.label;
     binder b = binder_of(m, err);
     b.learned = &m->parameters;
     b.fresh = &(rng){start->seed};

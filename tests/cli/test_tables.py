@@ -4,6 +4,7 @@ import csv
 import gzip
 import json
 import random
+import shutil
 import statistics
 
 import pytest
@@ -33,8 +34,12 @@ def write(path, rows, header=HEADER, **dialect):
     return path
 
 
+def stored(folder):
+    return json.loads((folder / "config.json").read_text())
+
+
 def stored_columns(folder):
-    return json.loads((folder / "config.json").read_text())["columns"]
+    return stored(folder)["columns"]
 
 
 def stored_names(folder):
@@ -197,6 +202,37 @@ def test_a_checkpoint_keeps_its_encoding(train, model, tmp_path):
     assert stored_columns(tmp_path / "model") == stored_columns(model)
 
 
+@pytest.mark.parametrize("column, header", [("kind", HEADER), (6, HEADER), (6, None)])
+def test_the_label_column_is_remembered(buckler, train, tmp_path, column, header):
+    """The column named "label" holds 0 and 1, which could pass for two of the three kinds."""
+    train("--label-column", column, header=header)
+    model, test = tmp_path / "model", write(tmp_path / "test.csv", TEST, header)
+    assert stored(model)["label_column"] == ("kind" if header else "6")
+    answers = buckler.json("predict", "--model", model, "--input", test)
+    right = sum(answer["label_name"] == row[5] for answer, row in zip(answers, TEST, strict=True))
+
+    attack = ["attack", "--victim", model, "--recipe", "fgsm", "--epsilon", 0, "--input"]
+    [line] = buckler.json(*attack, test)
+    assert line["clean_correct"] == right
+    predict = ["predict", "--model", model, "--input", test, "--label-map", "worm=worm"]
+    assert f"({right} of 12)" in buckler.run(*predict).stderr
+
+    buckler.run("train", "--model", model, "--train", test, "--output", tmp_path / "next", *QUICK)
+    assert stored(tmp_path / "next") == stored(model)
+    if header:
+        renamed = write(tmp_path / "renamed.csv", TEST, [*HEADER[:5], "sort", "label"])
+        assert "no row has a label" in buckler.run(*attack, renamed, status=1).stderr
+        assert buckler.json(*attack, renamed, "--label-column", "sort") == [line]
+
+
+def test_a_folder_named_charcnn_lends_a_new_model_nothing(train, model, tmp_path, monkeypatch):
+    shutil.copytree(model, tmp_path / "charcnn")
+    (tmp_path / "charcnn/training.centres").write_text("junk")
+    monkeypatch.chdir(tmp_path)
+    train("--loss", "center", rows=[["good", 1], ["dull", 0]], header=["text", "label"])
+    assert "columns" not in stored(tmp_path / "model")
+
+
 def test_training_names_what_is_wrong(train, tmp_path):
     stray = [*TRAINING[:5], [1, "12 kB", "tcp", 1, 7, "scan", 1], *TRAINING[5:]]
     words = 'row 7: column "bytes": found "12 kB", expected a number'
@@ -224,6 +260,7 @@ def test_without_data_a_char_cnn_trains_on_ag_news(buckler, tmp_path, monkeypatc
     monkeypatch.chdir(tmp_path)
     [epoch] = buckler.json("train", "--loss", "marg-contr", *QUICK, env={"BUCKLER_DATA": "."})
     assert epoch["test_accuracy"] is not None
-    assert json.loads((tmp_path / "runs/ag_news/config.json").read_text())["classes"] == 4
+    assert stored(tmp_path / "runs/ag_news")["classes"] == 4
     assert "--train FILE with --test" in buckler.run("train", "--test", "a", status=2).stderr
-    assert "--train FILE" in buckler.run("train", "--model", "some/bert", status=2).stderr
+    for other in "some/bert", "charcnn-of-mine":
+        assert "--train FILE" in buckler.run("train", "--model", other, status=2).stderr
