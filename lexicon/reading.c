@@ -35,6 +35,20 @@ str lower_case(str word, word_room *room)
     return (str){room->data, size};
 }
 
+str composed(str word, word_room *room)
+{
+    int32_t parts[WORD_MAX_BYTES + 1];
+    const utf8proc_option_t nfc = UTF8PROC_STABLE | UTF8PROC_COMPOSE;
+    utf8proc_ssize_t size = utf8proc_decompose(
+        (const uint8_t *)word.data, (utf8proc_ssize_t)word.size, parts, WORD_MAX_BYTES, nfc);
+    if (size < 0 || size > WORD_MAX_BYTES)
+        return word;
+    size = utf8proc_reencode(parts, size, nfc);
+    if (size < 0 || size > WORD_MAX_BYTES)
+        return word;
+    return (str){memcpy(room->data, parts, (size_t)size), (size_t)size};
+}
+
 /* *line is empty after the last. */
 static bool keep_next_line(line_reader *r, arena *memory, str *line, error *err)
 {

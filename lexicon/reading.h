@@ -25,6 +25,9 @@ typedef struct {
 /* The word in lower case, in `room`. It is cut once it is longer than WORD_MAX_BYTES. */
 str lower_case(str word, word_room *room);
 
+/* The word's NFC form, in `room`, which may hold the word; the word itself if that is too long. */
+str composed(str word, word_room *room);
+
 /* Visits the lines of a text file that are not blank. They are UTF-8, and live in `memory`. An
  * error gains the file and the row. */
 bool read_each_line(const char *path, arena *memory,

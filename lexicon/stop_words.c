@@ -55,7 +55,10 @@ static bool add_line(void *set, str line, error *err)
         if (memchr(word.data, *mark, word.size))
             return FAIL(err, ERROR_FORMAT,
                         "found a space, tab, comma or semicolon, expected one word a line");
-    return map_put(&s->words, word, 0, err);
+    word_room room;
+    str usual = composed(word, &room);
+    usual.data = arena_copy(&s->memory, usual, err);
+    return usual.data && map_put(&s->words, word, 0, err) && map_put(&s->words, usual, 0, err);
 }
 
 bool stop_words_load(stop_words *s, const char *path, error *err)

@@ -14,7 +14,7 @@ typedef struct {
     thesaurus base;
     arena memory;
     ARRAY(table_row) rows; /* only those with a synonym */
-    string_map last_rows;  /* by the word in lower case */
+    string_map last_rows;  /* by the word in lower case and NFC */
 } synonym_table;
 
 /* The next field that is not blank; empty if there is none. */
@@ -38,7 +38,7 @@ static bool add_row(void *table, str line, error *err)
         return true;
 
     word_room room;
-    str key = lower_case(word, &room);
+    str key = composed(lower_case(word, &room), &room);
     if (too_long || key.size > WORD_MAX_BYTES)
         return FAIL(err, ERROR_FORMAT, "a word is longer than the limit of %d bytes",
                     WORD_MAX_BYTES);
@@ -68,7 +68,8 @@ static bool offer_up_to(const synonym_table *t, int32_t last, const synonym_sear
 static bool find(const thesaurus *base, const synonym_search *search, error *err)
 {
     const synonym_table *t = (const synonym_table *)base;
-    return offer_up_to(t, map_get(&t->last_rows, search->lower), search, err);
+    word_room room;
+    return offer_up_to(t, map_get(&t->last_rows, composed(search->lower, &room)), search, err);
 }
 
 static void release(thesaurus *base)

@@ -31,7 +31,7 @@ static void a_synonym_file_may_be_untidy(void **state)
 {
     (void)state;
     thesaurus *t = open_text("\xEF\xBB\xBF"
-                             "Übel\tschlecht\t\t mies \tschlecht\r\n\r\n"
+                             "U\u0308bel\tschlecht\t\t mies \tschlecht\r\n\r\n"
                              "allein\r\n"
                              "\"übel\"\t\"Arg\"\tübel");
     assert_ok(t);
@@ -63,8 +63,9 @@ static void a_stop_word_file_has_one_word_a_line(void **state)
 {
     (void)state;
     stop_words s = {0};
-    assert_ok(stop_words_load(&s, scratch_file("stop.txt", str_of("der\r\n\n für \r\n,")), &err));
-    assert_int_equal(s.words.count, 3);
+    assert_ok(
+        stop_words_load(&s, scratch_file("stop.txt", str_of("der\r\n\n fu\u0308r \r\n,")), &err));
+    assert_true(is_stop_word(&s, str_of("der")) && is_stop_word(&s, str_of(",")));
     assert_true(is_stop_word(&s, str_of("für")));
     assert_false(is_stop_word(&s, str_of("Der")));
     stop_words_free(&s);
