@@ -41,7 +41,7 @@ PACKAGES = CC='$(CC)' scripts/packages
 all: buckler mlmd_eval train_charcnn
 
 demo:
-	@$(PACKAGES) install
+	@$(PACKAGES) install wordnet
 	@echo "Building." && $(MAKE) -s $(PARALLEL) all
 	./buckler download
 	./buckler detect "A warm and clever film with a brilliant cast." \
