@@ -42,10 +42,10 @@ static bool check_victim(const buckler_victim *handle, error *err)
            FAIL(err, ERROR_USAGE, "gradient attacks run in fp32, not in int8");
 }
 
-/* The victim once more, with backward passes. No weight is drawn afresh: the victim has opened, so
+/* No weight is drawn afresh: the victim has opened, so
  * its checkpoint is whole for these classes, and the fingerprints show that this is the same one.
  */
-static bool reopen(const buckler_victim *handle, buckler_options options, arena *memory,
+bool victim_reopen(const buckler_victim *handle, buckler_options options, arena *memory,
                    trainable *model, error *err)
 {
     const classifier *c = victim_classifier(handle->victim);
@@ -107,7 +107,7 @@ buckler_status buckler_attack_gradient(const buckler_victim *handle,
     const bool ok =
         attacks && check_victim(handle, &cause) &&
         check_examples(job->examples, handle->info.outputs, &memory, &texts, &cause) &&
-        reopen(handle, options_or_defaults(options), &memory, &model, &cause) &&
+        victim_reopen(handle, options_or_defaults(options), &memory, &model, &cause) &&
         (job->cross_entropy_only || centres_recall_loss(&model, handle->name, &trained, &cause)) &&
         model.encode(model.model, texts, &memory, &examples, &cause) &&
         attack_all(&model, &trained, job, attacks, (example_list){examples.items, examples.count},

@@ -3,6 +3,7 @@
 
 #include "api/handles.h"
 #include "api/settings.h"
+#include "api/word_bug.h"
 #include "attacks/recipes.h"
 #include "base/numbers.h"
 #include "models/roberta/sentence.h"
@@ -14,6 +15,7 @@ enum { MOST_DEPARTURES = 3 };
 
 struct buckler_attacker {
     text_attack attack;
+    opened_word_bug bug;
     buckler_victim *victim;
     int threads;
     const char *departures[MOST_DEPARTURES];
@@ -46,10 +48,14 @@ static bool inspect(void *detector, const edit *e, float *score, bool *passes, e
     buffer text = {0};
     buckler_verdict verdict;
     buckler_error cause;
-    const bool ok = edit_apply(e, &text, err) &&
-                    succeeded(buckler_detect(detector, &(buckler_text){text.items, text.count}, 1,
-                                             &verdict, &cause),
-                              &cause, err);
+    const partner fixed = e->partner ? *e->partner : (partner){0};
+    const buckler_text other = {fixed.text.data, fixed.text.size};
+    const buckler_partners partners = {e->partner ? &other : NULL, fixed.comes_first};
+    const bool ok =
+        edit_apply(e, &text, err) &&
+        succeeded(buckler_detect_pairs(detector, &(buckler_text){text.items, text.count}, partners,
+                                       1, &verdict, &cause),
+                  &cause, err);
     if (ok) {
         *score = (float)verdict.score;
         *passes = verdict.decision == BUCKLER_CLEAN;
@@ -113,8 +119,10 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
         .seed = o->seed,
         .embedder = o->embedder ? o->embedder->model.encoder : NULL,
         .mlm = o->mlm ? o->mlm->model.encoder : NULL,
+        .bug = &a->bug.settings,
     };
     if (!a->attack.recipe || !check_options(v, o, err) ||
+        !word_bug_open(v, a->attack.recipe, o, &a->bug, err) ||
         !text_attack_open(&a->attack, o->synonyms, o->stop_words, err))
         return false;
     list_departures(a, o);
@@ -137,8 +145,10 @@ buckler_status buckler_attacker_open(buckler_victim *v, const buckler_attack_opt
 
 void buckler_attacker_close(buckler_attacker *a)
 {
-    if (a)
-        text_attack_close(&a->attack);
+    if (!a)
+        return;
+    text_attack_close(&a->attack);
+    word_bug_close(&a->bug);
     free(a);
 }
 
@@ -152,8 +162,12 @@ const char *buckler_attacker_departure(const buckler_attacker *a, size_t index)
 static attack_row *checked_rows(const buckler_attacker *a, const buckler_attack_rows *given,
                                 arena *memory, error *err)
 {
-    const str *texts = checked_texts(given->texts, given->count, memory, err);
-    attack_row *rows = texts ? arena_alloc(memory, given->count, sizeof *rows, err) : NULL;
+    const buckler_detector *guard = a->attack.goal.guard.context;
+    text_list texts;
+    if ((guard && !detector_check_side(guard, given->partners, err)) ||
+        !check_pairs(given->texts, given->partners, given->count, memory, &texts, err))
+        return NULL;
+    attack_row *rows = arena_alloc(memory, given->count, sizeof *rows, err);
     const int labels = (int)a->victim->info.labels;
     for (size_t i = 0; rows && i < given->count; i++) {
         const int truth = given->labels ? given->labels[i] : TRUTH_AS_ANSWERED;
@@ -162,7 +176,8 @@ static attack_row *checked_rows(const buckler_attacker *a, const buckler_attack_
                       truth, labels - 1);
             return NULL;
         }
-        rows[i] = (attack_row){.text = texts[i], .truth = truth, .number = given->first_row + i};
+        const edit whole = unedited_at(texts, i);
+        rows[i] = (attack_row){whole.base, whole.partner, truth, given->first_row + i};
     }
     return rows;
 }

@@ -4,6 +4,7 @@
 #include "api/status.h"
 #include "calibrate/guard.h"
 #include "detect/mlmd.h"
+#include "models/trainable.h"
 
 /* An encoder with the name and precision that it was opened under. */
 typedef struct {
@@ -14,7 +15,7 @@ typedef struct {
 
 struct buckler_victim {
     victim *victim;
-    char *name;
+    char *name, *isa; /* the second is NULL for the best */
     buckler_precision asked;
     buckler_victim_info info;
 };
@@ -65,6 +66,11 @@ static inline const char *fixed_side(buckler_partners partners)
 
 /* Fails if the detector's guard was calibrated with other partners, or with none. */
 bool detector_check_side(const buckler_detector *d, buckler_partners partners, error *err);
+
+/* The victim once more, with backward passes. `memory` must outlive *model, which the caller closes
+ * if it has a `close`, even on failure. */
+bool victim_reopen(const buckler_victim *handle, buckler_options options, arena *memory,
+                   trainable *model, error *err);
 
 /* Takes over the classifier, even on failure. */
 bool victim_handle_open(const classifier *c, const char *name, const buckler_options *options,

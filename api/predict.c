@@ -9,8 +9,11 @@ bool victim_handle_open(const classifier *c, const char *name, const buckler_opt
         return false;
     buckler_victim *handle = malloc(sizeof *handle);
     char *own_name = strdup(name);
-    if (!handle || !own_name) {
+    const char *isa = options ? options->isa : NULL;
+    char *own_isa = isa ? strdup(isa) : NULL;
+    if (!handle || !own_name || (isa && !own_isa)) {
         free(handle);
+        free(own_isa);
         free(own_name);
         victim_close(v);
         return FAIL_MEMORY(err);
@@ -18,6 +21,7 @@ bool victim_handle_open(const classifier *c, const char *name, const buckler_opt
     *handle = (buckler_victim){
         .victim = v,
         .name = own_name,
+        .isa = own_isa,
         .asked = options ? options->precision : BUCKLER_PRECISION_DEFAULT,
         .info = {.outputs = c->outputs,
                  .output_names = c->output_names,
@@ -48,6 +52,7 @@ void buckler_victim_close(buckler_victim *handle)
         return;
     victim_close(handle->victim);
     free(handle->name);
+    free(handle->isa);
     free(handle);
 }
 

@@ -14,7 +14,14 @@ bool choose(const char *what, const char *name, const char *const *names, int co
     for (*out = 0; name && *out < count; ++*out)
         if (strcmp(name, names[*out]) == 0)
             return true;
-    return FAIL(err, ERROR_USAGE, "there is no %s \"%.40s\"", what, name ? name : "");
+    buffer known = {0};
+    bool listed = true;
+    for (int i = 0; listed && i < count; i++)
+        listed = buffer_format(&known, err, "%s%s", i > 0 ? ", " : "", names[i]);
+    if (listed)
+        error_set(err, ERROR_USAGE, "there is no %s \"%.40s\": choose from %s", what, name ?: "", known.items);
+    array_free(&known);
+    return false;
 }
 
 bool check_figure(figure f, error *err)

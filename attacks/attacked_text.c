@@ -64,7 +64,7 @@ size_t attacked_place(const attacked_text *t, size_t original_place)
 
 edit attacked_whole(const attacked_text *t)
 {
-    return unedited(buffer_str(&t->current));
+    return (edit){.base = buffer_str(&t->current), .partner = t->partner};
 }
 
 edit attacked_edit(const attacked_text *t, span part, str replacement)

@@ -12,10 +12,11 @@ typedef struct {
 
 typedef struct {
     str original;
-    ARRAY(span) words;     /* of the original */
-    ARRAY(change) changes; /* in order; none overlaps another */
-    buffer current;        /* the original with its changes */
-    arena memory;          /* the replacements */
+    const partner *partner; /* which every edit carries; NULL unless it is one of a pair */
+    ARRAY(span) words;      /* of the original */
+    ARRAY(change) changes;  /* in order; none overlaps another */
+    buffer current;         /* the original with its changes */
+    arena memory;           /* the replacements */
 } attacked_text;
 
 /* The next word from *at on, which moves past it; empty at the end. As in TextAttack, a word is a

@@ -159,11 +159,12 @@ static bool ask_about_current(attempt *a, appraisal *answer, error *err)
 /* ROW_FAILED if there is no reason to leave the row alone. */
 static row_status reason_to_skip(const attempt *a, int label)
 {
-    if (a->text->words.count == 0)
+    const bool by_tokens = a->attack->recipe->blind && victim_classifier(a->victim)->locate;
+    if (by_tokens ? a->text->original.size == 0 : a->text->words.count == 0)
         return ROW_NO_WORDS;
     if (a->truth == TRUTH_UNKNOWN)
         return ROW_UNLABELLED;
-    if (a->text->original.size > ATTACK_MAX_BYTES)
+    if (!by_tokens && a->text->original.size > ATTACK_MAX_BYTES)
         return ROW_TOO_LONG;
     return goal_is_moot(&a->attack->goal, a->truth, label) ? ROW_SKIPPED : ROW_FAILED;
 }
@@ -176,6 +177,8 @@ static bool search_and_judge(attempt *a, attack_report *report, error *err)
     if (!attempt_probe(a, &a->best, 1, err) || !a->attack->recipe->search(a, err) ||
         !ask_about_current(a, &report->after, err))
         return false;
+    if (report->status == ROW_SKIPPED)
+        return true;
     a->best.edit = attacked_whole(a->text);
     if (report->after.fools && isnan(a->best.guard_score) && !pass_guard(a, &a->best, err))
         return false;
@@ -197,7 +200,9 @@ bool attempt_run(attempt *a, attack_report *report, error *err)
     report->after = report->before;
     report->guard_score = NAN;
     report->status = reason_to_skip(a, report->before.label);
-    ok = ok && (report->status != ROW_FAILED || search_and_judge(a, report, err));
+    const bool attacked =
+        report->status == ROW_FAILED || (report->status == ROW_SKIPPED && a->attack->recipe->blind);
+    ok = ok && (!attacked || search_and_judge(a, report, err));
     report->truth = a->truth;
     report->queries = a->queries;
     report->guard_queries = a->guard_queries;

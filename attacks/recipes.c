@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "attacks/deepwordbug.h"
 #include "attacks/searches.h"
 #include "base/numbers.h"
 
@@ -50,6 +51,12 @@ static const recipe recipes[] = {
                             {insert_character}},
         .constraints = {.edit_distance = 30},
         .search = search_by_unknown,
+    },
+    {
+        .name = "deepwordbug-original",
+        .summary = "the paper's: random changes to the tokens that score highest",
+        .search = search_word_bug,
+        .blind = true,
     },
     {
         .name = "bae",

@@ -18,6 +18,8 @@ struct recipe {
 
     /* Changes a->text, and may do so in any way. What it leaves is judged afterwards. */
     bool (*search)(attempt *a, error *err);
+    /* It works on the victim's own tokens, and also changes a text that the victim gets wrong. */
+    bool blind;
 };
 
 /* NULL past the last. */

@@ -85,7 +85,9 @@ static bool attack_one(campaign *c, const attack_row *row, attack_report *report
         .carry_on = carry_on,
         .context = c,
     };
-    return attacked_open(&report->text, row->text, err) && attempt_run(&a, report, err);
+    const bool opened = attacked_open(&report->text, row->text, err);
+    report->text.partner = row->partner;
+    return opened && attempt_run(&a, report, err);
 }
 
 static void take_rows(campaign *c)

@@ -12,6 +12,7 @@
 enum { ATTACK_MAX_BYTES = 64 << 10 };
 
 typedef struct recipe recipe;
+typedef struct word_bug word_bug;
 
 /* Threads may share one. */
 typedef struct {
@@ -22,6 +23,7 @@ typedef struct {
     double time_budget;  /* likewise, in seconds */
     uint64_t seed;
     encoder *embedder, *mlm; /* borrowed; NULL will do if the recipe needs none */
+    const word_bug *bug;     /* likewise: the settings of the original DeepWordBug */
 
     /* text_attack_open fills in those that the recipe needs. */
     stop_words stop_words;
@@ -38,6 +40,7 @@ enum { TRUTH_UNKNOWN = -1, TRUTH_AS_ANSWERED = -2 };
 
 typedef struct {
     str text;
+    const partner *partner; /* the fixed side of a sentence pair, or NULL */
     int truth;
     uint64_t number; /* with the seed, it decides what is drawn at random */
 } attack_row;

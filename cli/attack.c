@@ -6,8 +6,8 @@
 static const flag flag_recipe = {
     .name = "recipe",
     .argument = "NAME",
-    .help = "for texts: pwws, textfooler, textbugger, deepwordbug, bae, pruthi or invisible. With "
-            "gradients: fgsm, bim, mim or pgd",
+    .help = "for texts: pwws, textfooler, textbugger, deepwordbug, deepwordbug-original, bae, "
+            "pruthi or invisible. With gradients: fgsm, bim, mim or pgd",
 };
 
 static const flag_group gradient_loss_flags = {"Gradient attack's loss", FLAGS(&flag_ce_only)};
@@ -27,7 +27,7 @@ static bool run(const options *o, error *err)
         return FAIL(err, ERROR_USAGE, "expected --recipe, as in --recipe pwws");
     if (is_choice(name, GRADIENT_RECIPES))
         return refuse(o, &text_attack_flags, name, err) && refuse(o, &adaptive_flags, name, err) &&
-               attack_with_gradients(o, name, err);
+               refuse(o, &word_bug_flags, name, err) && attack_with_gradients(o, name, err);
 
     buckler_recipe recipe;
     buckler_error cause;
@@ -62,8 +62,8 @@ const command attack_command = {
         "accuracy that is left at each epsilon.",
     .example = "--recipe pwws --input dev.tsv --limit 200 --output pwws.csv",
     .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_recipe, &flag_label_map), &text_attack_flags,
-                     &adaptive_flags, &gradient_attack_flags, &gradient_loss_flags, &input_flags,
-                     &output_flags, &runtime_flags),
+                     &word_bug_flags, &adaptive_flags, &gradient_attack_flags, &gradient_loss_flags,
+                     &input_flags, &output_flags, &runtime_flags),
     .aliases = textattack_spellings,
     .run = run,
 };

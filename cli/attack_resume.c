@@ -87,10 +87,20 @@ static bool read_count(const attack_log *log, const char *column, size_t *count)
     return valid;
 }
 
+static int read_label(const attack_log *log, const char *column)
+{
+    size_t label;
+    return read_count(log, column, &label) && label <= INT32_MAX ? (int)label : LABEL_NONE;
+}
+
 static bool count_row(const attack_log *log, attack_totals *totals)
 {
-    buckler_attack_result r = {.similarity =
-                                   (float)cell_number(attack_log_cell(log, "similarity"))};
+    buckler_attack_result r = {
+        .true_label = read_label(log, "ground_truth_output"),
+        .original_label = read_label(log, "original_output"),
+        .perturbed_label = read_label(log, "perturbed_output"),
+        .similarity = (float)cell_number(attack_log_cell(log, "similarity")),
+    };
     size_t status = 0;
     while (status < ATTACK_STATUS_COUNT &&
            !str_is(attack_log_cell(log, "status"), attack_statuses[status].name))

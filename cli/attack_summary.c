@@ -36,6 +36,8 @@ void totals_add(attack_totals *t, const buckler_attack_result *r)
 {
     t->rows++;
     t->by_status[r->status]++;
+    t->put_right += r->status == BUCKLER_ATTACK_SKIPPED && r->original_label != r->true_label &&
+                    r->perturbed_label == r->true_label;
     if (r->status <= BUCKLER_ATTACK_SKIPPED)
         mean_add(&t->words, (double)r->words);
     if (r->status < BUCKLER_ATTACK_SKIPPED)
@@ -71,8 +73,8 @@ static summary_figure figure_at(const attack_totals *t, size_t index)
         {"Number of skipped attacks:", "skipped_attacks", (double)skipped, 0, ""},
         {"Original accuracy:", "original_accuracy", percent(before.correct, before.labelled), 2,
          "%"},
-        {"Accuracy under attack:", "accuracy_under_attack", percent(failed, before.labelled), 2,
-         "%"},
+        {"Accuracy under attack:", "accuracy_under_attack",
+         percent(failed + t->put_right, before.labelled), 2, "%"},
         {"Attack success rate:", "attack_success_rate", percent(successful, before.correct), 2,
          "%"},
         {"Average perturbed word %:", "perturbed_word_percent", mean_of(t->changed_percent), 2,

@@ -21,10 +21,11 @@ typedef struct {
 
 typedef struct {
     size_t rows, by_status[ATTACK_STATUS_COUNT];
+    size_t put_right; /* skipped as misclassified, but changed all the same, into the true label */
     running_mean changed_percent, words, queries, similarity;
 } attack_totals;
 
-/* Reads only status, words, changed_words, queries and similarity. */
+/* Reads only status, the labels, words, changed_words, queries and similarity. */
 void totals_add(attack_totals *t, const buckler_attack_result *r);
 
 /* Of the victim, before the attack. */

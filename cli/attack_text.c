@@ -52,6 +52,24 @@ static const flag flag_embedder = {
     .help = "the sentence encoder that measures similarity, or none",
     .fallback = BUCKLER_DEFAULT_EMBEDDER,
 };
+static const flag flag_scorer = {
+    .name = "scorer",
+    .argument = "NAME",
+    .help = "how tokens are ranked: replace-one (the default), temporal-head, temporal-tail, combined, gradient or random",
+};
+static const flag flag_transformer = {
+    .name = "transformer",
+    .argument = "NAME",
+    .help = "substitute (the default), delete or homoglyph; for words also swap, insert, substitute-two or delete-two",
+};
+static const flag flag_edit_budget = {
+    .name = "edit-budget",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "the characters or words to change; by default 30",
+    .least = 1,
+    .most = INT32_MAX,
+};
 const flag flag_offset = {
     .name = "offset",
     .kind = FLAG_INTEGER,
@@ -68,6 +86,10 @@ const flag_group text_attack_flags = {
     "Attack on texts",
     FLAGS(&flag_target, &flag_min_confidence, &flag_query_budget, &flag_time_budget, &flag_synonyms,
           &flag_stop_words, &flag_embedder, &flag_offset, &flag_summary, &flag_label),
+};
+const flag_group word_bug_flags = {
+    "For deepwordbug-original",
+    FLAGS(&flag_scorer, &flag_transformer, &flag_edit_budget),
 };
 const flag_group adaptive_flags = {
     "A detector that a success must also pass",
@@ -153,6 +175,9 @@ static bool open_attacker(job *j, attack_state *s, error *err)
         .has_target = target,
         .min_confidence = option_number(o, &flag_min_confidence),
         .guard = j->models.detector,
+        .scorer = option_text(o, &flag_scorer),
+        .transformer = option_text(o, &flag_transformer),
+        .edit_budget = option_integer(o, &flag_edit_budget),
         .query_budget = option_integer(o, &flag_query_budget),
         .time_budget = option_number(o, &flag_time_budget),
         .seed = option_integer(o, &flag_seed),

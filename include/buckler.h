@@ -360,6 +360,10 @@ typedef struct {
     double min_confidence;   /* the least probability of that label */
     buckler_detector *guard; /* a success must also pass it; it needs a threshold */
 
+    /* For "deepwordbug-original": see docs/deepwordbug.md. */
+    const char *scorer, *transformer;
+    size_t edit_budget;
+
     size_t query_budget; /* for each text */
     double time_budget;  /* seconds for each text */
     uint64_t seed;
@@ -382,6 +386,7 @@ typedef struct {
     size_t count;
     uint64_t first_row; /* the place of texts[0] in the whole input, which seeds its attack */
     buckler_progress progress;
+    buckler_partners partners; /* zeroed, unless the texts are sides of sentence pairs */
 } buckler_attack_rows;
 
 typedef enum {

@@ -5,6 +5,7 @@
 #include "io/row.h"
 #include "kernels/kernels.h"
 #include "text/edit.h"
+#include "text/located.h"
 
 /* What a classifier gives beyond labels. */
 enum {
@@ -21,12 +22,16 @@ typedef struct {
     bool sigmoid; /* the outputs are independent */
     unsigned offers;
     column_names columns; /* if there are any, it reads a table's rows and no other text */
+    const char *alphabet; /* unless NULL, it reads characters, the last first, and knows these */
 
     /* Appends the ids that the model reads. NULL for a model that takes the text itself. */
     bool (*tokenize)(const void *model, str text, id_array *ids, bool *truncated, error *err);
     /* The same for a sentence pair. NULL for a model that cannot read one. */
     bool (*tokenize_pair)(const void *model, str first, str second, id_array *ids, bool *truncated,
                           error *err);
+    /* Fills an empty list with a token for each id of `tokenize`. NULL unless those are characters
+     * or whole words. */
+    bool (*locate)(const void *model, str text, located_tokens *tokens, error *err);
     /* Each input is those ids' bytes, or the text. No two are equal. Fills [count, outputs]. */
     bool (*classify)(void *model, precision p, const str *inputs, size_t count, float *logits,
                      error *err);

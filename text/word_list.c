@@ -49,6 +49,7 @@ bool word_list_next(const word_list *l, word_cursor *c, str *word, error *err)
     while ((end = word_end(l, c->text, c->at, &plain)) == c->at && end < c->text.size)
         utf8_next(c->text, &c->at);
     *word = str_slice(c->text, c->at, end);
+    c->start = c->at;
     c->at = end;
     return plain || normalize(&lower_case, &c->scratch, word, err);
 }
@@ -68,6 +69,20 @@ bool word_list_read(const word_list *l, str text, size_t most, id_array *ids, bo
     for (; ok && (ok = word_list_next(l, &c, &word, err)) && word.size > 0 && most > 0; most--)
         ids->items[ids->count++] = id_of(l, word);
     *truncated = word.size > 0;
+    normalizer_scratch_free(&c.scratch);
+    return ok;
+}
+
+bool word_list_locate(const word_list *l, str text, size_t most, located_tokens *tokens, error *err)
+{
+    word_cursor c = {.text = text};
+    str word;
+    bool ok = true;
+    while (ok && most-- > 0 && (ok = word_list_next(l, &c, &word, err)) && word.size > 0) {
+        const int32_t id = id_of(l, word);
+        const located_token token = {{c.start, c.at}, id != l->unknown && id != l->padding};
+        ok = array_push(tokens, token, err);
+    }
     normalizer_scratch_free(&c.scratch);
     return ok;
 }

@@ -1,6 +1,7 @@
 /* The vocabulary of a model that reads whole words, in lower case. A zeroed list is empty. */
 #pragma once
 
+#include "text/located.h"
 #include "text/normalizer.h"
 #include "text/vocabulary.h"
 
@@ -29,10 +30,14 @@ bool word_list_read(const word_list *l, str text, size_t most, id_array *ids, bo
 /* [UNK] or [PAD]. */
 bool is_marker(str word);
 
+/* Appends where each of those is. */
+bool word_list_locate(const word_list *l, str text, size_t most, located_tokens *tokens,
+                      error *err);
+
 /* A text, word by word. The caller frees the scratch. */
 typedef struct {
     str text;
-    size_t at;
+    size_t start, at; /* of the latest word, and its end */
     normalizer_scratch scratch;
 } word_cursor;
 

@@ -3,11 +3,18 @@
 #include <utf8proc.h>
 
 #include "base/numbers.h"
-#include "base/utf8.h"
+#include "text/characters.h"
 
 /* DeepWordBug's: the paper's symbols, with a space in place of their second hyphen. */
-static const char alphabet[ALPHABET_SIZE + 1] =
+const char charcnn_alphabet[ALPHABET_SIZE + 1] =
     "abcdefghijklmnopqrstuvwxyz0123456789-,;.!?:'\"/\\|_@#$%^&*~`+ =<>()[]{}";
+
+static int32_t place_in_alphabet(int32_t c)
+{
+    const int32_t lower = utf8proc_tolower(c);
+    const char *found = lower < 0x80 ? memchr(charcnn_alphabet, lower, ALPHABET_SIZE) : NULL;
+    return found ? (int32_t)(found - charcnn_alphabet) : ALPHABET_SIZE;
+}
 
 bool read_characters(str text, size_t length, id_array *ids, bool *truncated, error *err)
 {
@@ -15,13 +22,21 @@ bool read_characters(str text, size_t length, id_array *ids, bool *truncated, er
         return false;
     size_t end = text.size;
     for (size_t count = 0; end > 0 && count < length; count++) {
-        while (--end > 0 && (text.data[end] & 0xC0) == 0x80)
-            continue;
-        const int32_t lower = utf8proc_tolower(utf8_next(text, &(size_t){end}));
-        const char *found = lower < 0x80 ? memchr(alphabet, lower, ALPHABET_SIZE) : NULL;
-        ids->items[ids->count++] = found ? (int32_t)(found - alphabet) : ALPHABET_SIZE;
+        end = previous_character(text, end);
+        ids->items[ids->count++] = place_in_alphabet(character_at(text, end));
     }
     *truncated = end > 0;
+    return true;
+}
+
+bool locate_characters(str text, size_t length, located_tokens *tokens, error *err)
+{
+    for (size_t end = text.size, start; end > 0 && length-- > 0; end = start) {
+        start = previous_character(text, end);
+        const bool known = place_in_alphabet(character_at(text, start)) < ALPHABET_SIZE;
+        if (!array_push(tokens, ((located_token){{start, end}, known}), err))
+            return false;
+    }
     return true;
 }
 

@@ -3,12 +3,18 @@
 
 #include "models/trainable.h"
 #include "nn/windows.h"
+#include "text/located.h"
 
 enum { ALPHABET_SIZE = 69 };
+
+extern const char charcnn_alphabet[ALPHABET_SIZE + 1];
 
 /* Appends the last `length` characters, last first and in lower case, as places in the alphabet;
  * ALPHABET_SIZE stands for any other character. */
 bool read_characters(str text, size_t length, id_array *ids, bool *truncated, error *err);
+
+/* Appends where each of those is. */
+bool locate_characters(str text, size_t length, located_tokens *tokens, error *err);
 
 typedef struct {
     size_t read, length; /* so many positions count, and zeros follow them */

@@ -129,6 +129,11 @@ static bool refresh(void *opaque, error *err)
 
 /* ---- As a victim ---- */
 
+static bool locate(const void *opaque, str text, located_tokens *tokens, error *err)
+{
+    return locate_characters(text, ((const model *)opaque)->net.shape.length, tokens, err);
+}
+
 /* Answers as many of the inputs as one pass should take; returns how many. */
 static size_t classify_some(pass *p, const charcnn *net, const str *inputs, size_t count,
                             float *logits)
@@ -169,6 +174,7 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         close_model(m);
         return false;
     }
+    const bool reads_text = m->net.table.names.count == 0;
     *out = (classifier){
         .model = m,
         .name = checkpoint_path(m->checkpoint),
@@ -176,7 +182,9 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         .output_names = m->class_names,
         .offers = OFFERS_LOGITS,
         .columns = m->net.table.names,
+        .alphabet = reads_text ? charcnn_alphabet : NULL,
         .tokenize = read_text,
+        .locate = reads_text ? locate : NULL,
         .classify = classify,
         .fingerprint = fingerprint,
         .close = close_model,

@@ -40,6 +40,12 @@ static bool read_text(const void *opaque, str text, id_array *ids, bool *truncat
 
 /* ---- As a victim ---- */
 
+static bool locate(const void *opaque, str text, located_tokens *tokens, error *err)
+{
+    const word_model *m = &((const model *)opaque)->words;
+    return word_list_locate(&m->list, text, m->net.shape.length, tokens, err);
+}
+
 static bool classify_some(model *m, const str *inputs, size_t count, float *logits, error *err)
 {
     example texts[PASS_TEXTS];
@@ -88,6 +94,7 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         .output_names = f->class_names,
         .offers = OFFERS_LOGITS,
         .tokenize = read_text,
+        .locate = locate,
         .classify = classify,
         .fingerprint = fingerprint,
         .close = close_model,
