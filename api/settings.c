@@ -19,7 +19,8 @@ bool choose(const char *what, const char *name, const char *const *names, int co
     for (int i = 0; listed && i < count; i++)
         listed = buffer_format(&known, err, "%s%s", i > 0 ? ", " : "", names[i]);
     if (listed)
-        error_set(err, ERROR_USAGE, "there is no %s \"%.40s\": choose from %s", what, name ?: "", known.items);
+        error_set(err, ERROR_USAGE, "there is no %s \"%.40s\": choose from %s", what, name ?: "",
+                  known.items);
     array_free(&known);
     return false;
 }

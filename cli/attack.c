@@ -27,7 +27,8 @@ static bool run(const options *o, error *err)
         return FAIL(err, ERROR_USAGE, "expected --recipe, as in --recipe pwws");
     if (is_choice(name, GRADIENT_RECIPES))
         return refuse(o, &text_attack_flags, name, err) && refuse(o, &adaptive_flags, name, err) &&
-               refuse(o, &word_bug_flags, name, err) && attack_with_gradients(o, name, err);
+               refuse(o, &word_bug_flags, name, err) && refuse(o, &edited_pair_flags, name, err) &&
+               attack_with_gradients(o, name, err);
 
     buckler_recipe recipe;
     buckler_error cause;
@@ -63,7 +64,7 @@ const command attack_command = {
     .example = "--recipe pwws --input dev.tsv --limit 200 --output pwws.csv",
     .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_recipe, &flag_label_map), &text_attack_flags,
                      &word_bug_flags, &adaptive_flags, &gradient_attack_flags, &gradient_loss_flags,
-                     &input_flags, &output_flags, &runtime_flags),
+                     &input_flags, &edited_pair_flags, &output_flags, &runtime_flags),
     .aliases = textattack_spellings,
     .run = run,
 };

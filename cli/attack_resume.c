@@ -6,7 +6,7 @@
 
 #include "cli/attack_text.h"
 #include "cli/terminal.h"
-#include "io/attack_log.h"
+#include "io/attack_pairs.h"
 #include "io/cell.h"
 #include "io/file.h"
 
@@ -117,7 +117,11 @@ static bool count_row(const attack_log *log, attack_totals *totals)
 static bool is_current_row(const input *in, const attack_result *r)
 {
     const double label = r->label.size > 0 ? cell_number(r->label) : LABEL_NONE;
-    return str_equal(r->original, str_of_text(in->texts.items[0])) &&
+    attack_result current = {.original = str_of_text(in->texts.items[0])};
+    const buckler_partners partners = input_partners(in, 0);
+    if (partners.texts)
+        add_fixed_side(&current, str_of_text(*partners.texts), partners.come_first);
+    return same_original(r, &current) &&
            (!input_has_labels(in) || label == in->rows.items[0].label);
 }
 

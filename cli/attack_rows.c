@@ -4,8 +4,9 @@
 
 #include "api/status.h"
 #include "base/utf8.h"
+#include "cli/answer.h"
 #include "cli/attack_summary.h"
-#include "io/attack_log.h"
+#include "io/attack_pairs.h"
 #include "io/json_write.h"
 
 typedef enum { SIDE_ORIGINAL, SIDE_PERTURBED } side;
@@ -57,12 +58,16 @@ void put_result_readable(page *p, const shown_result *r)
     put(p, ", %zu quer%s\n", result->queries, result->queries == 1 ? "y" : "ies");
     for (side s = SIDE_ORIGINAL; s <= SIDE_PERTURBED && successful; s++) {
         put(p, "  ");
+        put_partner(p, r->partners, 0, true);
         put_stretches(p, r, s, put_readable_stretch);
+        put_partner(p, r->partners, 0, false);
         put(p, "\n");
     }
     if (!successful) {
         put(p, "  ");
+        put_partner(p, r->partners, 0, true);
         put_safe(p, r->original);
+        put_partner(p, r->partners, 0, false);
         put(p, "\n");
     }
 }
@@ -116,6 +121,10 @@ void put_result_json(page *p, const shown_result *r)
     const buckler_attack_result *result = r->result;
     put_bytes(p, "original_text", r->original);
     put_bytes(p, "perturbed_text", str_of_text(result->perturbed));
+    if (r->partners.texts) {
+        put_string(p, FIXED_SIDE_KEY, r->partners.come_first ? "first" : "second");
+        put_bytes(p, FIXED_TEXT_KEY, str_of_text(*r->partners.texts));
+    }
     const column_table columns = columns_of(result);
     for (const column *c = columns.items; c < columns.items + COLUMN_COUNT; c++) {
         if (c->word)
@@ -193,12 +202,26 @@ static void put_page_as_cell(page *p, page *cell, const char *separator)
     page_free(cell);
 }
 
+static void put_csv_pair(page *p, const shown_result *r, side s)
+{
+    for (int first = true; first >= false; first--) {
+        put(p, first ? PAIR_FIRST_HEADING : "<SPLIT>" PAIR_SECOND_HEADING);
+        if (first == r->partners.come_first)
+            put_csv_stretch(p, str_of_text(*r->partners.texts), false);
+        else
+            put_stretches(p, r, s, put_csv_stretch);
+    }
+}
+
 /* An apostrophe keeps a spreadsheet from running the text. */
 static page text_cell(const shown_result *r, side s)
 {
     page cell = {0};
     put(&cell, "'");
-    put_stretches(&cell, r, s, put_csv_stretch);
+    if (r->partners.texts)
+        put_csv_pair(&cell, r, s);
+    else
+        put_stretches(&cell, r, s, put_csv_stretch);
     const str text = buffer_str(&cell.text);
     if (text.size > 0 && !looks_like_formula(str_slice(text, 1, text.size)))
         buffer_drop_front(&cell.text, 1);
@@ -209,14 +232,21 @@ static page text_cell(const shown_result *r, side s)
 static page exact_cell(const shown_result *r, const page *original, const page *perturbed)
 {
     page cell = {0};
+    attack_result meant = {.original = r->original, .perturbed = str_of_text(r->result->perturbed)};
+    if (r->partners.texts)
+        add_fixed_side(&meant, str_of_text(*r->partners.texts), r->partners.come_first);
     buffer read[2] = {0};
+    attack_result decoded = {0};
     if (attack_log_decode(buffer_str(&original->text), buffer_str(&perturbed->text), &read[0],
-                          &read[1], &cell.failure) &&
-        !(str_equal(buffer_str(&read[0]), r->original) &&
-          str_equal(buffer_str(&read[1]), str_of_text(r->result->perturbed)))) {
+                          &read[1], &decoded, &cell.failure) &&
+        !(same_original(&decoded, &meant) && same_perturbed(&decoded, &meant))) {
         put_open(&cell, NULL, '[');
-        put_bytes(&cell, NULL, r->original);
-        put_bytes(&cell, NULL, str_of_text(r->result->perturbed));
+        put_bytes(&cell, NULL, meant.original);
+        put_bytes(&cell, NULL, meant.perturbed);
+        if (r->partners.texts) {
+            put_bytes(&cell, NULL, meant.original_second);
+            put_bytes(&cell, NULL, meant.perturbed_second);
+        }
         put_close(&cell, ']');
     }
     array_free(&read[0]);

@@ -17,6 +17,7 @@ typedef struct {
     const buckler_victim_info *victim;
     size_t number;               /* from 1 */
     const attack_origin *origin; /* NULL but in a file's first row */
+    buckler_partners partners;   /* its own is the first */
 } shown_result;
 
 /* None writes the last line break. A row of CSV holds no other, except after the header, which

@@ -55,12 +55,14 @@ static const flag flag_embedder = {
 static const flag flag_scorer = {
     .name = "scorer",
     .argument = "NAME",
-    .help = "how tokens are ranked: replace-one (the default), temporal-head, temporal-tail, combined, gradient or random",
+    .help = "how tokens are ranked: replace-one (the default), temporal-head, temporal-tail, "
+            "combined, gradient or random",
 };
 static const flag flag_transformer = {
     .name = "transformer",
     .argument = "NAME",
-    .help = "substitute (the default), delete or homoglyph; for words also swap, insert, substitute-two or delete-two",
+    .help = "substitute (the default), delete or homoglyph; for words also swap, insert, "
+            "substitute-two or delete-two",
 };
 static const flag flag_edit_budget = {
     .name = "edit-budget",
@@ -227,10 +229,13 @@ static bool write_results(job *j, attack_state *s, batch b, const buckler_attack
                recorded = option_given(j->options, &flag_output);
     page shown = {.colour = !s->stdout_has_data && wants_colour(STDOUT_FILENO)};
     for (size_t i = 0; i < b.count; i++) {
-        const shown_result r = {str_of_text(b.texts[i]), &results[i], victim,
-                                .number =
-                                    option_integer(j->options, &flag_offset) + s->totals.rows + 1,
-                                .origin = recorded && s->totals.rows == 0 ? &s->origin : NULL};
+        const shown_result r = {
+            str_of_text(b.texts[i]),
+            &results[i],
+            victim,
+            .number = option_integer(j->options, &flag_offset) + s->totals.rows + 1,
+            .origin = recorded && s->totals.rows == 0 ? &s->origin : NULL,
+            .partners = {b.partners.texts ? b.partners.texts + i : NULL, b.partners.come_first}};
         (s->csv           ? put_result_csv
          : j->output.json ? put_result_json
                           : put_result_readable)(row_begin(&j->output), &r);
@@ -268,6 +273,7 @@ static bool answer(job *j, batch b, error *err)
         .texts = b.texts,
         .labels = labelled ? labels : NULL,
         .count = b.count,
+        .partners = b.partners,
         .first_row = option_integer(j->options, &flag_offset) + s->totals.rows,
     };
     buckler_error cause;

@@ -96,9 +96,20 @@ static bool open_models(eval_job *j, error *err)
     }
 }
 
+/* A threshold that was calibrated on another kind of text is refused, as detect would refuse it. */
+static bool check_threshold(eval_job *j, error *err)
+{
+    buckler_text text, fixed;
+    const buckler_partners partners =
+        corpus_texts(&j->corpus, j->corpus.chosen.texts.items, 1, &text, &fixed);
+    buckler_error cause;
+    return succeeded(buckler_detect_pairs(j->models.detector, &text, partners, 0, NULL, &cause),
+                     &cause, err);
+}
+
 static bool score_texts(eval_job *j, trial *t, error *err)
 {
-    const buckler_text *texts = j->corpus.chosen.texts.items;
+    const buckler_text *chosen = j->corpus.chosen.texts.items;
     const size_t total = j->corpus.chosen.texts.count;
 
     /* At a threshold of 1, every text that a fill sways is flagged, and so gets a repaired label.
@@ -112,10 +123,14 @@ static bool score_texts(eval_job *j, trial *t, error *err)
     for (size_t done = 0, size = 1; done < total;) {
         const size_t count = min_size(size, total - done);
         const double started = clock_seconds();
+        buckler_text texts[LARGEST_BATCH], fixed[LARGEST_BATCH];
+        const buckler_partners partners =
+            corpus_texts(&j->corpus, chosen + done, count, texts, fixed);
         buckler_verdict verdicts[LARGEST_BATCH];
         buckler_error cause;
-        if (!succeeded(buckler_detect(j->models.detector, texts + done, count, verdicts, &cause),
-                       &cause, err))
+        if (!succeeded(
+                buckler_detect_pairs(j->models.detector, texts, partners, count, verdicts, &cause),
+                &cause, err))
             return false;
         const double seconds = clock_seconds() - started;
         for (size_t i = 0; i < count; i++)
@@ -184,6 +199,8 @@ static bool run(const options *o, error *err)
               corpus_read(&j.corpus, o, j.models.victim, err);
     if (ok && j.corpus.pairs.count == 0)
         warning("no pair fools this victim, so there is nothing to detect");
+    else
+        ok = ok && check_threshold(&j, err);
     for (size_t i = 0; ok && i < j.trials.count; i++)
         ok = run_trial(&j, &j.trials.items[i], err);
     ok = output_close(&j.output, ok, err);
@@ -206,9 +223,9 @@ const command eval_command = {
         "Accuracy and F1 are given twice: held out, and in sample, which is the MLMD paper's "
         "protocol and a best case. Everything runs in fp32 unless --precision says otherwise.",
     .example = "--input sst2-bert-pwws.csv.gz --limit 100 --report report.json",
-    .groups =
-        GROUPS(OWN_FLAGS(&flag_logs, &flag_pair_limit, &flag_label_map, &flag_report, &flag_victim,
-                         &flag_label, &flag_mlm, &flag_detectors, &flag_threshold, &flag_guard),
-               &output_flags, &runtime_flags),
+    .groups = GROUPS(OWN_FLAGS(&flag_logs, &flag_pair_limit, &flag_label_map, &flag_report,
+                               &flag_victim, &flag_label, &flag_mlm, &flag_detectors,
+                               &flag_threshold, &flag_guard, &flag_unchecked_side),
+                     &output_flags, &runtime_flags),
     .run = run,
 };

@@ -29,6 +29,17 @@ const flag flag_pair_limit = {
     .most = MOST_ROWS,
 };
 
+const flag flag_unchecked_side = {
+    .name = "fixed",
+    .kind = FLAG_CHOICE,
+    .argument = "first|second",
+    .help = "of sentence pairs, the text that the detector leaves alone; by default the one that "
+            "the attacks changed less often",
+};
+
+/* In a text_set, it joins the texts of a sentence pair. UTF-8 has no such byte. */
+static const char pair_joint[] = "\xFF";
+
 typedef struct {
     size_t number;
     int label;                  /* or LABEL_NONE: the answer on the original stands in */
@@ -48,6 +59,10 @@ typedef struct {
 
     ARRAY(log_row) pending; /* read, and awaiting those answers */
     ARRAY(size_t) originals;
+
+    bool sentence_pairs;    /* in every row, or in none */
+    size_t side_changed[2]; /* by so many successful attacks */
+    buffer joined;
 } reader;
 
 /* Finds `text`, or adds a copy of it. */
@@ -69,17 +84,55 @@ static void text_set_free(text_set *set)
     arena_free(&set->memory);
 }
 
+buckler_partners corpus_texts(const eval_corpus *c, const buckler_text *chosen, size_t count,
+                              buckler_text *texts, buckler_text *fixed)
+{
+    const char *joint = NULL;
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = chosen[i];
+        if (!(joint = memchr(chosen[i].data, *pair_joint, chosen[i].size)))
+            continue;
+        const buckler_text first = {chosen[i].data, (size_t)(joint - chosen[i].data)};
+        const buckler_text second = {joint + 1, chosen[i].size - first.size - 1};
+        texts[i] = c->first_fixed ? second : first;
+        fixed[i] = c->first_fixed ? first : second;
+    }
+    return (buckler_partners){joint ? fixed : NULL, c->first_fixed};
+}
+
+static bool see(reader *r, str first, str second, size_t *index, error *err)
+{
+    r->joined.count = 0;
+    return buffer_append(&r->joined, first, err) &&
+           (!second.data || (buffer_append(&r->joined, str_of(pair_joint), err) &&
+                             buffer_append(&r->joined, second, err))) &&
+           text_set_add(&r->seen, buffer_str(&r->joined), index, err);
+}
+
+static bool check_kind(reader *r, const attack_result *result, error *err)
+{
+    const bool is_pair = result->original_second.data;
+    if (r->originals.count == 0)
+        r->sentence_pairs = is_pair;
+    return is_pair == r->sentence_pairs ||
+           FAIL(err, ERROR_INPUT, "found single texts and sentence pairs, expected one kind");
+}
+
 static bool add_row(reader *r, log_summary *log, const attack_result *result, error *err)
 {
     log_row row = {.number = result->number};
-    if (!label_map_class(r->labels, result->label, &row.label, err))
+    if (!check_kind(r, result, err) || !label_map_class(r->labels, result->label, &row.label, err))
         return FAIL_AT(err, "%s: row %zu", log->name, row.number);
     const bool attacked = result->outcome == ATTACK_SUCCEEDED;
     log->rows++;
     log->attacks += attacked;
-    return text_set_add(&r->seen, result->original, &row.original, err) &&
-           text_set_add(&r->seen, attacked ? result->perturbed : result->original, &row.perturbed,
-                        err) &&
+    r->side_changed[0] += attacked && !str_equal(result->original, result->perturbed);
+    r->side_changed[1] += attacked && !str_equal(result->original_second, result->perturbed_second);
+    if (!see(r, result->original, result->original_second, &row.original, err))
+        return false;
+    row.perturbed = row.original;
+    return (!attacked ||
+            see(r, result->perturbed, result->perturbed_second, &row.perturbed, err)) &&
            array_push(&r->pending, row, err) && array_push(&r->originals, row.original, err);
 }
 
@@ -88,10 +141,13 @@ static bool predict_new_texts(reader *r, error *err)
     const size_t first = r->predictions.count, count = r->seen.texts.count - first;
     if (count == 0)
         return true;
+    buckler_text texts[2 * ROWS_PER_BATCH], fixed[2 * ROWS_PER_BATCH];
+    const buckler_partners partners =
+        corpus_texts(r->corpus, r->seen.texts.items + first, count, texts, fixed);
     buckler_error cause;
     if (!array_reserve(&r->predictions, count, err) ||
-        !succeeded(buckler_predict(r->victim, r->seen.texts.items + first, count,
-                                   r->predictions.items + first, NULL, NULL, &cause),
+        !succeeded(buckler_predict_pairs(r->victim, texts, partners, count,
+                                         r->predictions.items + first, NULL, NULL, &cause),
                    &cause, err))
         return false;
     r->predictions.count += count;
@@ -199,6 +255,23 @@ static bool sample_clean_texts(reader *r, uint64_t seed, error *err)
     return true;
 }
 
+static bool choose_fixed_side(const reader *r, const char *asked, error *err)
+{
+    if (!r->sentence_pairs)
+        return !asked ||
+               FAIL(err, ERROR_USAGE, "--fixed is for sentence pairs, and these logs have none");
+    const bool first =
+        asked ? strcmp(asked, "first") == 0 : r->side_changed[0] < r->side_changed[1];
+    r->corpus->first_fixed = first;
+    const size_t unseen = r->side_changed[!first];
+    note("these are sentence pairs: the detector checks the %s text of each",
+         first ? "second" : "first");
+    if (unseen > 0)
+        warning("%zu successful attack%s changed the text that is not checked: see --fixed", unseen,
+                plural(unseen));
+    return true;
+}
+
 bool corpus_read(eval_corpus *c, const options *o, buckler_victim *victim, error *err)
 {
     reader r = {
@@ -210,13 +283,15 @@ bool corpus_read(eval_corpus *c, const options *o, buckler_victim *victim, error
     bool ok = open_label_map(o, victim, &r.labels, err);
     for (size_t i = 0; ok && option_nth(o, &flag_logs, i); i++)
         ok = read_log(&r, option_nth(o, &flag_logs, i), err);
-    ok = ok && sample_clean_texts(&r, option_integer(o, &flag_seed), err);
+    ok = ok && choose_fixed_side(&r, option_text(o, &flag_unchecked_side), err) &&
+         sample_clean_texts(&r, option_integer(o, &flag_seed), err);
 
     label_map_close(r.labels);
     text_set_free(&r.seen);
     array_free(&r.predictions);
     array_free(&r.pending);
     array_free(&r.originals);
+    array_free(&r.joined);
     return ok;
 }
 

@@ -100,7 +100,7 @@ void input_close(input *in)
 }
 
 /* Of a pair, *text is the first side, and becomes the one that is not fixed. */
-static bool add_fixed_side(input *in, const table_row *row, buckler_text *text, error *err)
+static bool add_partner(input *in, const table_row *row, buckler_text *text, error *err)
 {
     const char *typed = option_text(in->options, &flag_pair);
     if (!typed && !row->pair.data)
@@ -123,7 +123,7 @@ static bool add_row(input *in, const table_row *row, error *err)
         return false;
     }
     buckler_text text = {arena_copy(&in->memory, row->text, err), row->text.size};
-    if (!text.data || !add_fixed_side(in, row, &text, err) || !array_push(&in->rows, info, err) ||
+    if (!text.data || !add_partner(in, row, &text, err) || !array_push(&in->rows, info, err) ||
         !array_push(&in->texts, text, err))
         return false;
     in->ended = ++in->taken == in->limit;

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/numbers.h"
+#include "io/attack_pairs.h"
 #include "io/cell.h"
 #include "io/columns.h"
 #include "io/json.h"
@@ -21,6 +22,7 @@ struct attack_log {
     size_t banner_row; /* in a text log, the line that began the next result; 0 after the last */
     record row;
     buffer original, perturbed, label;
+    arena exact_texts;
     attack_result result;
 };
 
@@ -34,6 +36,14 @@ static size_t find(str text, const char *words)
 {
     const char *found = memmem(text.data, text.size, words, strlen(words));
     return found ? (size_t)(found - text.data) : text.size;
+}
+
+static void take_printed_texts(buffer *original, buffer *perturbed, attack_result *out)
+{
+    strip_markers(original, perturbed);
+    out->original = buffer_str(original);
+    out->perturbed = buffer_str(perturbed);
+    split_printed_pair(out);
 }
 
 /* ---- Tables ---- */
@@ -63,33 +73,47 @@ static bool set_table_text(buffer *b, str text, error *err)
 }
 
 bool attack_log_decode(str original_cell, str perturbed_cell, buffer *original, buffer *perturbed,
-                       error *err)
+                       attack_result *out, error *err)
 {
     if (!set_table_text(original, original_cell, err) ||
         !set_table_text(perturbed, perturbed_cell, err))
         return false;
-    strip_markers(original, perturbed);
+    take_printed_texts(original, perturbed, out);
     return true;
-}
-
-static bool set_texts(attack_log *log, str original, str perturbed, error *err)
-{
-    return set_text(&log->original, original, err) && set_text(&log->perturbed, perturbed, err);
 }
 
 static bool set_exact_texts(attack_log *log, str cell, error *err)
 {
-    arena memory = {0};
-    const json *texts = json_parse(&memory, cell, err);
-    const json *original = json_at(texts, 0), *perturbed = json_at(texts, 1);
-    const bool ok =
-        json_is(original, JSON_STRING) && json_is(perturbed, JSON_STRING)
-            ? set_texts(log, original->text, perturbed->text, err)
-            : FAIL(err, ERROR_FORMAT,
-                   "found %s in " EXACT_TEXTS_COLUMN ", expected a JSON array of two texts",
-                   cell_quote(cell).text);
-    arena_free(&memory);
-    return ok;
+    attack_result *r = &log->result;
+    str *const places[] = {&r->original, &r->perturbed, &r->original_second, &r->perturbed_second};
+    arena_reset(&log->exact_texts);
+    const json *texts = json_parse(&log->exact_texts, cell, err);
+    bool ok = json_is(texts, JSON_ARRAY) && (texts->count == 2 || texts->count == COUNT_OF(places));
+    for (size_t i = 0; ok && i < texts->count; i++) {
+        ok = json_is(json_at(texts, i), JSON_STRING);
+        *places[i] = json_at(texts, i)->text;
+    }
+    return ok || FAIL(err, ERROR_FORMAT,
+                      "found %s in " EXACT_TEXTS_COLUMN
+                      ", expected a JSON array of two texts, or of four",
+                      cell_quote(cell).text);
+}
+
+static bool take_plain_texts(attack_result *out, const record *r, str original, str perturbed,
+                             error *err)
+{
+    out->original = original;
+    out->perturbed = perturbed;
+    const str side = cell_named(r, FIXED_SIDE_KEY), fixed = cell_named(r, FIXED_TEXT_KEY);
+    if (side.size == 0)
+        return true;
+    if (!fixed.data || !(str_is(side, "first") || str_is(side, "second")))
+        return FAIL(err, ERROR_FORMAT,
+                    "found %s in " FIXED_SIDE_KEY
+                    ", expected first or second, and a " FIXED_TEXT_KEY,
+                    cell_quote(side).text);
+    add_fixed_side(out, fixed, str_is(side, "first"));
+    return true;
 }
 
 static bool take_texts(attack_log *log, const record *r, str original, str perturbed, error *err)
@@ -97,11 +121,11 @@ static bool take_texts(attack_log *log, const record *r, str original, str pertu
     /* Our JSON Lines have edits in place of markers. */
     if (log->records.format == FORMAT_JSONL &&
         column_named(r->names, r->count, str_of("edits")) != NO_COLUMN)
-        return set_texts(log, original, perturbed, err);
+        return take_plain_texts(&log->result, r, original, perturbed, err);
     const str exact = cell_named(r, EXACT_TEXTS_COLUMN);
-    return exact.size > 0
-               ? set_exact_texts(log, exact, err)
-               : attack_log_decode(original, perturbed, &log->original, &log->perturbed, err);
+    return exact.size > 0 ? set_exact_texts(log, exact, err)
+                          : attack_log_decode(original, perturbed, &log->original, &log->perturbed,
+                                              &log->result, err);
 }
 
 static bool parse_result_type(str cell, attack_outcome *outcome, error *err)
@@ -249,9 +273,9 @@ static bool parse_body(attack_log *log, str body, error *err)
         original.size--;
     str perturbed = original;
     if ((log->result.outcome == ATTACK_SUCCEEDED && !split_pair(&original, &perturbed, err)) ||
-        !set_texts(log, original, perturbed, err))
+        !set_text(&log->original, original, err) || !set_text(&log->perturbed, perturbed, err))
         return false;
-    strip_markers(&log->original, &log->perturbed);
+    take_printed_texts(&log->original, &log->perturbed, &log->result);
     return true;
 }
 
@@ -315,6 +339,7 @@ void attack_log_close(attack_log *log)
     array_free(&log->original);
     array_free(&log->perturbed);
     array_free(&log->label);
+    arena_free(&log->exact_texts);
     free(log);
 }
 
@@ -322,15 +347,14 @@ bool attack_log_next(attack_log *log, const attack_result **result, error *err)
 {
     *result = NULL;
     attack_result *r = &log->result;
-    r->number = 0;
+    *r = (attack_result){0};
     if (!(log->is_text_log ? read_text_result : read_table_result)(log, err))
         return false;
     if (r->number == 0)
         return true;
-    r->original = buffer_str(&log->original);
-    r->perturbed = buffer_str(&log->perturbed);
     r->label = buffer_str(&log->label);
-    if (!text_check(r->original, err) || !text_check(r->perturbed, err))
+    if (!text_check(r->original, err) || !text_check(r->perturbed, err) ||
+        !text_check(r->original_second, err) || !text_check(r->perturbed_second, err))
         return FAIL_AT_ROW(err, &log->records.lines, r->number);
     *result = r;
     return true;

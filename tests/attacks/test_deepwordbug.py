@@ -251,7 +251,8 @@ def test_an_encoder_is_attacked_by_words(sanitized, tmp_path):
     "options, words",
     [
         ({"transformer": "swap"}, "reads characters"),
-        ({"target": 1}, "cannot aim"), ({"scorer": "head"}, "replace-one, temporal-head"),
+        ({"target": 1}, "cannot aim"),
+        ({"scorer": "head"}, "replace-one, temporal-head"),
         ({"edit_budget": 0}, "--edit-budget"),
     ],
 )

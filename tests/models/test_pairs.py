@@ -1,7 +1,9 @@
-"""Sentence pairs in predict, detect and calibrate, against transformers."""
+"""Sentence pairs in every command that takes them, against transformers."""
 
+import csv
 import itertools
 import json
+import re
 
 import oracles
 import pytest
@@ -151,3 +153,104 @@ def test_models_that_cannot_read_a_pair_say_so(sanitized, tmp_path):
     for words, folder in unable.items():
         done = sanitized.run("predict", "--model", folder, "a", "--pair", "b", status=1)
         assert words in done.stderr and str(folder) in done.stderr
+
+
+# Texts that the CSV's cells cannot spell.
+AWKWARD = [("a good\n[[[[Second]]]]: film", "=the soup was\0 cold <SPLIT>"), ("[[fine]] film", "")]
+ATTACK = ["attack", "--recipe", "deepwordbug", "--embedder", "none"]
+
+
+def pair_in(row, key):
+    return (row[key], row["fixed_text"])[:: -1 if row["fixed"] == "first" else 1]
+
+
+@pytest.mark.parametrize("recipe", ["deepwordbug", "deepwordbug-original"])
+@pytest.mark.parametrize("fixed", ["first", "second"])
+def test_an_attack_changes_one_side_and_is_judged_on_both(
+    sanitized, models, tmp_path, fixed, recipe
+):
+    flags = [*models[:2], "--fixed", fixed, *write_pairs(tmp_path / "in.jsonl", PLAIN)]
+    rows = sanitized.json("attack", "--recipe", recipe, "--embedder", "none", *flags)
+    assert [pair_in(row, "original_text") for row in rows] == PLAIN
+    victim = PairClassifier(models[1])
+    for side in ("original", "perturbed"):
+        labels = victim(pair_in(row, f"{side}_text") for row in rows).argmax(1).tolist()
+        assert [row[f"{side}_output"] for row in rows] == labels
+    assert sum(row["status"] == "successful" for row in rows) >= 5
+
+
+def test_an_adaptive_attack_shows_its_guard_the_pair(sanitized, models, tmp_path):
+    flags = [*models, "--threshold", 0.6, "--fixed", "first", "--precision", "fp32"]
+    rows = sanitized.json(*ATTACK, *flags, *write_pairs(tmp_path / "in.jsonl", PLAIN[:8]))
+    rows = [row for row in rows if row["status"] == "successful"]
+    perturbed = write_pairs(tmp_path / "out.jsonl", [pair_in(r, "perturbed_text") for r in rows])
+    scores = [verdict["score"] for verdict in sanitized.json("detect", *flags, *perturbed)]
+    assert rows and [row["guard_score"] for row in rows] == pytest.approx(scores)
+
+
+@pytest.mark.parametrize("name", ["log.csv", "log.jsonl"])
+@pytest.mark.parametrize("fixed", ["first", "second"])
+def test_logs_of_pairs_resume_and_are_evaluated(sanitized, models, tmp_path, fixed, name):
+    log, source = tmp_path / name, tmp_path / "in.jsonl"
+    flags = [
+        *models[:2],
+        "--fixed",
+        fixed,
+        "--output",
+        log,
+        *write_pairs(source, AWKWARD + PLAIN[:10]),
+    ]
+    rows = sanitized.json(*ATTACK, *flags)
+    whole = log.read_bytes()
+    log.rename(f"{log}.partial").write_bytes(whole[:-5])
+    write_pairs(source, [("a", AWKWARD[0][1]) if fixed == "first" else (AWKWARD[0][0], "a")])
+    assert "cannot resume" in sanitized.run(*ATTACK, *flags, status=1).stderr
+    write_pairs(source, AWKWARD + PLAIN[:10])
+    assert sanitized.json(*ATTACK, *flags) == rows[-1:] and log.read_bytes() == whole
+
+    report = tmp_path / "report.json"
+    done = sanitized.run("eval", *models, "--input", log, "--report", report)
+    assert "not checked" not in done.stderr
+    scored = json.loads(report.read_text())["detectors"][0]["pair_scores"]
+    successes = [row for row in rows if row["status"] == "successful"]
+    assert len(scored) == len(successes) > 0
+    for side in ("original", "perturbed"):
+        pairs = write_pairs(source, [pair_in(row, f"{side}_text") for row in successes])
+        verdicts = sanitized.json(
+            "detect", *models, "--precision", "fp32", "--fixed", fixed, *pairs
+        )
+        assert [pair[side] for pair in scored] == [verdict["score"] for verdict in verdicts]
+
+    if name == "log.csv":
+        with log.open(newline="") as file:
+            last = list(csv.DictReader(file))[-1]
+        plain = re.sub(r"(?<!\[)\[\[(\w+)]]", r"\1", last["original_text"])
+        assert plain == "[[[[First]]]]: {}<SPLIT>[[[[Second]]]]: {}".format(*PLAIN[9])
+        assert last["exact_texts"] == ""
+
+
+def test_eval_reads_textattacks_own_logs_of_pairs(sanitized, models, tmp_path):
+    labels = PairClassifier(models[1])(PLAIN).argmax(1).tolist()
+    before, after = PLAIN[0], next(p for p, y in zip(PLAIN, labels, strict=True) if y != labels[0])
+    printed = ["[[[[Premise]]]]: {}\n[[[[Hypothesis]]]]: {}".format(*p) for p in (before, after)]
+    table, text = tmp_path / "log.csv", tmp_path / "log.txt"
+    cells = ",".join(f'"{cell}"'.replace("\n", "<SPLIT>") for cell in printed)
+    table.write_text(f"original_text,perturbed_text\n{cells}\n")
+    outcome = f"[[{labels[0]} (90%)]] --> [[9 (60%)]]"
+    text.write_text("\n\n".join([f"----- Result 1 -----\n{outcome}", *printed]) + "\n")
+    fixed = "first" if before[1] != after[1] else "second"
+    for log in (table, text):
+        assert sanitized.json("eval", *models, "--input", log)[0]["pairs"] == 1
+    other = "second" if fixed == "first" else "first"
+    assert "not checked" in sanitized.run("eval", *models, "--input", text, "--fixed", other).stderr
+
+    guard = tmp_path / "guard.json"
+    sanitized.run(
+        "calibrate", *models, "--precision", "fp32", "--fpr", 0.5, "--output", guard, *SENTENCES
+    )
+    refused = sanitized.run("eval", *models, "--input", table, "--guard", guard, status=2)
+    assert "calibrated on single texts" in refused.stderr
+    table.write_text(table.read_text() + "a,b\n")
+    assert (
+        "row 3: found single" in sanitized.run("eval", *models, "--input", table, status=1).stderr
+    )
