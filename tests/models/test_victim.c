@@ -99,8 +99,12 @@ static void edits_that_give_one_text_take_one_pass(void **state)
     victim *v = open_victim(classifier_of(&f), NULL);
     const str base = str_of("1223");
     const edit edits[] = {
-        unedited(base),           {base, 1, 2, str_of("")}, {base, 0, 1, str_of("1")},
-        {base, 2, 3, str_of("")}, {base, 0, 4, str_of("")}, {base, 4, 4, str_of("45")},
+        unedited(base),
+        {base, 1, 2, str_of(""), NULL},
+        {base, 0, 1, str_of("1"), NULL},
+        {base, 2, 3, str_of(""), NULL},
+        {base, 0, 4, str_of(""), NULL},
+        {base, 4, 4, str_of("45"), NULL},
     };
     const float expected[] = {1223, 123, 1223, 123, 0, 122345};
     float logits[COUNT_OF(edits)][OUTPUTS];
