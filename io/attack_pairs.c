@@ -46,7 +46,7 @@ void add_fixed_side(attack_result *r, str fixed, bool comes_first)
 
 static bool same_second(str a, str b)
 {
-    return !a.data == !b.data && str_equal(a, b);
+    return a.data && b.data ? str_equal(a, b) : a.data == b.data;
 }
 
 bool same_original(const attack_result *a, const attack_result *b)
