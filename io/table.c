@@ -44,9 +44,14 @@ static bool match_model(table *t, const column_set *set, error *err)
     t->features = t->options.model_columns;
     if (!match_feature_columns(set, t->features, &t->columns, err))
         return false;
-    for (size_t i = 0; !t->options.label_column && i < t->columns.count; i++)
-        if (t->columns.items[i] == t->label_column)
-            t->label_column = NO_COLUMN;
+    for (size_t i = 0; i < t->columns.count; i++) {
+        if (t->columns.items[i] != t->label_column)
+            continue;
+        if (t->options.label_column)
+            return FAIL(err, ERROR_USAGE, "the model reads column %s, so it cannot be the label",
+                        cell_quote(str_of(t->features.names[i])).text);
+        t->label_column = NO_COLUMN;
+    }
     return name_label(t, set, err);
 }
 

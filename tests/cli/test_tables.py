@@ -200,6 +200,8 @@ def test_columns_without_a_header_go_by_number(buckler, train, tmp_path):
 def test_a_checkpoint_keeps_its_encoding(train, model, tmp_path):
     train("--model", model, rows=[row[::-1] for row in TEST], header=HEADER[::-1])
     assert stored_columns(tmp_path / "model") == stored_columns(model)
+    refusal = train("--model", model, "--label-column", "proto", status=2)
+    assert 'reads column "proto", so it cannot be the label' in refusal
 
 
 @pytest.mark.parametrize("column, header", [("kind", HEADER), (6, HEADER), (6, None)])

@@ -37,7 +37,7 @@ def table_job(tmp_path):
 
 @pytest.mark.parametrize("job", ["text_job", "table_job"])
 def test_the_thread_count_changes_no_bit(buckler, request, tmp_path, job):
-    """Each half of a batch has over 240 windows in every layer, and so several chunks of them."""
+    """A convolution goes backward in chunks of 240 windows, and these batches fill several."""
     model, rows = request.getfixturevalue(job)
     flags = [*model, "--train", rows, "--loss", "marg-contr", "--epochs", 1, "--adversarial", "pgd"]
 
@@ -55,18 +55,20 @@ def test_the_thread_count_changes_no_bit(buckler, request, tmp_path, job):
 
 
 def run_within(megabytes, program, *arguments):
+    """OpenBLAS reserves 128 MB for each thread as it loads, and waits forever if it cannot."""
     return subprocess.run(
         [program.path, *map(str, arguments)],
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, 2 * (megabytes << 20,)),
         env={**os.environ, "OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
+        timeout=300,
         check=False,
     )
 
 
 def test_short_texts_take_no_more_memory_than_long_ones(buckler, tmp_path, write_rows):
-    """In one pass, their padding alone would take over a gigabyte."""
+    """In one pass, they would pass the limit by their padding alone."""
     start = charcnn_reference.CharCNN(1014, 8, 8, 2).save(tmp_path / "start")
     rows = write_rows("rows.csv", draw_texts(20_000, 3))
     training = ["--model", start, "--train", rows, "--batch-size", 20_000, "--epochs", 1]
