@@ -4,10 +4,11 @@
 
 #include "base/utf8.h"
 #include "io/binary.h"
+#include "io/file.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 
-enum { CHARACTER_BYTES = 4, MOST_DIGITS = 9 };
+enum { CHARACTER_BYTES = 4, MOST_DIGITS = 9, RELEASE_STRINGS = 1 << 14 };
 
 /* The header is a Python dictionary, which NumPy always spells one way. */
 static bool number_between(str header, const char *before, const char *after, size_t *number)
@@ -39,6 +40,9 @@ bool npy_strings_read(str file, npy_strings *out, error *err)
 
 bool npy_string_at(const npy_strings *list, size_t index, buffer *out, error *err)
 {
+    const size_t bytes = list->width * CHARACTER_BYTES;
+    if (index > 0 && index % RELEASE_STRINGS == 0)
+        file_release(str_slice(list->characters, (index - RELEASE_STRINGS) * bytes, index * bytes));
     out->count = 0;
     for (size_t at = index * list->width; at < (index + 1) * list->width; at++) {
         const int32_t c =

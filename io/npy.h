@@ -8,8 +8,9 @@ typedef struct {
     str characters;
 } npy_strings;
 
-/* The result points into `file`. */
+/* The result points into `file`, which is mapped. */
 bool npy_strings_read(str file, npy_strings *out, error *err);
 
-/* Replaces the buffer's content with that string, in UTF-8. */
+/* Replaces the buffer's content with that string, in UTF-8. Read in order, the strings leave few
+ * of a mapped file's pages resident. */
 bool npy_string_at(const npy_strings *list, size_t index, buffer *out, error *err);
