@@ -175,6 +175,15 @@ INLINE void lstm_cell_backward(size_t band, const lstm_step *step, const lstm_gr
     }
 }
 
+/* What going forward kept has left the cache by now. */
+INLINE void prefetch_step(size_t band, const lstm_step *step)
+{
+    for (size_t at = 0; at < LSTM_GATES * band; at += BAND_UNIT)
+        __builtin_prefetch(step->gates + at);
+    for (size_t at = 0; at < STATE_BANDS * band; at += BAND_UNIT)
+        __builtin_prefetch(step->before + at);
+}
+
 static void lstm_backward(const lstm_layer *l, const lstm_step *steps, const lstm_gradients *d,
                           size_t count)
 {
@@ -185,6 +194,8 @@ static void lstm_backward(const lstm_layer *l, const lstm_step *steps, const lst
     for (size_t first = 0; first < count; first += p.count) {
         p.count = min_size(STEP_GROUP, count - first);
         for (size_t i = 0; i < p.count; i++) {
+            if (first + i + 1 < count)
+                prefetch_step(l->band, &steps[first + i + 1]);
             lstm_cell_backward(l->band, &steps[first + i], &d[first + i]);
             p.x[i] = d[first + i].sums;
             p.base[i] = p.y[i] = d[first + i].before;

@@ -123,12 +123,12 @@ typedef struct {
     size_t mask;
 } state_ring;
 
-static state_ring ring_for(pass *p, const word_net *net, const word_batch *b, size_t kept_nodes)
+static state_ring ring_for(pass *p, size_t band, const word_batch *b, size_t kept_nodes)
 {
     size_t rows = 2;
     while (rows < 2 * b->texts.count)
         rows *= 2;
-    return (state_ring){tensor_new(p, kept_nodes ? kept_nodes : rows, STATE_BANDS * net->band),
+    return (state_ring){tensor_new(p, kept_nodes ? kept_nodes : rows, STATE_BANDS * band),
                         kept_nodes ? SIZE_MAX : rows - 1};
 }
 
@@ -187,7 +187,7 @@ static const void *forward_lstm(pass *p, const word_net *net, const word_batch *
     walk *walks = pass_alloc(p, DIRECTIONS, sizeof *walks);
     for (size_t d = 0; !p->failed && d < DIRECTIONS; d++) {
         const trie t = trie_of(p, b, d);
-        const state_ring states = ring_for(p, net, b, p->recording ? t.nodes : 0);
+        const state_ring states = ring_for(p, net->band, b, p->recording ? t.nodes : 0);
         walks[d] = (walk){
             .direction = d,
             .layer = {net->maps[d].by_unit, net->maps[d].by_gate, net->shape.units, net->band},
@@ -205,68 +205,78 @@ static const void *forward_lstm(pass *p, const word_net *net, const word_batch *
     return walks;
 }
 
+/* The recurrent weights learn from so many steps at a time, while those are in the cache. */
+enum { LEARNING_STEPS = 192 };
+
 typedef struct {
-    state_ring states;
-    tensor sums;           /* as the walk's gates */
-    tensor projections;    /* [rows, gates x band] */
-    lstm_gradients *steps; /* room for a level */
+    tensor projections; /* [rows, gates x band] */
+    tensor by_unit;     /* as the layer's */
 } walk_gradients;
 
-static void walk_backward(const kernel_set *kernels, const walk *w, const word_batch *b,
-                          tensor d_features, const walk_gradients *d)
+/* A level's steps, from the gradients of their states to those of their parents' and of their sums.
+ */
+static void step_back(const kernel_set *kernels, const walk *w, const word_batch *b, size_t level,
+                      state_ring d_states, lstm_gradients *d, tensor d_sums)
+{
+    const size_t first = w->trie.levels[level], count = list_steps(w, b, level);
+    for (size_t i = 0; i < count; i++)
+        d[i] = (lstm_gradients){state_of(d_states, w->trie.parents[first + i]),
+                                state_of(d_states, first + i), tensor_row(d_sums, i)};
+    kernels->lstm_backward(&w->layer, w->steps, d, count);
+}
+
+static void walk_backward(pass *p, const walk *w, const word_batch *b, tensor d_features,
+                          walk_gradients d)
 {
     const trie *t = &w->trie;
-    const size_t units = w->layer.units, peak = STATE_PEAK * w->layer.band;
-    for (size_t level = t->depth; level-- > 0;) {
-        const size_t first = t->levels[level], count = list_steps(w, b, level);
-        clear_states(d->states, level > 0 ? t->levels[level - 1] : 0,
+    const size_t units = w->layer.units, band = w->layer.band,
+                 room = LEARNING_STEPS + b->texts.count;
+    const state_ring d_states = ring_for(p, band, b, 0);
+    const tensor d_sums = tensor_new(p, room, LSTM_GATES * band),
+                 earlier = tensor_new(p, room, band);
+    lstm_gradients *d_steps = pass_alloc(p, b->texts.count, sizeof *d_steps);
+
+    for (size_t level = t->depth, waiting = 0; !p->failed && level-- > 0;) {
+        const size_t first = t->levels[level], count = t->levels[level + 1] - first;
+        clear_states(d_states, level > 0 ? t->levels[level - 1] : 0,
                      level + 1 == t->depth ? t->nodes : first);
         for (size_t i = 0; i < b->texts.count; i++)
             if (text_size(b, i) == level + 1)
-                add_scaled(state_of(d->states, t->ends[i]) + peak, 1,
+                add_scaled(state_of(d_states, t->ends[i]) + STATE_PEAK * band, 1,
                            tensor_row(d_features, i) + w->direction * units, units);
-        for (size_t i = 0; i < count; i++)
-            d->steps[i] = (lstm_gradients){state_of(d->states, t->parents[first + i]),
-                                           state_of(d->states, first + i),
-                                           tensor_row(d->sums, first + i - 1)};
-        kernels->lstm_backward(&w->layer, w->steps, d->steps, count);
-        for (size_t i = 0; i < count; i++)
-            add_scaled(tensor_row(d->projections, t->rows[first + i]), 1, d->steps[i].sums,
-                       d->sums.columns);
+        step_back(p->kernels, w, b, level, d_states, d_steps, tensor_rows(d_sums, waiting, count));
+        for (size_t i = 0; i < count; i++, waiting++) {
+            float *d_word = tensor_row(d.projections, t->rows[first + i]);
+            p->kernels->mix((const float *[]){d_word, d_steps[i].sums}, (const float[]){1, 1}, 2,
+                            d_sums.columns, d_word);
+            memcpy(tensor_row(earlier, waiting), w->steps[i].before, band * sizeof(float));
+        }
+        if (waiting >= LEARNING_STEPS || level == 0) {
+            if (p->learning)
+                add_outer_products(p, tensor_rows(earlier, 0, waiting),
+                                   tensor_rows(d_sums, 0, waiting), d.by_unit.data, d_sums.columns);
+            waiting = 0;
+        }
     }
 }
 
-/* Adds dᵀ x, less the bands' zeros, to `gradient`, [gates x units, columns]. */
-static void add_product(pass *p, const word_net *net, tensor d, tensor x, size_t columns,
-                        float *gradient)
+/* Adds x, [gates x band, columns or more], less the bands' zeros, to [gates x units, columns]. */
+static void add_unbanded(pass *p, const word_net *net, tensor x, size_t columns, float *gradient)
 {
-    const tensor turned = tensor_zeros(p, x.columns, d.columns);
-    add_outer_products(p, x, d, turned.data, d.columns); /* this way round, less is transposed */
-    const tensor product = tensor_transpose(p, turned);
     for (size_t row = 0; !p->failed && row < LSTM_GATES * net->shape.units; row++)
-        add_scaled(gradient + row * columns, 1, tensor_row(product, banded(net, row)), columns);
+        add_scaled(gradient + row * columns, 1, tensor_row(x, banded(net, row)), columns);
 }
 
-static void learn(pass *p, const word_net *net, const word_batch *b, const walk *w,
-                  const walk_gradients *d)
+static void learn(pass *p, const word_net *net, const word_map *m, tensor x, walk_gradients d)
 {
-    const word_map *m = &net->maps[w->direction];
-    const arena_mark mark = arena_here(&p->scratch);
-    const tensor earlier = tensor_new(p, d->sums.rows, net->band);
-    const tensor d_bias = tensor_zeros(p, 1, d->sums.columns);
-    if (p->failed)
-        return;
-    for (size_t i = 0; i < earlier.rows; i++)
-        memcpy(tensor_row(earlier, i), state_of(w->states, w->trie.parents[i + 1]),
-               earlier.columns * sizeof(float));
-    add_product(p, net, d->sums, earlier, net->shape.units, m->recurrent.gradient);
-    add_product(p, net, d->projections, b->embeddings, net->shape.width, m->input.gradient);
-    add_rows(p, d->projections, d_bias.data);
-    for (size_t row = 0; row < LSTM_GATES * net->shape.units; row++) {
-        m->input_bias.gradient[row] += d_bias.data[banded(net, row)];
-        m->recurrent_bias.gradient[row] += d_bias.data[banded(net, row)];
-    }
-    arena_rewind(&p->scratch, mark);
+    const size_t gates = d.projections.columns;
+    const tensor d_input = tensor_zeros(p, x.columns, gates), d_bias = tensor_zeros(p, gates, 1);
+    add_outer_products(p, x, d.projections, d_input.data, gates);
+    add_rows(p, d.projections, d_bias.data);
+    add_unbanded(p, net, tensor_transpose(p, d_input), x.columns, m->input.gradient);
+    add_unbanded(p, net, tensor_transpose(p, d.by_unit), net->shape.units, m->recurrent.gradient);
+    add_unbanded(p, net, d_bias, 1, m->input_bias.gradient);
+    add_unbanded(p, net, d_bias, 1, m->recurrent_bias.gradient);
 }
 
 static tensor backward_lstm(pass *p, const word_net *net, const word_batch *b, const void *trace,
@@ -277,21 +287,22 @@ static tensor backward_lstm(pass *p, const word_net *net, const word_batch *b, c
     const tensor dx = tensor_zeros(p, b->row_count, net->shape.width);
     walk_gradients gradients[DIRECTIONS];
     for (size_t d = 0; d < DIRECTIONS; d++)
-        gradients[d] =
-            (walk_gradients){ring_for(p, net, b, 0), tensor_new(p, walks[d].trie.nodes - 1, gates),
-                             tensor_zeros(p, b->row_count, gates),
-                             pass_alloc(p, b->texts.count, sizeof(lstm_gradients))};
+        gradients[d] = (walk_gradients){tensor_zeros(p, b->row_count, gates),
+                                        tensor_zeros(p, net->band, gates)};
     if (p->failed || b->row_count == 0)
         return dx;
 #pragma omp parallel for schedule(static) num_threads(p->threads)
-    for (size_t d = 0; d < DIRECTIONS; d++)
-        walk_backward(p->kernels, &walks[d], b, d_features, &gradients[d]);
+    for (size_t d = 0; d < DIRECTIONS; d++) {
+        pass own = pass_fork(p);
+        walk_backward(&own, &walks[d], b, d_features, gradients[d]);
+        pass_join(p, &own);
+    }
 
     for (size_t d = 0; d < DIRECTIONS; d++) {
         multiply(p, gradients[d].projections, tensor_rows(net->projection, d * gates, gates),
                  &(epilogue){.residual = dx.data, .y = dx.data, .stride = dx.columns});
         if (p->learning)
-            learn(p, net, b, &walks[d], &gradients[d]);
+            learn(p, net, &net->maps[d], b->embeddings, gradients[d]);
     }
     return dx;
 }
