@@ -116,15 +116,14 @@ typedef struct {
 /* A word that first occurs after millions of others is too rare to matter. */
 static bool count_word(census *c, str word, error *err)
 {
-    int32_t id;
-    if (word.size > TOKEN_MAX_BYTES || is_marker(word) ||
-        (c->counts.count == VOCABULARY_MAX_TOKENS && map_get(&c->seen.ids, word) == MAP_ABSENT))
+    const int32_t id = map_get(&c->seen.ids, word);
+    if ((size_t)id < c->counts.count) {
+        c->counts.items[id].count++;
         return true;
-    if (!find_or_append(&c->seen, word, &id, err) ||
-        ((size_t)id == c->counts.count && !array_push(&c->counts, ((word_count){0, id}), err)))
-        return false;
-    c->counts.items[id].count++;
-    return true;
+    }
+    const word_count first = {1, (int32_t)c->counts.count};
+    return word.size > TOKEN_MAX_BYTES || is_marker(word) || first.id == VOCABULARY_MAX_TOKENS ||
+           (vocabulary_append(&c->seen, word, err) && array_push(&c->counts, first, err));
 }
 
 static bool count_words(const word_list *l, census *c, str text, error *err)
