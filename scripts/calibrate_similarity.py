@@ -1,6 +1,6 @@
 """Chooses the sentence-similarity thresholds of attacks/recipes.c.
 
-TextAttack's recipes bound a cosine of the Universal Sentence Encoder, and its logs hold changes that
+TextAttack's recipes bound a cosine of the Universal Sentence Encoder. Its logs hold changes that
 met the bound. Our threshold is the cosine at which our own encoder admits 95% of those changes.
 
     python3 scripts/calibrate_similarity.py "$BUCKLER_DATA/adversarial" [MODEL]
@@ -59,7 +59,7 @@ def windows(original: str, perturbed: str) -> list[Pair]:
 
 
 def sample(path: Path, recipe: str) -> list[Pair]:
-    """One comparison from each of some rows: TextFooler checks a swap, TextBugger the whole text."""
+    """One comparison from each row: TextFooler checks a swap, TextBugger the whole text."""
     draw, pairs = random.Random(0), successes(path)
     if recipe == "textfooler":
         pairs = [draw.choice(swaps) for pair in pairs if (swaps := windows(*pair))]

@@ -51,13 +51,13 @@ def _tokenizer(family):
     return kind(pieces + [(c, -5.0) for c in "▁" + CHARACTERS], mask_token=mask_token)
 
 
-def build(family="bert", head="classifier", seed=0, **settings):
+def build(family="bert", head="classifier", seed=0, tokenizer=None, **settings):
     """A model and its tokenizer. `settings` go into the configuration.
 
     The widths are multiples of no tile size, and every parameter is random, so that a dropped bias
     or gain shows.
     """
-    tokenizer = _tokenizer(family)
+    tokenizer = tokenizer or _tokenizer(family)
     shape = {"hidden_size": 36, "num_hidden_layers": 3, "num_attention_heads": 3}
     shape["hidden_dim" if family == "distilbert" else "intermediate_size"] = 150
     if family == "albert":

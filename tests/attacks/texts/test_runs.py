@@ -1,0 +1,236 @@
+"""Statuses, result files, resuming, and what must not depend on how a run is cut up."""
+
+import csv
+import fcntl
+import json
+import random
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+from textattack_duel import as_jsonl
+from word_reference import WordModel
+
+
+def rows_of(path):
+    """Without what the first one says of the command line."""
+    with path.open(newline="") as file:
+        rows = list(csv.DictReader(file) if path.suffix == ".csv" else map(json.loads, file))
+    return [{k: v for k, v in row.items() if k not in ("run", "origin")} for row in rows]
+
+
+def test_degenerate_rows_get_a_status_each(sanitized, command, tmp_path):
+    rows = [("great", 0), ("great", 1), ("?!", 0), ("", 1), ("fine film", ""), ("ab " * 22000, 0)]
+    flags = command("pwws", input=None, format="jsonl", query_budget=2, summary=tmp_path / "s")
+    done = sanitized.run(*flags, "--json", stdin=as_jsonl(rows).encode())
+    statuses = [json.loads(line)["status"] for line in done.stdout.splitlines()]
+    assert sorted(statuses[:2]) == ["budget_exhausted", "skipped"]
+    assert statuses[2:] == ["no_words", "no_words", "unlabelled", "too_long"]
+
+    summary = json.loads((tmp_path / "s").read_text())
+    assert summary["perturbed_word_percent"] is None and summary["similarity"] is None
+    assert (summary["original_accuracy"], summary["attack_success_rate"]) == (50, 0)
+    assert "n/a" in done.stderr and "nan" not in (done.stdout + done.stderr).lower()
+
+
+def test_a_text_that_the_encoder_cannot_tell_apart_has_similarity_1(sanitized, command, tmp_path):
+    """The encoder is blind to zero-width characters, and this victim is not."""
+    victim = WordModel("lstm", ["great"], classes=2)
+    victim.out.bias.data -= victim(["great", "other"])[0].mean(0)
+    flags = command("invisible", input=None, victim=victim.save(tmp_path / "victim"))
+    (line,) = sanitized.json(*flags, "great")
+    assert (line["perturbed_text"], line["similarity"]) == ("grea\u200bt", 1)
+
+
+def test_a_typed_sentence_is_attacked_on_the_victims_answer(sanitized, command, texts):
+    done = sanitized.run(*command("pwws", input=None), texts[0] + "\x1b[2J")
+    heading, original, perturbed = done.stdout.strip().splitlines()
+    assert " --> LABEL_" in heading and "[[" in perturbed and "\x1b" not in done.stdout
+    assert original.replace("[[", "").replace("]]", "") == f"  {texts[0]}\\x1b[2J"
+
+
+def test_results_do_not_depend_on_threads_limit_or_offset(buckler, command):
+    whole = buckler.json(*command("textbugger", limit=100))
+    assert (
+        buckler.json(
+            *command("textbugger", limit=100, threads=2), env={"OMP_WAIT_POLICY": "passive"}
+        )
+        == whole
+    )
+    assert buckler.json(*command("textbugger", offset=33, limit=9)) == whole[33:42]
+    assert buckler.json(*command("textbugger", limit=20, seed=1)) != whole[:20]
+
+
+def test_textattacks_spellings(sanitized, command, victim, tmp_path):
+    sanitized.run(*command("deepwordbug", offset=2, limit=3, seed=7, output=tmp_path / "ours.csv"))
+    theirs = {"model_from_huggingface": victim, "num_examples": 3, "num_examples_offset": 2}
+    theirs |= {"random_seed": 7, "log_to_csv": tmp_path / "log", "attack_recipe": "deepwordbug"}
+    sanitized.run(*command(None, victim=None, **theirs))
+    assert rows_of((tmp_path / "log").rename(tmp_path / "log.csv")) == rows_of(
+        tmp_path / "ours.csv"
+    )
+
+
+def test_stand_ins_are_named(sanitized, command, tmp_path):
+    done = sanitized.run(*command("textfooler", limit=1, output=tmp_path / "out.jsonl"))
+    departures = rows_of(tmp_path / "out.jsonl")[0]["departures"]
+    assert "Universal Sentence Encoder" in departures[0] and "8 neighbours" in departures[1]
+    assert all(departure in done.stderr for departure in departures)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "flags", "words"),
+    [
+        ("alzantot", {}, "expected one of pwws"),
+        ("pwws", {"epsilon": 1}, "--epsilon does not apply to pwws"),
+        ("pgd", {"epsilon": 1}, "--embedder does not apply to pgd"),
+        ("pwws", {"target": "sports"}, "--target is 'sports'"),
+        ("pwws", {"min_confidence": 90}, "found 90 for min_confidence"),
+        ("pwws", {"detector": "mlmd"}, "no threshold"),
+        ("textfooler", {"embedder": "none"}, "needs a sentence encoder"),
+    ],
+)
+def test_wrong_usage(sanitized, command, recipe, flags, words):
+    assert words in sanitized.run(*command(recipe, **flags), status=2).stderr
+
+
+# ---- Files ----
+
+PIECES = [
+    "=1+1",
+    "+",
+    "-",
+    "@",
+    " =",
+    "\t",
+    "\r",
+    "\n",
+    "\0",
+    '"',
+    "'",
+    ",",
+    "[[",
+    "]]",
+    "[",
+    "<SPLIT>",
+]
+PIECES += [
+    "[[film]]",
+    "\u2028",
+    "\ufeff",
+    "＝",
+    "é",
+    " ",
+    " ",
+    " ",
+    "film",
+    "good",
+    "dull",
+    "story",
+]
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    draw = random.Random(0)
+    texts = ["".join(draw.choices(PIECES, k=draw.randint(0, 12))) for _ in range(300)]
+    path = tmp_path_factory.mktemp("hostile") / "texts.jsonl"
+    path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    return path
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_our_reader_gets_hostile_texts_back(sanitized, command, hostile, tmp_path, name):
+    """Resuming reads each original back, and refuses one that is not the input's."""
+    flags = command("textbugger", input=hostile, output=tmp_path / name)
+    sanitized.run(*flags)
+    (tmp_path / name).rename(tmp_path / f"{name}.partial")
+    assert "resuming after the 300 rows" in sanitized.run(*flags).stderr
+
+
+def test_the_csv_holds_no_formula_and_loses_nothing(
+    buckler, command, hostile, victim, mlm, tmp_path
+):
+    reports = []
+    for name in ("out.csv", "out.jsonl"):
+        buckler.run(*command("textbugger", input=hostile, output=tmp_path / name))
+        flags = ["--victim", victim, "--mlm", mlm, "--input", tmp_path / name, "--threads", 1]
+        (report,) = buckler.json("eval", *flags)
+        reports.append(report | {"seconds_per_text": 0})
+    assert reports[0] == reports[1] and reports[0]["pairs"] == reports[0]["attacks"] > 50
+
+    keys = ("original_text", "perturbed_text")
+    for row, line in zip(
+        rows_of(tmp_path / "out.csv"), rows_of(tmp_path / "out.jsonl"), strict=True
+    ):
+        assert not any(cell.lstrip(" ").startswith(tuple("=+-@\t\r＝")) for cell in row.values())
+        if row["exact_texts"]:
+            assert json.loads(row["exact_texts"]) == [line[key] for key in keys]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_resuming_after_a_kill(buckler, sanitized, command, rows, tmp_path, name):
+    whole = buckler.run(*command("deepwordbug", limit=30, output=tmp_path / f"whole-{name}"))
+    partial = tmp_path / f"{name}.partial"
+    flags = command("deepwordbug", input=None, format="jsonl", output=tmp_path / name)
+    with subprocess.Popen(
+        [buckler.path, *flags], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+    ) as run:
+        run.stdin.write(as_jsonl(rows[:12]).encode())
+        run.stdin.flush()
+        assert any(line.startswith(b"12: ") for line in run.stdout)
+        run.send_signal(signal.SIGKILL)
+    partial.write_bytes(partial.read_bytes()[: -150 if name == "out.jsonl" else -90])  # a torn row
+
+    done = sanitized.run(*flags, stdin=as_jsonl(rows[:30]).encode())
+    assert "resuming after the 11 rows" in done.stderr and done.stdout.startswith("12: ")
+    ours, expected = rows_of(tmp_path / name), rows_of(tmp_path / f"whole-{name}")
+    assert [row | {"run_id": 0} for row in ours] == [row | {"run_id": 0} for row in expected]
+    assert whole.stdout.endswith(done.stdout) and not partial.exists()
+
+
+def test_another_runs_file_is_left_alone(sanitized, command, rows, write_model, tmp_path):
+    stop_words, other = tmp_path / "stop.txt", tmp_path / "other.jsonl"
+    stop_words.write_text("the\n")
+    other.write_text(as_jsonl(rows[:2] + rows[3:]))
+    usual = {"limit": 4, "stop_words": stop_words, "output": tmp_path / "out.csv"}
+    sanitized.run(*command("deepwordbug", **usual))
+    partial = (tmp_path / "out.csv").rename(tmp_path / "out.csv.partial")
+    content = partial.read_bytes()
+
+    def refusal(**flags):
+        message = sanitized.run(*command("deepwordbug", **usual | flags), status=1).stderr
+        assert partial.read_bytes() == content
+        return message
+
+    assert "other options" in refusal(seed=1)
+    assert "other options" in refusal(victim=write_model("classifier", 1))
+    assert "is not row 3" in refusal(input=other)
+    assert "more rows" in refusal(limit=3)
+    with partial.open() as held:
+        fcntl.flock(held, fcntl.LOCK_EX)
+        assert "another run" in refusal()
+    stop_words.write_text("a\n")
+    assert "other options" in refusal()
+    sanitized.run(*command("deepwordbug", **usual), "--force")
+
+
+def test_memory_stays_flat_over_10000_rows(buckler, command, texts, tmp_path):
+    """By the first look, the victim's cache has touched all its pages, and batches are full."""
+    words, draw = (
+        sorted({word for text in texts for word in text.lower().split()}),
+        random.Random(0),
+    )
+    victim = WordModel("wordcnn", words, classes=2).save(tmp_path / "victim")
+    path = tmp_path / "texts.txt"
+    path.write_text("".join(" ".join(draw.sample(words, 12)) + "\n" for _ in range(12000)))
+    flags = command("pwws", victim=victim, embedder="none", input=path, output=tmp_path / "o.csv")
+    peaks = {}
+    with subprocess.Popen([buckler.path, *flags, "--json"], stdout=subprocess.PIPE) as run:
+        for number, _ in enumerate(run.stdout, 1):
+            if number in (2500, 10500):
+                status = Path(f"/proc/{run.pid}/status").read_text()
+                peaks[number] = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1])
+    assert run.returncode == 0 and peaks[10500] - peaks[2500] < 1024
