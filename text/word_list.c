@@ -116,8 +116,8 @@ typedef struct {
 /* A word that first occurs after millions of others is too rare to matter. */
 static bool count_word(census *c, str word, error *err)
 {
-    const int32_t id = map_get(&c->seen.ids, word);
-    if ((size_t)id < c->counts.count) {
+    const int32_t id = c->counts.items ? map_get(&c->seen.ids, word) : MAP_ABSENT;
+    if (id != MAP_ABSENT) {
         c->counts.items[id].count++;
         return true;
     }

@@ -8,8 +8,6 @@ enum {
     CACHE_BYTES = 192 << 20, /* 26,000 words of a word-CNN, or 78,000 of an LSTM */
     PASS_WORDS = 8192,
     PASS_TEXTS = 64, /* in a query; they share what they have in common */
-    /* A text of one word costs an LSTM that reads its padding as much as any. */
-    PADDED_PASS_WORDS = 1024,
 };
 
 typedef struct {
@@ -153,7 +151,8 @@ static bool open_trainable(const char *source, const training_start *start, trai
         .parameters = &m->words.folder.parameters,
         .outputs = start->classes,
         .feature_width = s->encoder->maps * s->units,
-        .pass_ids = s->encoder == &word_lstm && s->reads_padding ? PADDED_PASS_WORDS : PASS_WORDS,
+        .pass_ids = PASS_WORDS,
+        .overhead_ids = s->reads_padding ? min_size(s->length, s->encoder->padding_needed) : 1,
         .fingerprint = hash,
         .embedding_width = s->width,
         .encode = encode,
