@@ -191,12 +191,10 @@ static bool hand_over(const attack_report *r, buckler_attack_result *out, error 
         return FAIL_MEMORY(err);
     const char *perturbed =
         memcpy(edits + t->changes.count, buffer_str(&t->current).data, t->current.count + 1);
-    for (size_t i = 0, was = 0, is = 0; i < t->changes.count; i++) {
+    for (size_t i = 0; i < t->changes.count; i++) {
         const change *c = &t->changes.items[i];
-        is += c->start - was;
-        edits[i] = (buckler_edit){c->start, c->end, {perturbed + is, c->replacement.size}};
-        was = c->end;
-        is += c->replacement.size;
+        const char *copy = perturbed + (c->replacement.data - t->current.items);
+        edits[i] = (buckler_edit){c->start, c->end, {copy, c->replacement.size}};
     }
     *out = (buckler_attack_result){
         .status = (buckler_attack_status)r->status,

@@ -34,9 +34,9 @@ span next_attackable_word(str text, size_t *at)
     return word;
 }
 
-bool attacked_open(attacked_text *t, str original, error *err)
+bool attacked_open(attacked_text *t, str original, const partner *fixed, error *err)
 {
-    *t = (attacked_text){.original = original};
+    *t = (attacked_text){.original = original, .partner = fixed};
     size_t at = 0;
     for (span word; (word = next_attackable_word(original, &at)).end > 0;)
         if (!array_push(&t->words, word, err))
@@ -49,7 +49,6 @@ void attacked_free(attacked_text *t)
     array_free(&t->words);
     array_free(&t->changes);
     array_free(&t->current);
-    arena_free(&t->memory);
 }
 
 size_t attacked_place(const attacked_text *t, size_t original_place)
@@ -78,10 +77,9 @@ edit attacked_edit(const attacked_text *t, span part, str replacement)
 
 bool attacked_change(attacked_text *t, span part, str replacement, error *err)
 {
-    const str kept = {arena_copy(&t->memory, replacement, err), replacement.size};
-    const edit e = attacked_edit(t, part, kept);
+    const edit e = attacked_edit(t, part, replacement);
     buffer next = {0};
-    if (!kept.data || !array_reserve(&t->changes, 1, err) || !edit_apply(&e, &next, err)) {
+    if (!array_reserve(&t->changes, 1, err) || !edit_apply(&e, &next, err)) {
         array_free(&next);
         return false;
     }
@@ -91,7 +89,14 @@ bool attacked_change(attacked_text *t, span part, str replacement, error *err)
     size_t i = t->changes.count++;
     for (; i > 0 && t->changes.items[i - 1].end > part.start; i--)
         t->changes.items[i] = t->changes.items[i - 1];
-    t->changes.items[i] = (change){part.start, part.end, kept};
+    t->changes.items[i] = (change){part.start, part.end, replacement};
+
+    size_t was = 0, is = 0;
+    for (change *c = t->changes.items; c < t->changes.items + t->changes.count; was = c++->end) {
+        is += c->start - was;
+        c->replacement.data = t->current.items + is;
+        is += c->replacement.size;
+    }
     return true;
 }
 

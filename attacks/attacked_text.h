@@ -2,12 +2,11 @@
  * original, so nothing is ever looked up again by its spelling. */
 #pragma once
 
-#include "base/arena.h"
 #include "text/edit.h"
 
 typedef struct {
     size_t start, end; /* bytes of the original */
-    str replacement;
+    str replacement;   /* a part of the current text */
 } change;
 
 typedef struct {
@@ -16,15 +15,14 @@ typedef struct {
     ARRAY(span) words;      /* of the original */
     ARRAY(change) changes;  /* in order; none overlaps another */
     buffer current;         /* the original with its changes */
-    arena memory;           /* the replacements */
 } attacked_text;
 
 /* The next word from *at on, which moves past it; empty at the end. As in TextAttack, a word is a
  * run of letters, digits and ' - _ * @, less those marks at its ends. */
 span next_attackable_word(str text, size_t *at);
 
-/* Borrows `original`. Free *t even if this fails. */
-bool attacked_open(attacked_text *t, str original, error *err);
+/* Borrows both texts. Free *t even if this fails. */
+bool attacked_open(attacked_text *t, str original, const partner *fixed, error *err);
 void attacked_free(attacked_text *t);
 
 static inline str attacked_word(const attacked_text *t, size_t word)
@@ -40,7 +38,7 @@ size_t attacked_place(const attacked_text *t, size_t original_place);
 edit attacked_whole(const attacked_text *t);
 edit attacked_edit(const attacked_text *t, span part, str replacement);
 
-/* Makes that edit for good, with a copy of `replacement`. */
+/* Makes that edit for good. */
 bool attacked_change(attacked_text *t, span part, str replacement, error *err);
 
 /* How many of the original's words the changes touch. */

@@ -210,7 +210,7 @@ bool search_by_weighted_saliency(attempt *a, error *err)
 {
     search s;
     const bool ok = search_begin(&s, a, err) &&
-                    attacked_open(&s.untouched, a->text->original, err) &&
+                    attacked_open(&s.untouched, a->text->original, a->text->partner, err) &&
                     pay_for_ranking(&s, err) && hide_each(&s, with_unknown, err);
     for (size_t i = 0; ok && i < s.words.count; i++) {
         s.words.items[i].importance = exp(s.words.items[i].importance);

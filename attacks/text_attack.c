@@ -85,9 +85,8 @@ static bool attack_one(campaign *c, const attack_row *row, attack_report *report
         .carry_on = carry_on,
         .context = c,
     };
-    const bool opened = attacked_open(&report->text, row->text, err);
-    report->text.partner = row->partner;
-    return opened && attempt_run(&a, report, err);
+    return attacked_open(&report->text, row->text, row->partner, err) &&
+           attempt_run(&a, report, err);
 }
 
 static void take_rows(campaign *c)

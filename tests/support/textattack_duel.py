@@ -77,7 +77,7 @@ class Victim(textattack.models.wrappers.ModelWrapper):
         if not self.tokenizer:
             return self.model(texts)[0]
         batch = self.tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
-        return self.model(batch.input_ids, batch.attention_mask).logits
+        return self.model(**batch).logits
 
 
 class Similarity(textattack.constraints.semantics.sentence_encoders.SentenceEncoder):

@@ -1,6 +1,7 @@
 """The recipes beside the real TextAttack's, on the same victim, lexicons and sentence encoder."""
 
 import math
+from collections import OrderedDict
 
 import pandas as pd
 import pytest
@@ -45,6 +46,19 @@ def test_random_recipes_agree_within_sampling_noise(both, recipe, count):
     ):
         difference = figure(ours) - figure(theirs)
         assert abs(difference.mean()) <= 3 * difference.sem()
+
+
+def test_the_same_on_sentence_pairs(buckler, command, texts, victim):
+    partner, edited = "a fine film", texts[:15]
+    flags = command("pwws", input=None, pair=partner, fixed="second")
+    lines = buckler.json(*flags, texts=edited)
+    attack = duel.build("pwws", victim)
+    fixed = textattack.constraints.pre_transformation.InputColumnModification(["a", "b"], {"b"})
+    attack.pre_transformation_constraints.append(fixed)
+    for text, line in zip(edited, lines, strict=True):
+        result = attack.attack(OrderedDict(a=text, b=partner), line["original_output"])
+        assert result.perturbed_result.attacked_text.tokenizer_input[0] == line["perturbed_text"]
+        assert result.num_queries == line["num_queries"]
 
 
 def test_the_same_words(sanitized, command):
