@@ -25,7 +25,6 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
         .weight_decay = 0.01,
         .clip = 1,
         .epochs = own.epochs,
-        .batch_size = own.batch_size,
         .validation = 0.05,
         .patience = 3,
         .save_seconds = 300,
@@ -37,6 +36,14 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
         job.batch_size = 128;
     }
     return job;
+}
+
+/* A few rows in one batch would get too few steps to learn from. */
+static size_t default_batch_size(const buckler_training *job)
+{
+    enum { LEAST_STEPS = 32 }; /* in an epoch */
+    return min_size(defaults_for(job->model).batch_size,
+                    max_size(2, job->training.count / LEAST_STEPS));
 }
 
 static bool write_figures(const figure *figures, size_t count, buffer *out, error *err)
@@ -203,6 +210,8 @@ buckler_status buckler_train(const buckler_training *given, const buckler_option
                              buckler_error *err)
 {
     buckler_training settled = *given, *job = &settled;
+    if (job->batch_size == 0)
+        job->batch_size = default_batch_size(job);
     error cause;
     arena memory = {0};
     buffer record = {0};

@@ -501,7 +501,8 @@ typedef struct {
     const char *optimizer;               /* "sgd", "adam" or "adamw" */
     const char *schedule;                /* "constant", "linear" or "cosine" */
     double learning_rate, warmup, weight_decay, clip;
-    size_t epochs, batch_size, patience;
+    size_t epochs, patience;
+    size_t batch_size; /* but here 0 is the model's own, or less where the rows are few */
     double validation;
     uint64_t seed;
     double save_seconds;

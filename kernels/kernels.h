@@ -79,6 +79,21 @@ static inline size_t attention_scratch_floats(size_t keys, size_t size, bool bac
     return (keys + 64) * (2 * (size + 64) + (backward ? 2 * keys : 8));
 }
 
+/* A run of one parameter. Without a second moment, the optimizer is SGD. */
+typedef struct {
+    float *values, *gradient, *first_moment, *second_moment;
+    size_t size;
+} descent_state;
+
+/* One step's constants. The gradient is g scale + w pull. */
+typedef struct {
+    float scale, pull, rate;
+    float momentum;                  /* SGD's; the rest is Adam's */
+    float keep;                      /* what the weight is first multiplied by */
+    float first_share, second_share; /* of this gradient in the moments */
+    float second_correction, epsilon;
+} descent;
+
 typedef struct {
     const char *name;
     const gemm_kernel *gemm[PRECISION_COUNT];
@@ -114,6 +129,10 @@ typedef struct {
     void (*lstm)(const lstm_layer *l, const lstm_step *steps, size_t count);
     void (*lstm_backward)(const lstm_layer *l, const lstm_step *steps, const lstm_gradients *d,
                           size_t count);
+
+    double (*sum_squares)(const float *x, size_t size);
+    /* It also zeroes the gradient. */
+    void (*descend)(const descent_state *state, const descent *step);
 } kernel_set;
 
 /* The sets that this CPU can run, fastest first; NULL past the last. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "kernels/descent.h"
 #include "kernels/int8.h"
 #include "kernels/sets.h"
 #include "kernels/transpose.h"
@@ -300,6 +301,8 @@ const kernel_set kernels_scalar = {
     .layer_norm_backward = layer_norm_backward,
     .softmax = softmax,
     .mix = mix,
+    .sum_squares = sum_squares,
+    .descend = descend,
     .window_peaks = scalar_window_peaks,
     .lstm = scalar_lstm,
     .lstm_backward = scalar_lstm_backward,

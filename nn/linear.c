@@ -59,17 +59,12 @@ bool linear_prepare(const linear_list *list, runtime *r, precision p, arena *mem
 }
 
 /* Weights in training change at every step, and are packed at every use. */
-static tensor weights_of(const linear *l)
-{
-    return (tensor){(float *)l->weight->data, l->weight->shape[0], l->weight->shape[1]};
-}
-
 static tensor apply(pass *p, const linear *l, tensor x, const float *residual, float *before)
 {
     const tensor y = tensor_new(p, x.rows, l->weight->shape[0]);
     const epilogue out = {l->bias, l->act, residual, y.data, y.columns, before};
     if (l->weight_gradient)
-        multiply_by_transpose(p, x, weights_of(l), &out);
+        multiply_by_transpose(p, x, linear_weights(l), &out);
     else
         multiply_packed(p, x, &l->packed[precision_of(l, p->precision)], &out);
     return y;
@@ -93,7 +88,7 @@ tensor linear_backward(pass *p, const linear *l, tensor x, const float *before, 
     const tensor dx = tensor_new(p, x.rows, x.columns);
     const arena_mark mark = arena_here(&p->scratch);
     const tensor d = before ? activation_backward(p, l->act, before, dy) : dy;
-    multiply(p, d, weights_of(l),
+    multiply(p, d, linear_weights(l),
              &(epilogue){.residual = addend, .y = dx.data, .stride = dx.columns});
     if (p->learning) {
         add_outer_products(p, d, x, l->weight_gradient, x.columns);

@@ -14,6 +14,12 @@ typedef struct {
     float *weight_gradient, *bias_gradient; /* NULL unless it is being trained */
 } linear;
 
+/* Of a layer that is being trained. */
+static inline tensor linear_weights(const linear *l)
+{
+    return (tensor){(float *)l->weight->data, l->weight->shape[0], l->weight->shape[1]};
+}
+
 typedef ARRAY(linear *) linear_list;
 
 /* Packs into `memory` those layers that are not yet ready for precision p. The checkpoint's pages

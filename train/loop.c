@@ -137,7 +137,7 @@ static bool take_step(run *r, example_list batch, error *err)
 
     const double mean = 1 / (at->tally.predictions - predictions_before);
     if (!isfinite(at->tally.loss) ||
-        !optimizer_step(&r->optimizer, step, mean, r->model->runtime->threads)) {
+        !optimizer_step(&r->optimizer, step, mean, r->model->runtime)) {
         error_set(err, ERROR_INPUT, "the loss or its gradient is not finite at step %zu", step + 1);
         return fail_diverged(err);
     }

@@ -7,14 +7,13 @@
 const char *const optimizer_names[OPTIMIZER_COUNT] = {"sgd", "adam", "adamw"};
 const char *const schedule_names[SCHEDULE_COUNT] = {"constant", "linear", "cosine"};
 
-enum { PIECE_SIZE = 1 << 15, SUM_LANES = 16 };
+enum { PIECE_SIZE = 1 << 15 };
 
 static const double momentum = 0.9, second_momentum = 0.999, adam_epsilon = 1e-8;
 
 /* A run of one parameter: the unit of work for threads, and of summing. */
 struct piece {
-    float *values, *gradient, *moments;
-    size_t size;
+    descent_state state;
     bool decays;
     double squares; /* of the gradient */
 };
@@ -36,9 +35,10 @@ bool optimizer_init(optimizer *o, const optimizer_settings *settings,
     for (size_t i = 0; i < parameters->all.count; i++) {
         const parameter *q = parameters->all.items[i];
         for (size_t at = 0; at < q->size; at += PIECE_SIZE)
-            *next++ = (piece){q->values + at,   q->gradient + at,
-                              moments + at,     min_size(PIECE_SIZE, q->size - at),
-                              q->view.rank > 1, 0};
+            *next++ = (piece){{q->values + at, q->gradient + at, moments + at,
+                               o->moment_count > 1 ? moments + o->size + at : NULL,
+                               min_size(PIECE_SIZE, q->size - at)},
+                              .decays = q->view.rank > 1};
         moments += q->size;
     }
     return true;
@@ -56,97 +56,41 @@ double optimizer_rate(const optimizer *o, size_t step)
                                                        : 1);
 }
 
-static double sum_squares(const float *x, size_t size)
+static double gradient_norm(optimizer *o, const runtime *r)
 {
-    float lanes[SUM_LANES] = {0};
-    size_t i = 0;
-    for (; i + SUM_LANES <= size; i += SUM_LANES)
-#pragma GCC unroll 16
-        for (size_t j = 0; j < SUM_LANES; j++)
-            lanes[j] += x[i + j] * x[i + j];
-    double sum = 0;
-    for (; i < size; i++)
-        sum += x[i] * x[i];
-    for (size_t j = 0; j < SUM_LANES; j++)
-        sum += lanes[j];
-    return sum;
-}
-
-/* One step's constants. The gradient is g scale + w pull, and the weight is first multiplied by
- * `keep`. */
-typedef struct {
-    float scale, pull, keep;
-    float rate, second_correction;
-} update;
-
-/* A rare word's moments fade towards the subnormal range, where arithmetic is slow. */
-static inline float flushed(float x)
-{
-    return fabsf(x) < 1e-30f ? 0 : x;
-}
-
-static void step_sgd(const piece *q, update u)
-{
-    float *w = q->values, *g = q->gradient, *m = q->moments;
-#pragma omp simd
-    for (size_t i = 0; i < q->size; i++) {
-        m[i] = flushed((float)momentum * m[i] + (g[i] * u.scale + w[i] * u.pull));
-        w[i] -= u.rate * m[i];
-        g[i] = 0;
-    }
-}
-
-static void step_adam(const piece *q, float *v, update u)
-{
-    float *w = q->values, *g = q->gradient, *m = q->moments;
-#pragma omp simd
-    for (size_t i = 0; i < q->size; i++) {
-        const float d = g[i] * u.scale + w[i] * u.pull;
-        const float first = flushed(m[i] + (float)(1 - momentum) * (d - m[i]));
-        const float second = flushed(v[i] + (float)(1 - second_momentum) * (d * d - v[i]));
-        w[i] = w[i] * u.keep -
-               u.rate * first / (sqrtf(second) * u.second_correction + (float)adam_epsilon);
-        m[i] = first;
-        v[i] = second;
-        g[i] = 0;
-    }
-}
-
-static double gradient_norm(optimizer *o, int threads)
-{
-#pragma omp parallel for schedule(static) num_threads(threads)
+#pragma omp parallel for schedule(static) num_threads(r->threads)
     for (size_t i = 0; i < o->piece_count; i++)
-        o->pieces[i].squares = sum_squares(o->pieces[i].gradient, o->pieces[i].size);
+        o->pieces[i].squares =
+            r->kernels->sum_squares(o->pieces[i].state.gradient, o->pieces[i].state.size);
     double squares = 0;
     for (size_t i = 0; i < o->piece_count; i++)
         squares += o->pieces[i].squares;
     return sqrt(squares);
 }
 
-bool optimizer_step(optimizer *o, size_t step, double scale, int threads)
+bool optimizer_step(optimizer *o, size_t step, double scale, const runtime *r)
 {
     const optimizer_settings *s = &o->settings;
-    const double norm = scale * gradient_norm(o, threads), rate = optimizer_rate(o, step);
+    const double norm = scale * gradient_norm(o, r), rate = optimizer_rate(o, step);
     if (!isfinite(norm))
         return false;
     const bool adam = s->kind != OPTIMIZER_SGD, decoupled = s->kind == OPTIMIZER_ADAMW;
-    const update spared = {
+    const descent spared = {
         .scale = (float)(s->clip > 0 && norm > s->clip ? scale * s->clip / norm : scale),
+        .momentum = (float)momentum,
         .keep = 1,
+        .first_share = (float)(1 - momentum),
+        .second_share = (float)(1 - second_momentum),
+        .epsilon = (float)adam_epsilon,
         .rate = (float)(adam ? rate / (1 - pow(momentum, (double)step + 1)) : rate),
         .second_correction = (float)(1 / sqrt(1 - pow(second_momentum, (double)step + 1))),
     };
-    update decayed = spared;
+    descent decayed = spared;
     decayed.pull = decoupled ? 0 : (float)s->weight_decay;
     decayed.keep = decoupled ? (float)(1 - rate * s->weight_decay) : 1;
 
-#pragma omp parallel for schedule(static) num_threads(threads)
-    for (size_t i = 0; i < o->piece_count; i++) {
-        const piece *q = &o->pieces[i];
-        if (adam)
-            step_adam(q, q->moments + o->size, q->decays ? decayed : spared);
-        else
-            step_sgd(q, q->decays ? decayed : spared);
-    }
+#pragma omp parallel for schedule(static) num_threads(r->threads)
+    for (size_t i = 0; i < o->piece_count; i++)
+        r->kernels->descend(&o->pieces[i].state, o->pieces[i].decays ? &decayed : &spared);
     return true;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "nn/parameter.h"
+#include "nn/pass.h"
 
 typedef enum { OPTIMIZER_SGD, OPTIMIZER_ADAM, OPTIMIZER_ADAMW, OPTIMIZER_COUNT } optimizer_kind;
 typedef enum { SCHEDULE_CONSTANT, SCHEDULE_LINEAR, SCHEDULE_COSINE, SCHEDULE_COUNT } schedule_kind;
@@ -40,4 +41,4 @@ double optimizer_rate(const optimizer *o, size_t step);
 
 /* Follows the gradients times `scale`, and zeroes them. If they are not finite, it changes nothing
  * and returns false. */
-bool optimizer_step(optimizer *o, size_t step, double scale, int threads);
+bool optimizer_step(optimizer *o, size_t step, double scale, const runtime *r);

@@ -1,6 +1,7 @@
 /* Every kernel, for the instruction set whose vocabulary has just been defined. */
 #pragma once
 
+#include "kernels/descent.h"
 #include "kernels/simd/attention.h"
 #include "kernels/simd/gemm_fp32.h"
 #include "kernels/simd/gemm_int8.h"
@@ -13,5 +14,6 @@
         .finish = finish, .activation_backward = activation_backward, .attention = attention, \
         .attention_backward = attention_backward, .layer_norm = layer_norm,                   \
         .layer_norm_backward = layer_norm_backward, .softmax = softmax, .mix = mix,           \
-        .window_peaks = window_peaks, .lstm = lstm, .lstm_backward = lstm_backward,           \
+        .sum_squares = sum_squares, .descend = descend, .window_peaks = window_peaks,         \
+        .lstm = lstm, .lstm_backward = lstm_backward,                                         \
     }

@@ -4,10 +4,10 @@
 
 #include "base/numbers.h"
 
-/* The layers hold parameters, though they read them as constants. */
-static tensor weights_of(const linear *l)
+static void fill(const float *bias, size_t size, float value)
 {
-    return (tensor){(float *)l->weight->data, l->weight->shape[0], l->weight->shape[1]};
+    for (size_t i = 0; i < size; i++)
+        ((float *)bias)[i] = value;
 }
 
 static void scale(tensor w, float factor)
@@ -22,14 +22,13 @@ static void make_selective(const sparse_convolution *l)
 {
     const float size = 0.03f, threshold = 1.5f;
     scale((tensor){(float *)l->weight, l->taps * l->inputs, l->outputs}, size);
-    for (size_t i = 0; i < l->outputs; i++)
-        ((float *)l->bias)[i] = -threshold * size;
+    fill(l->bias, l->outputs, -threshold * size);
 }
 
 /* By its first tap, so that no character at the text's end is lost. */
 static void pass_through(const convolution *l)
 {
-    const tensor w = weights_of(&l->taps);
+    const tensor w = linear_weights(&l->taps);
     scale(w, 0.1f);
     for (size_t i = 0; i < w.rows; i++)
         tensor_row(w, i)[i] += 1;
@@ -37,17 +36,28 @@ static void pass_through(const convolution *l)
 
 static void sum_positions(const flat_linear *l, size_t channels)
 {
-    const tensor w = weights_of(&l->whole);
+    const tensor w = linear_weights(&l->whole);
     scale(w, sqrtf((float)w.columns / (float)channels));
     for (size_t i = 0; i < w.rows; i++)
         for (size_t at = channels; at < w.columns; at += channels)
             memcpy(tensor_row(w, i) + at, tensor_row(w, i), channels * sizeof *w.data);
 }
 
-void start_as_bag_of_ngrams(charcnn *net)
+/* From random weights, the network must learn separately, for every position, what a word means
+ * there, and can sit at chance for hours. As a bag of n-grams, it learns in a hundred steps. */
+static void start_as_bag_of_ngrams(charcnn *net)
 {
     make_selective(&net->first);
     for (size_t i = 0; i < COUNT_OF(net->rest); i++)
         pass_through(&net->rest[i]);
     sum_positions(&net->flat, net->shape.channels);
+}
+
+void shape_first_weights(charcnn *net)
+{
+    /* Without a bias, a window of zeros sits on the ReLU's kink, where rounding picks the slope. */
+    for (size_t i = 0; i < COUNT_OF(net->rest); i++)
+        fill(net->rest[i].taps.bias, net->shape.channels, -1e-4f);
+    if (net->table.names.count == 0)
+        start_as_bag_of_ngrams(net);
 }

@@ -1,14 +1,11 @@
 #include "models/charcnn/model.h"
 
-#include <xxhash.h>
-
 #include "base/numbers.h"
 #include "io/cell.h"
-#include "io/file.h"
 #include "io/json_write.h"
 #include "models/charcnn/first_weights.h"
 #include "models/charcnn/input.h"
-#include "models/class_names.h"
+#include "models/folder.h"
 
 enum {
     FORMAT = 1,
@@ -19,12 +16,7 @@ enum {
 
 typedef struct {
     charcnn net;
-    const char *const *class_names;
-    arena memory;
-    checkpoint *checkpoint; /* NULL for a preset */
-    linear_list linears;
-    parameter_set parameters;
-    runtime runtime;
+    model_folder folder;
 } model;
 
 static const charcnn_shape *preset_shape(const char *name)
@@ -43,59 +35,45 @@ static bool is_charcnn_preset(const char *name)
 
 static bool read_shape(const json *root, charcnn_shape *s, error *err)
 {
-    size_t format;
-    if (!json_size(root, "format", -1, 1, INT32_MAX, &format, err))
-        return false;
-    if (format > FORMAT)
-        return FAIL(err, ERROR_UNSUPPORTED, "a later Buckler wrote it, in format %zu", format);
-    s->dropout = (float)json_number(json_get(root, "dropout"), -1);
-    return ((s->dropout >= 0 && s->dropout < 0.99f) ||
-            FAIL(err, ERROR_FORMAT, "\"dropout\" is not a rate under 0.99")) &&
+    return read_dropout(root, "dropout", &s->dropout, err) &&
            json_size(root, "length", -1, CHARCNN_LEAST_LENGTH, 1 << 15, &s->length, err) &&
            json_size(root, "channels", -1, 1, 1 << 12, &s->channels, err) &&
-           json_size(root, "dense", -1, 1, 1 << 14, &s->dense, err) &&
-           json_size(root, "classes", -1, 2, 1 << 16, &s->classes, err);
+           json_size(root, "dense", -1, 1, 1 << 14, &s->dense, err);
 }
 
 static bool read_table(model *m, const json *root, error *err)
 {
     charcnn *net = &m->net;
-    return table_encoding_read(&net->table, root, &m->memory, err) &&
+    return table_encoding_read(&net->table, root, &m->folder.memory, err) &&
            (charcnn_length_for(net->table.width) <= net->shape.length ||
             FAIL(err, ERROR_FORMAT, "its columns do not fit in its \"length\""));
 }
 
 static bool read_folder(model *m, const char *folder, error *err)
 {
-    const char *path = arena_format(&m->memory, err, "%s/config.json", folder);
-    const json *root = path ? json_load(&m->memory, path, err) : NULL;
+    const char *path = arena_format(&m->folder.memory, err, "%s/config.json", folder);
+    const json *root = path ? json_load(&m->folder.memory, path, err) : NULL;
     return root &&
-           ((read_shape(root, &m->net.shape, err) && read_table(m, root, err)) ||
+           ((model_folder_read_config(&m->folder, root, FORMAT, err) &&
+             read_shape(root, &m->net.shape, err) && read_table(m, root, err)) ||
             FAIL_AT(err, "%s", path)) &&
-           (m->class_names = class_names_read(root, m->net.shape.classes, &m->memory, err)) &&
-           checkpoint_open(folder, &m->checkpoint, err);
+           checkpoint_open(folder, &m->folder.checkpoint, err);
 }
 
-static binder binder_of(model *m, error *err)
+/* With `fresh`, for training. */
+static bool bind_network(model *m, const char *isa, int threads, rng *fresh, error *err)
 {
-    return (binder){.checkpoint = m->checkpoint,
-                    .optional_prefix = "",
-                    .part = "complete Char-CNN",
-                    .memory = &m->memory,
-                    .linears = &m->linears,
-                    .err = err};
+    model_folder *f = &m->folder;
+    return runtime_init(&f->runtime, isa, threads, err) &&
+           charcnn_bind(&m->net, f->classes,
+                        model_folder_binder(f, "complete Char-CNN", fresh, err), &f->runtime);
 }
 
 static void close_model(void *opaque)
 {
     model *m = opaque;
-    if (!m)
-        return;
-    runtime_free(&m->runtime);
-    parameters_free(&m->parameters);
-    array_free(&m->linears);
-    checkpoint_close(m->checkpoint);
-    arena_free(&m->memory);
+    if (m)
+        model_folder_close(&m->folder);
     free(m);
 }
 
@@ -103,11 +81,8 @@ static bool fingerprint(void *opaque, uint64_t *hash, error *err)
 {
     const model *m = opaque;
     const charcnn_shape *s = &m->net.shape;
-    uint64_t parts[] = {0, s->length, s->channels, s->dense, table_encoding_hash(&m->net.table)};
-    const bool ok =
-        !m->checkpoint || checkpoint_hash(m->checkpoint, m->runtime.threads, &parts[0], err);
-    *hash = XXH3_64bits(parts, sizeof parts);
-    return ok;
+    const uint64_t parts[] = {s->length, s->channels, s->dense, table_encoding_hash(&m->net.table)};
+    return model_folder_fingerprint(&m->folder, parts, COUNT_OF(parts), hash, err);
 }
 
 static bool read_text(const void *opaque, str text, id_array *ids, bool *truncated, error *err)
@@ -122,7 +97,7 @@ static bool read_text(const void *opaque, str text, id_array *ids, bool *truncat
 static bool refresh(void *opaque, error *err)
 {
     model *m = opaque;
-    pass p = pass_begin(&m->runtime, PRECISION_FP32, m->runtime.threads);
+    pass p = pass_begin(&m->folder.runtime, PRECISION_FP32, m->folder.runtime.threads);
     charcnn_refresh(&p, &m->net);
     return pass_end(&p, err);
 }
@@ -142,8 +117,7 @@ static size_t classify_some(pass *p, const charcnn *net, const str *inputs, size
     example texts[MOST_TEXTS];
     size_t taken = 0;
     for (size_t size = 0; taken < min_size(count, MOST_TEXTS) && size < INFERENCE_BUDGET; taken++) {
-        texts[taken] =
-            (example){(const int32_t *)inputs[taken].data, inputs[taken].size / sizeof(int32_t), 0};
+        texts[taken] = example_of(inputs[taken]);
         size += texts[taken].count * net->shape.channels;
     }
     const tensor y = charcnn_forward(p, net, texts, taken, NULL, &(charcnn_trace){0});
@@ -156,10 +130,10 @@ static bool classify(void *opaque, precision asked, const str *inputs, size_t co
                      error *err)
 {
     model *m = opaque;
-    pass p = pass_begin(&m->runtime, asked, m->runtime.threads);
+    pass p = pass_begin(&m->folder.runtime, asked, m->folder.runtime.threads);
     for (size_t done = 0; !p.failed && done < count; arena_reset(&p.scratch))
         done += classify_some(&p, &m->net, inputs + done, count - done,
-                              logits + done * m->net.shape.classes);
+                              logits + done * m->folder.classes);
     return pass_end(&p, err);
 }
 
@@ -167,19 +141,19 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
                             error *err)
 {
     model *m = calloc(1, sizeof *m);
-    if (!(m || FAIL_MEMORY(err)) || !runtime_init(&m->runtime, isa, threads, err) ||
-        !read_folder(m, folder, err) || !charcnn_bind(&m->net, binder_of(m, err), &m->runtime) ||
-        !refresh(m, err) ||
-        !linear_prepare(&m->linears, &m->runtime, PRECISION_FP32, &m->memory, err)) {
+    if (!(m || FAIL_MEMORY(err)) || !read_folder(m, folder, err) ||
+        !bind_network(m, isa, threads, NULL, err) || !refresh(m, err) ||
+        !linear_prepare(&m->folder.linears, &m->folder.runtime, PRECISION_FP32, &m->folder.memory,
+                        err)) {
         close_model(m);
         return false;
     }
     const bool reads_text = m->net.table.names.count == 0;
     *out = (classifier){
         .model = m,
-        .name = checkpoint_path(m->checkpoint),
-        .outputs = m->net.shape.classes,
-        .output_names = m->class_names,
+        .name = checkpoint_path(m->folder.checkpoint),
+        .outputs = m->folder.classes,
+        .output_names = m->folder.class_names,
         .offers = OFFERS_LOGITS,
         .columns = m->net.table.names,
         .alphabet = reads_text ? charcnn_alphabet : NULL,
@@ -205,15 +179,12 @@ static outcome forward(pass *p, const void *opaque, const example *examples, siz
 {
     (void)targets;
     charcnn_trace *t = pass_alloc(p, 1, sizeof *t);
-    int *labels = pass_alloc(p, count, sizeof *labels);
     if (p->failed)
         return (outcome){0};
     *t = (charcnn_trace){0};
-    for (size_t i = 0; i < count; i++)
-        labels[i] = examples[i].label;
     const tensor logits =
         charcnn_forward(p, &((const model *)opaque)->net, examples, count, shift, t);
-    return (outcome){logits, t->features, labels, t};
+    return (outcome){logits, t->features, labels_of(p, examples, count), t};
 }
 
 static const float *backward(pass *p, const void *opaque, const outcome *o, tensor d_logits,
@@ -226,18 +197,17 @@ static bool describe(const void *opaque, const char *folder, error *err)
 {
     const model *m = opaque;
     const charcnn_shape *s = &m->net.shape;
-    buffer text = {0};
-    const bool ok = buffer_format(&text, err,
-                                  "{\n  \"model_type\": \"charcnn\",\n  \"format\": %d,\n  "
-                                  "\"length\": %zu,\n  \"channels\": %zu,\n"
-                                  "  \"dense\": %zu,\n  \"classes\": %zu,\n  \"dropout\": ",
-                                  FORMAT, s->length, s->channels, s->dense, s->classes) &&
-                    json_write_float(&text, s->dropout, err) &&
-                    class_names_write(&text, m->class_names, s->classes, err) &&
-                    table_encoding_write(&m->net.table, &text, err) &&
-                    buffer_format(&text, err, "\n}\n") &&
-                    file_write_in(folder, "config.json", buffer_str(&text), err);
-    array_free(&text);
+    buffer members = {0};
+    const bool ok =
+        buffer_format(
+            &members, err,
+            ",\n  \"length\": %zu,\n  \"channels\": %zu,\n  \"dense\": %zu,\n  \"dropout\": ",
+            s->length, s->channels, s->dense) &&
+        json_write_float(&members, s->dropout, err) &&
+        table_encoding_write(&m->net.table, &members, err) &&
+        model_folder_write_config(&m->folder, folder, charcnn_kind.model_type, FORMAT,
+                                  buffer_str(&members), err);
+    array_free(&members);
     return ok;
 }
 
@@ -245,7 +215,7 @@ static bool fit_table(model *m, const training_start *start, error *err)
 {
     charcnn *net = &m->net;
     const bool ok = table_encoding_fit(&net->table, start->columns, start->training.texts,
-                                       start->training.count, &m->memory, err);
+                                       start->training.count, &m->folder.memory, err);
     net->shape.length = charcnn_length_for(net->table.width);
     return ok;
 }
@@ -259,25 +229,21 @@ static size_t overhead_ids(const charcnn_shape *s)
 
 static bool start_training(model *m, const training_start *start, trainable *out, error *err)
 {
-    m->net.shape.classes = start->classes;
-    m->class_names = start->class_names;
+    m->folder.classes = start->classes;
+    m->folder.class_names = start->class_names;
     m->net.table.label = start->label_column ?: m->net.table.label;
-    binder b = binder_of(m, err);
-    b.learned = &m->parameters;
-    b.fresh = &(rng){start->seed};
     uint64_t hash;
-    if (!runtime_init(&m->runtime, start->isa, start->threads, err) ||
-        !charcnn_bind(&m->net, b, &m->runtime))
+    if (!bind_network(m, start->isa, start->threads, &(rng){start->seed}, err))
         return false;
-    if (!m->checkpoint && m->net.table.names.count == 0)
-        start_as_bag_of_ngrams(&m->net);
+    if (!m->folder.checkpoint)
+        shape_first_weights(&m->net);
     if (!refresh(m, err) || !fingerprint(m, &hash, err))
         return false;
     *out = (trainable){
         .model = m,
-        .runtime = &m->runtime,
-        .parameters = &m->parameters,
-        .outputs = m->net.shape.classes,
+        .runtime = &m->folder.runtime,
+        .parameters = &m->folder.parameters,
+        .outputs = m->folder.classes,
         .feature_width = m->net.shape.dense,
         .pass_ids = TRAINING_BUDGET / m->net.shape.channels,
         .overhead_ids = overhead_ids(&m->net.shape),

@@ -61,7 +61,7 @@ static bool bind_first(binder *b, charcnn *net)
     return bind_vector(b, "conv1", "bias", l->outputs, &l->bias, &l->bias_gradient);
 }
 
-bool charcnn_bind(charcnn *net, binder b, const runtime *r)
+bool charcnn_bind(charcnn *net, size_t classes, binder b, const runtime *r)
 {
     const charcnn_shape s = net->shape;
     binder last = b; /* in a checkpoint, only this layer may need replacing */
@@ -82,7 +82,7 @@ bool charcnn_bind(charcnn *net, binder b, const runtime *r)
             flat_linear_prepare(&net->flat, final_positions(net), r, b.memory, b.err)) &&
            bind_relu_layer(&b, "dense", 2, s.dense, s.dense, &net->hidden) &&
            array_push(b.linears, &net->hidden, b.err) &&
-           bind_linear(&last, "classifier", s.classes, s.dense, &net->output);
+           bind_linear(&last, "classifier", classes, s.dense, &net->output);
 }
 
 void charcnn_refresh(pass *p, charcnn *net)

@@ -12,7 +12,7 @@
 enum { CONVOLUTIONS = 6, CHARCNN_LEAST_LENGTH = 123 };
 
 typedef struct {
-    size_t length, channels, dense, classes;
+    size_t length, channels, dense;
     float dropout;
 } charcnn_shape;
 
@@ -30,7 +30,7 @@ size_t charcnn_length_for(size_t inputs);
 
 /* Once the shape and the table are set. Of the binder's linear layers, only `hidden` and `output`
  * are for the caller to prepare. */
-bool charcnn_bind(charcnn *net, binder b, const runtime *r);
+bool charcnn_bind(charcnn *net, size_t classes, binder b, const runtime *r);
 
 /* Needed before the first use, and whenever the weights have changed. */
 void charcnn_refresh(pass *p, charcnn *net);

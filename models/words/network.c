@@ -117,7 +117,7 @@ typedef struct {
     word_batch batch;
     const size_t *shifted_rows; /* of the real words, in order; NULL without a shift */
     size_t shifted_count;
-    const float *keep_embeddings, *keep_features;
+    const float *keep_features;
     const void *encoder;
     tensor head_input;
 } word_trace;
@@ -135,7 +135,6 @@ static void add_shift(pass *p, const example *texts, const float *shift, tensor 
     }
 }
 
-/* Positions that share a row share its dropout too, or every one would need its own projection. */
 outcome word_net_forward(pass *p, const word_net *net, const example *texts, size_t count,
                          const float *shift)
 {
@@ -147,8 +146,7 @@ outcome word_net_forward(pass *p, const word_net *net, const example *texts, siz
     const tensor x = word_net_embed(p, net, b->ids, b->row_count);
     if (shift)
         add_shift(p, texts, shift, x, t);
-    t->keep_embeddings = dropout_draw(p, net->shape.dropout, x.rows * x.columns);
-    b->embeddings = dropout_apply(p, x, t->keep_embeddings, NULL);
+    b->embeddings = x;
     word_net_project(p, net, b->embeddings, tensor_new(p, x.rows, net->projection.rows).data,
                      b->projections);
 
@@ -168,8 +166,7 @@ const float *word_net_backward(pass *p, const word_net *net, const outcome *o, t
     const tensor d = dropout_apply(p, d_head, t->keep_features, d_features);
     if (p->failed)
         return NULL;
-    const tensor d_dropped = net->shape.encoder->backward(p, net, b, t->encoder, d);
-    const tensor dx = dropout_apply(p, d_dropped, t->keep_embeddings, NULL);
+    const tensor dx = net->shape.encoder->backward(p, net, b, t->encoder, d);
     embedding_backward(p, &(lookup){&net->table, b->ids}, 1, dx);
     return t->shifted_rows ? gather_forward(p, dx, t->shifted_rows, t->shifted_count).data : NULL;
 }

@@ -13,7 +13,7 @@ typedef struct {
     size_t length;       /* the most words that are read, and what texts are padded to */
     size_t width, units; /* of an embedding; for each convolution or direction */
     bool reads_padding;  /* otherwise a text ends with its last word */
-    float dropout;       /* of embeddings and of features */
+    float dropout;       /* of the features */
     float word_dropout;  /* the share of words that training reads as <oov> */
 } word_shape;
 

@@ -178,6 +178,6 @@ def test_the_full_charcnn_leaves_chance_by_default(buckler, tmp_path, write_rows
     path = write_rows("train.csv", data)
     program = type(buckler)(tmp_path / "train_charcnn")
     program.path.symlink_to(buckler.path)
-    flags = ["--train", path, "--test", path, "--epochs", 30, "--validation", 0]
-    epochs = program.json(*flags, "--output", tmp_path / "run")
-    assert epochs[-1]["test_accuracy"] == 1
+    flags = ["--train", path, "--test", path, "--output", tmp_path / "run"]
+    kept = [epoch for epoch in program.json(*flags) if epoch["kept"]]
+    assert kept[-1]["test_accuracy"] == 1

@@ -85,11 +85,10 @@ class WordModel(Twin):
         if self.training:
             dropped = torch.rand(len(ids)) < self.config["word_dropout"]
             dropped[PADDING] = False
-            # As in Buckler, a word has one dropout mask in a batch.
-            words, ids = torch.unique(
-                ids.masked_fill(dropped, self.ids["<oov>"]), return_inverse=True
-            )
-            table = dropout(embedding(words, table), rate)
+            ids = ids.masked_fill(dropped, self.ids["<oov>"])
+            # One look-up for the whole batch, as each has a gradient as large as its table.
+            words, ids = torch.unique(ids, return_inverse=True)
+            table = embedding(words, table)
         features = torch.cat([self.features(table, ids, group) for group in batch.groups])
         logits: torch.Tensor = self.out(dropout(features, rate, self.training))
         return logits[batch.order]
