@@ -25,7 +25,7 @@ static part_of_speech tag_in_place(const attempt *a, size_t word, str spelling)
 {
     const size_t before = min_size(word, TAGGED_BEFORE);
     const size_t count = before + min_size(a->text->words.count - word, 1 + TAGGED_AFTER);
-    str context[TAGGED_BEFORE + 1 + TAGGED_AFTER];
+    str context[TAGGED_BEFORE + 1 + TAGGED_AFTER] = {0};
     for (size_t i = 0; i < count; i++)
         context[i] = i == before ? spelling : attacked_word(a->text, word - before + i);
 

@@ -12,14 +12,14 @@ struct recipe {
     const char *name;
     const char *class_name; /* TextAttack's, or NULL */
     const char *summary;
+    /* It works on the victim's own tokens, and also changes a text that the victim gets wrong. */
+    bool blind;
     synonym_source synonyms;
     transformation transformations[MOST_TRANSFORMATIONS];
     constraints constraints;
 
     /* Changes a->text, and may do so in any way. What it leaves is judged afterwards. */
     bool (*search)(attempt *a, error *err);
-    /* It works on the victim's own tokens, and also changes a text that the victim gets wrong. */
-    bool blind;
 };
 
 /* NULL past the last. */

@@ -82,8 +82,8 @@ static str word_of_token(str token)
     const size_t mark = str_starts_with(token, "##") ? 2 : str_starts_with(token, " ");
     token = str_slice(token, mark, token.size);
     size_t at = 0;
-    const bool one =
-        next_attackable_word(token, &at).end > 0 && next_attackable_word(token, &at).end == 0;
+    const span first = next_attackable_word(token, &at);
+    const bool one = first.end > 0 && next_attackable_word(token, &at).end == 0;
     return str_slice(token, 0, one ? token.size : 0);
 }
 

@@ -314,14 +314,31 @@ static bool sum_up(const options *o, const attack_state *s, error *err)
     return ok;
 }
 
-/* Without a guard, whose masked LM it would share, BAE has a default of its own. */
-static bool add_defaults(options *o, const options *given, buckler_recipe recipe, error *err)
+/* The options that the run goes by, and records. Without a guard, the detector's defaults are not
+ * among them, and BAE has a masked LM of its own. */
+static bool settle_options(options *o, const options *given, buckler_recipe recipe, error *err)
 {
+    const bool guarded = is_guarded(given);
+    for (size_t i = 0; i < given->known.count; i++) {
+        const flag *f = given->known.items[i];
+        const bool idle = f == &flag_detector || (f == &flag_mlm && !recipe.needs_mlm);
+        if ((guarded || !idle) && !array_push(&o->known, f, err))
+            return false;
+    }
     for (size_t i = 0; i < given->given.count; i++)
         if (!array_push(&o->given, given->given.items[i], err))
             return false;
-    return !recipe.needs_mlm || is_guarded(o) || option_given(o, &flag_mlm) ||
+    return !recipe.needs_mlm || guarded || option_given(o, &flag_mlm) ||
            array_push(&o->given, ((given_flag){&flag_mlm, BAE_MLM, flag_mlm.name}), err);
+}
+
+static bool check_file_names(const options *o, error *err)
+{
+    const char *results = option_text(o, &flag_output), *summary = option_text(o, &flag_summary);
+    if (results && str_ends_with(str_of(results), ".gz"))
+        return FAIL(err, ERROR_USAGE, "--output is %s, but results are not compressed", results);
+    return !results || !summary || strcmp(results, summary) != 0 ||
+           FAIL(err, ERROR_USAGE, "--output and --summary are both %s", results);
 }
 
 bool attack_texts(const options *given, buckler_recipe recipe, error *err)
@@ -329,13 +346,13 @@ bool attack_texts(const options *given, buckler_recipe recipe, error *err)
     static const answerer how = {"attacking", 1024,           open_attack,
                                  answer,      warn_of_labels, .opens_output = true};
     attack_state s = {.recipe = recipe, .csv = wants_csv(given)};
-    options o = *given;
-    o.given = (__typeof__(o.given)){0};
-    const bool ok = add_defaults(&o, given, recipe, err) && answer_texts(&o, &how, &s, err) &&
-                    sum_up(&o, &s, err);
+    options o = {.command = given->command, .operands = given->operands};
+    const bool ok = check_file_names(given, err) && settle_options(&o, given, recipe, err) &&
+                    answer_texts(&o, &how, &s, err) && sum_up(&o, &s, err);
     buckler_attacker_close(s.attacker);
     label_map_close(s.labels);
     page_free(&s.origin.members);
+    array_free(&o.known);
     array_free(&o.given);
     return ok;
 }

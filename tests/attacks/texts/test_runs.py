@@ -89,6 +89,8 @@ def test_stand_ins_are_named(sanitized, command, tmp_path):
         ("pwws", {"target": "sports"}, "--target is 'sports'"),
         ("pwws", {"min_confidence": 90}, "found 90 for min_confidence"),
         ("pwws", {"detector": "mlmd"}, "no threshold"),
+        ("pwws", {"output": "same", "summary": "same"}, "are both same"),
+        ("pwws", {"output": "out.csv.gz"}, "not compressed"),
         ("textfooler", {"embedder": "none"}, "needs a sentence encoder"),
     ],
 )
