@@ -8,6 +8,7 @@ counter-fitted vectors and the sentence encoder. Both sides run on one thread, a
 seconds: Buckler's whole process, and TextAttack's attacks alone.
 """
 
+import functools
 import gzip
 import json
 import os
@@ -113,7 +114,13 @@ def build(recipe, victim, embedder=EMBEDDER, mlm="google-bert/bert-base-uncased"
         mock.patch.multiple(RECIPES[recipe].__module__, create=True, **parts),
         mock.patch.object(vectors, "counterfitted_GLOVE_embedding", NeighbourTable),
     ):
-        return RECIPES[recipe].build(Victim(victim))
+        attack = RECIPES[recipe].build(Victim(victim))
+    if recipe == "textbugger":  # or its ranking points one word off after each split word
+        search = attack.search_method
+        search.get_transformations = functools.partial(
+            attack.get_transformations, shifted_idxs=True
+        )
+    return attack
 
 
 def run(attack, rows):
