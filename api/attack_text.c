@@ -1,3 +1,5 @@
+#include "api/attack_text.h"
+
 #include <math.h>
 #include <omp.h>
 
@@ -150,6 +152,11 @@ void buckler_attacker_close(buckler_attacker *a)
     text_attack_close(&a->attack);
     word_bug_close(&a->bug);
     free(a);
+}
+
+const text_attack *attacker_attack(const buckler_attacker *a)
+{
+    return &a->attack;
 }
 
 const char *buckler_attacker_departure(const buckler_attacker *a, size_t index)

@@ -18,6 +18,7 @@ struct buckler_victim {
     char *name, *isa; /* the second is NULL for the best */
     buckler_precision asked;
     buckler_victim_info info;
+    const trainable *in_training; /* NULL unless it stands for a model that is being trained */
 };
 
 struct buckler_mlm {

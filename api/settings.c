@@ -2,6 +2,7 @@
 
 #include "api/handles.h"
 #include "base/numbers.h"
+#include "io/json_write.h"
 
 typedef enum { RECIPE_FGSM, RECIPE_BIM, RECIPE_MIM, RECIPE_PGD, RECIPE_COUNT } gradient_recipe;
 
@@ -30,6 +31,15 @@ bool check_figure(figure f, error *err)
     return (f.value >= f.least && f.value < f.limit) ||
            FAIL(err, ERROR_USAGE, "found %g for %s, expected at least %g and less than %g", f.value,
                 f.name, f.least, f.limit);
+}
+
+bool write_figures(const figure *figures, size_t count, buffer *out, error *err)
+{
+    bool ok = true;
+    for (const figure *f = figures; ok && f < figures + count; f++)
+        ok = check_figure(*f, err) && buffer_format(out, err, ", \"%s\": ", f->name) &&
+             json_write_double(out, f->value, err);
+    return ok;
 }
 
 static bool check_attack(const buckler_gradient_attack *a, gradient_recipe recipe, error *err)

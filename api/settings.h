@@ -15,6 +15,9 @@ typedef struct {
 
 bool check_figure(figure f, error *err);
 
+/* Checks each, and appends it as a JSON member that follows another. */
+bool write_figures(const figure *figures, size_t count, buffer *out, error *err);
+
 /* Checks *given, and fills in its defaults. */
 bool settle_gradient_attack(buckler_gradient_attack *given, gradient_attack *out, error *err);
 

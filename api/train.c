@@ -4,6 +4,7 @@
 
 #include "api/handles.h"
 #include "api/settings.h"
+#include "api/train_text_attack.h"
 #include "base/numbers.h"
 #include "io/json_write.h"
 #include "models/kinds.h"
@@ -18,6 +19,9 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
         .loss = "ce",
         .margin = 1,
         .center_weight = 0.003,
+        .text_attack = {.query_budget = 500},
+        .attack_share = 0.2,
+        .clean_epochs = NAN,
         .optimizer = "adamw",
         .schedule = "linear",
         .learning_rate = own.learning_rate,
@@ -46,32 +50,26 @@ static size_t default_batch_size(const buckler_training *job)
                     max_size(2, job->training.count / LEAST_STEPS));
 }
 
-static bool write_figures(const figure *figures, size_t count, buffer *out, error *err)
+static bool describe_attack(const buckler_training *job, const training_attacker *opened,
+                            buffer *out, error *err)
 {
-    bool ok = true;
-    for (const figure *f = figures; ok && f < figures + count; f++)
-        ok = check_figure(*f, err) && buffer_format(out, err, ", \"%s\": ", f->name) &&
-             json_write_double(out, f->value, err);
-    return ok;
-}
-
-static bool describe_attack(const buckler_gradient_attack *a, buffer *out, error *err)
-{
+    if (job->text_attack.recipe)
+        return describe_text_attack(job, opened, out, err);
+    const buckler_gradient_attack *a = &job->adversarial;
     if (!a->recipe)
-        return buffer_format(out, err, ", \"adversarial\": null");
+        return buffer_format(out, err, "null");
     const figure figures[] = {
         {"epsilon", a->epsilon, 0, INFINITY},           {"steps", (double)a->steps, 0, INFINITY},
         {"step_size", a->step_size, 0, INFINITY},       {"momentum", a->momentum, 0, INFINITY},
         {"restarts", (double)a->restarts, 0, INFINITY},
     };
-    return buffer_format(out, err, ", \"adversarial\": {\"recipe\": \"%s\", \"norm\": \"%s\"",
-                         a->recipe, a->norm) &&
+    return buffer_format(out, err, "{\"recipe\": \"%s\", \"norm\": \"%s\"", a->recipe, a->norm) &&
            write_figures(figures, COUNT_OF(figures), out, err) && buffer_format(out, err, "}");
 }
 
 /* Checks the settings that decide the result, and writes them as JSON members. */
-static bool describe_settings(const buckler_training *job, uint64_t fingerprint, buffer *out,
-                              error *err)
+static bool describe_settings(const buckler_training *job, uint64_t fingerprint,
+                              const training_attacker *opened, buffer *out, error *err)
 {
     const figure figures[] = {
         {"margin", job->margin, 0, 1e6},
@@ -92,7 +90,7 @@ static bool describe_settings(const buckler_training *job, uint64_t fingerprint,
                             fingerprint, job->seed, job->masked_lm ? "true" : "false", job->loss,
                             job->optimizer, job->schedule);
     ok = ok && write_figures(figures, COUNT_OF(figures), out, err) &&
-         describe_attack(&job->adversarial, out, err) &&
+         buffer_format(out, err, ", \"adversarial\": ") && describe_attack(job, opened, out, err) &&
          buffer_format(out, err, ", \"classes\": [");
     for (size_t i = 0; ok && !job->masked_lm && i < job->classes; i++)
         ok = (i == 0 || buffer_format(out, err, ", ")) &&
@@ -102,10 +100,12 @@ static bool describe_settings(const buckler_training *job, uint64_t fingerprint,
 
 static bool read_attack(buckler_training *job, gradient_attack *attack, error *err)
 {
-    if (!job->adversarial.recipe)
+    if (!job->adversarial.recipe && !job->text_attack.recipe)
         return true;
     if (job->masked_lm)
         return FAIL(err, ERROR_USAGE, "adversarial training is for classifiers, not masked LMs");
+    if (job->text_attack.recipe)
+        return settle_text_attack(job, err);
     return settle_gradient_attack(&job->adversarial, attack, err) &&
            (attack->epsilon > 0 ||
             FAIL(err, ERROR_USAGE, "adversarial training needs an epsilon above 0"));
@@ -140,14 +140,15 @@ static bool read_settings(buckler_training *job, training_settings *s, error *er
 }
 
 /* The version and the model's name are recorded, but do not keep a run from resuming. */
-static bool identify(const buckler_training *job, const trainable *model, training_settings *s,
-                     buffer *record, error *err)
+static bool identify(const buckler_training *job, const trainable *model,
+                     const training_attacker *opened, training_settings *s, buffer *record,
+                     error *err)
 {
     if (!buffer_format(record, err, "{\"buckler_version\": \"" BUCKLER_VERSION "\", \"model\": ") ||
         !json_write_string(record, str_of(job->model), err) || !buffer_format(record, err, ", "))
         return false;
     const size_t start = record->count;
-    if (!describe_settings(job, model->fingerprint, record, err) ||
+    if (!describe_settings(job, model->fingerprint, opened, record, err) ||
         !buffer_format(record, err, "}\n"))
         return false;
     s->identity = XXH3_64bits(record->items + start, record->count - start);
@@ -168,7 +169,7 @@ static bool pass_progress(void *context, const char *what, uint64_t done, uint64
     return !progress->report || progress->report(progress->context, what, done, total);
 }
 
-static void pass_epoch(void *context, size_t number, const epoch_record *r)
+static void pass_epoch(void *context, size_t number, const epoch_record *r, attack_tally attacks)
 {
     const buckler_training *job = context;
     const buckler_epoch epoch = {
@@ -179,6 +180,9 @@ static void pass_epoch(void *context, size_t number, const epoch_record *r)
         .validation_robust_accuracy = r->validation_robust_accuracy,
         .test_accuracy = r->test_accuracy,
         .samples_per_second = r->samples_per_second,
+        .attacked = (size_t)attacks.attacked,
+        .attacks_succeeded = (size_t)attacks.succeeded,
+        .attacks_out_of_queries = (size_t)attacks.out_of_queries,
         .stuck = r->stuck,
         .kept = r->kept,
     };
@@ -218,13 +222,17 @@ buckler_status buckler_train(const buckler_training *given, const buckler_option
     training_settings settings;
     labelled_texts training, test;
     trainable model = {0};
+    training_attacker opened = {0};
     const training_watcher watcher = {pass_progress, pass_epoch, job};
     const bool ok = read_settings(job, &settings, &cause) &&
                     read_examples(job, "training", job->training, &memory, &training, &cause) &&
                     read_examples(job, "test", job->test, &memory, &test, &cause) &&
                     open_model(job, training, options_or_defaults(options), &model, &cause) &&
-                    identify(job, &model, &settings, &record, &cause) &&
+                    (!job->text_attack.recipe ||
+                     training_attacker_open(job, &model, &opened, &settings.adversary, &cause)) &&
+                    identify(job, &model, &opened, &settings, &record, &cause) &&
                     train(&model, &settings, training, test, job->output, &watcher, &cause);
+    training_attacker_close(&opened);
     if (model.close)
         model.close(model.model);
     array_free(&record);

@@ -25,10 +25,10 @@ static bool open_gradients(const buckler_victim *v, int threads, opened_word_bug
         return FAIL(err, ERROR_UNSUPPORTED,
                     "the gradient scorer needs a Char-CNN, a word-CNN or an LSTM, which %s is not",
                     v->name);
-    bug->settings.model = &bug->model;
+    bug->settings.model = v->in_training ?: &bug->model;
     bug->settings.loss = loss_objective(&cross_entropy);
     const buckler_options options = {.threads = threads, .isa = v->isa};
-    return victim_reopen(v, options, &bug->memory, &bug->model, err);
+    return v->in_training || victim_reopen(v, options, &bug->memory, &bug->model, err);
 }
 
 bool word_bug_open(const buckler_victim *v, const recipe *r, const buckler_attack_options *o,

@@ -12,30 +12,22 @@ static const flag flag_recipe = {
 
 static const flag_group gradient_loss_flags = {"Gradient attack's loss", FLAGS(&flag_ce_only)};
 
-static bool refuse(const options *o, const flag_group *group, const char *recipe, error *err)
-{
-    for (const flag *const *f = group->flags; *f; f++)
-        if (option_given(o, *f))
-            return FAIL(err, ERROR_USAGE, "--%s does not apply to %s", (*f)->name, recipe);
-    return true;
-}
-
 static bool run(const options *o, error *err)
 {
     const char *name = option_text(o, &flag_recipe);
     if (!name)
         return FAIL(err, ERROR_USAGE, "expected --recipe, as in --recipe pwws");
     if (is_choice(name, GRADIENT_RECIPES))
-        return refuse(o, &text_attack_flags, name, err) && refuse(o, &adaptive_flags, name, err) &&
-               refuse(o, &word_bug_flags, name, err) && refuse(o, &edited_pair_flags, name, err) &&
+        return refuse_flags(o, &text_attack_flags, name, err) &&
+               refuse_flags(o, &adaptive_flags, name, err) &&
+               refuse_flags(o, &word_bug_flags, name, err) &&
+               refuse_flags(o, &edited_pair_flags, name, err) &&
                attack_with_gradients(o, name, err);
 
     buckler_recipe recipe;
-    buckler_error cause;
-    if (buckler_recipe_find(name, &recipe, &cause))
-        return FAIL(err, ERROR_USAGE, "%s, or " GRADIENT_RECIPES, cause.message);
-    return refuse(o, &gradient_attack_flags, name, err) &&
-           refuse(o, &gradient_loss_flags, name, err) && attack_texts(o, recipe, err);
+    return find_text_recipe(name, &recipe, err) &&
+           refuse_flags(o, &gradient_attack_flags, name, err) &&
+           refuse_flags(o, &gradient_loss_flags, name, err) && attack_texts(o, recipe, err);
 }
 
 static const flag_alias textattack_spellings[] = {

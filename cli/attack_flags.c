@@ -47,6 +47,21 @@ const flag_group gradient_attack_flags = {
     FLAGS(&flag_epsilon, &flag_norm, &flag_steps, &flag_step_size, &flag_momentum, &flag_restarts),
 };
 
+bool refuse_flags(const options *o, const flag_group *group, const char *recipe, error *err)
+{
+    for (const flag *const *f = group->flags; *f; f++)
+        if (option_given(o, *f))
+            return FAIL(err, ERROR_USAGE, "--%s does not apply to %s", (*f)->name, recipe);
+    return true;
+}
+
+bool find_text_recipe(const char *name, buckler_recipe *out, error *err)
+{
+    buckler_error cause;
+    return buckler_recipe_find(name, out, &cause) == BUCKLER_OK ||
+           FAIL(err, ERROR_USAGE, "%s, or " GRADIENT_RECIPES, cause.message);
+}
+
 /* Reads a number or a fraction off the front of *text. NAN if there is none. */
 static double take_fraction(const char **text)
 {

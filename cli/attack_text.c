@@ -9,20 +9,18 @@
 #include "io/file.h"
 #include "io/records.h"
 
-#define BAE_MLM "google-bert/bert-base-uncased"
-
 static const flag flag_target = {
     .name = "target",
     .argument = "LABEL",
     .help = "the label to reach, in place of any wrong one: a name or an index",
 };
-static const flag flag_min_confidence = {
+const flag flag_min_confidence = {
     .name = "min-confidence",
     .kind = FLAG_NUMBER,
     .argument = "P",
     .help = "go on until the victim gives the wrong label at least this probability",
 };
-static const flag flag_query_budget = {
+const flag flag_query_budget = {
     .name = "query-budget",
     .kind = FLAG_INTEGER,
     .argument = "N",
@@ -36,17 +34,17 @@ static const flag flag_time_budget = {
     .argument = "SECONDS",
     .help = "for each text",
 };
-static const flag flag_synonyms = {
+const flag flag_synonyms = {
     .name = "synonyms",
     .argument = "FILE",
     .help = "in place of the recipe's: on each line a word and its synonyms, between tabs",
 };
-static const flag flag_stop_words = {
+const flag flag_stop_words = {
     .name = "stop-words",
     .argument = "FILE",
     .help = "the words to leave alone, one a line, in place of the recipe's",
 };
-static const flag flag_embedder = {
+const flag flag_embedder = {
     .name = "embedder",
     .argument = "MODEL",
     .help = "the sentence encoder that measures similarity, or none",
@@ -164,19 +162,16 @@ static bool read_target(const char *given, const buckler_victim *victim, int *ta
                 given, info->label_names[0], info->labels - 1);
 }
 
-static bool open_attacker(job *j, attack_state *s, error *err)
+buckler_attack_options read_attack_options(const options *o, const char *recipe, const models *m)
 {
-    const options *o = j->options;
-    const char *target = option_text(o, &flag_target);
-    buckler_attack_options chosen = {
-        .recipe = s->recipe.name,
+    return (buckler_attack_options){
+        .recipe = recipe,
         .synonyms = option_text(o, &flag_synonyms),
         .stop_words = option_text(o, &flag_stop_words),
-        .embedder = j->models.embedder,
-        .mlm = j->models.mlm,
-        .has_target = target,
+        .embedder = m->embedder,
+        .mlm = m->mlm,
         .min_confidence = option_number(o, &flag_min_confidence),
-        .guard = j->models.detector,
+        .guard = m->detector,
         .scorer = option_text(o, &flag_scorer),
         .transformer = option_text(o, &flag_transformer),
         .edit_budget = option_integer(o, &flag_edit_budget),
@@ -185,6 +180,14 @@ static bool open_attacker(job *j, attack_state *s, error *err)
         .seed = option_integer(o, &flag_seed),
         .threads = runtime_options(o).threads,
     };
+}
+
+static bool open_attacker(job *j, attack_state *s, error *err)
+{
+    const options *o = j->options;
+    const char *target = option_text(o, &flag_target);
+    buckler_attack_options chosen = read_attack_options(o, s->recipe.name, &j->models);
+    chosen.has_target = target;
     buckler_error cause;
     if ((target && !read_target(target, j->models.victim, &chosen.target, err)) ||
         !succeeded(buckler_attacker_open(j->models.victim, &chosen, &s->attacker, &cause), &cause,

@@ -1,11 +1,13 @@
 #include <math.h>
 
 #include "cli/attack_flags.h"
+#include "cli/attack_text.h"
 #include "cli/flags.h"
 #include "cli/interrupt.h"
 #include "cli/models.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
+#include "cli/training_attack.h"
 #include "cli/training_data.h"
 
 #define TEXT(id, flag_name, value, words) \
@@ -30,8 +32,6 @@ CHOICE(flag_task, "task", "classify|mlm",
 CHOICE(flag_loss, "loss", "ce|center|marginal|marg-contr", "by default ce");
 NUMBER(flag_margin, "margin", "of marginal and marg-contr; by default 1");
 NUMBER(flag_center_weight, "center-weight", "of center; by default 0.003");
-CHOICE(flag_adversarial, "adversarial", GRADIENT_RECIPES,
-       "attack half of each batch before learning from it; needs --epsilon");
 TEXT(flag_vectors, "vectors", "FILE", "GloVe vectors, for a new wordcnn or lstm to start from");
 COUNT(flag_epochs, "epochs", 1, "passes over the training rows");
 COUNT(flag_batch_size, "batch-size", 1, "rows in each step");
@@ -51,7 +51,7 @@ NUMBER(flag_save_seconds, "save-seconds", "between saves of the run's state; by 
 
 typedef struct {
     progress progress;
-    bool json;
+    bool json, attacks_texts;
     size_t best_epoch;
     bool printed; /* false once standard output has failed, for `print_failure` */
     error print_failure;
@@ -66,7 +66,7 @@ static bool show_progress(void *context, const char *what, uint64_t done, uint64
            !interrupt_is_pending();
 }
 
-static void put_json(page *p, const buckler_epoch *e)
+static void put_json(page *p, const buckler_epoch *e, bool attacks_texts)
 {
     put_open(p, NULL, '{');
     put_integer(p, "epoch", e->epoch);
@@ -76,6 +76,11 @@ static void put_json(page *p, const buckler_epoch *e)
     put_number(p, "validation_robust_accuracy", e->validation_robust_accuracy);
     put_number(p, "test_accuracy", e->test_accuracy);
     put_number(p, "samples_per_second", e->samples_per_second);
+    if (attacks_texts) {
+        put_integer(p, "attacked", e->attacked);
+        put_integer(p, "attacks_succeeded", e->attacks_succeeded);
+        put_integer(p, "attacks_out_of_queries", e->attacks_out_of_queries);
+    }
     put_bool(p, "stuck", e->stuck);
     put_bool(p, "kept", e->kept);
     put_close(p, '}');
@@ -84,6 +89,8 @@ static void put_json(page *p, const buckler_epoch *e)
 static void put_readable(page *p, const buckler_epoch *e)
 {
     put(p, "epoch %-3zu loss %.4f", e->epoch, e->loss);
+    if (e->attacked > 0)
+        put(p, "  fooled on %zu of %zu", e->attacks_succeeded, e->attacked);
     if (!isnan(e->validation_accuracy))
         put(p, "  validation %.4f", e->validation_accuracy);
     if (!isnan(e->validation_robust_accuracy))
@@ -97,7 +104,10 @@ static void show_epoch(void *context, const buckler_epoch *e)
 {
     watcher *w = context;
     page p = {0};
-    (w->json ? put_json : put_readable)(&p, e);
+    if (w->json)
+        put_json(&p, e, w->attacks_texts);
+    else
+        put_readable(&p, e);
     put(&p, "\n");
     status_clear();
     w->printed &= page_print(&p, &w->print_failure);
@@ -105,6 +115,10 @@ static void show_epoch(void *context, const buckler_epoch *e)
         warning(
             "epoch %zu did no better than chance: check the labels, or try another --learning-rate",
             e->epoch);
+    if (e->attacks_out_of_queries > e->attacked / 2)
+        warning("in epoch %zu, %zu of %zu attacks ran out of queries: a higher --query-budget may "
+                "find more",
+                e->epoch, e->attacks_out_of_queries, e->attacked);
     if (e->kept)
         w->best_epoch = e->epoch;
 }
@@ -135,29 +149,10 @@ static buckler_training read_flags(const options *o)
     return job;
 }
 
-static bool read_attack(const options *o, buckler_gradient_attack *out, error *err)
-{
-    const char *recipe = option_text(o, &flag_adversarial);
-    if (!recipe) {
-        for (const flag *const *f = gradient_attack_flags.flags; *f; f++)
-            if (option_given(o, *f))
-                return FAIL(err, ERROR_USAGE, "--%s is an attack's, and needs --adversarial",
-                            (*f)->name);
-        return true;
-    }
-    gradient_attack_array attacks = {0};
-    const bool ok = read_gradient_attacks(o, recipe, &attacks, err) &&
-                    (attacks.count == 1 ||
-                     FAIL(err, ERROR_USAGE, "found %zu epsilons, expected one", attacks.count));
-    if (ok)
-        *out = attacks.items[0];
-    array_free(&attacks);
-    return ok;
-}
-
 static bool run_job(const options *o, buckler_training *job, error *err)
 {
-    watcher w = {progress_start("samples"), .json = option_given(o, &flag_json), .printed = true};
+    watcher w = {progress_start("samples"), .json = option_given(o, &flag_json),
+                 .attacks_texts = job->text_attack.recipe, .printed = true};
     job->progress = (buckler_progress){show_progress, &w};
     job->on_epoch = show_epoch;
     const buckler_options runtime = runtime_options(o);
@@ -179,8 +174,10 @@ static bool run(const options *o, error *err)
 {
     buckler_training job = read_flags(o);
     training_data data = {0};
-    const bool ok = read_attack(o, &job.adversarial, err) &&
-                    training_data_read(&data, o, &job, err) && run_job(o, &job, err);
+    models helpers = {0};
+    const bool ok = read_training_attack(o, &job, err) && training_data_read(&data, o, &job, err) &&
+                    open_training_attack(o, &job, &helpers, err) && run_job(o, &job, err);
+    models_close(&helpers);
     training_data_free(&data);
     return ok;
 }
@@ -196,15 +193,15 @@ const command train_command = {
         "docs/training.md.",
     .example = "--model google-bert/bert-base-uncased --train train.csv --test test.csv --output "
                "runs/bert",
-    .groups =
-        GROUPS(OWN_FLAGS(&flag_model, &flag_vectors, &flag_task, &flag_loss, &flag_margin,
-                         &flag_center_weight, &flag_adversarial),
-               &gradient_attack_flags, &training_data_flags,
-               (&(const flag_group){"Training", FLAGS(&flag_epochs, &flag_batch_size,
-                                                      &flag_optimizer, &flag_rate, &flag_schedule,
-                                                      &flag_warmup, &flag_weight_decay, &flag_clip,
-                                                      &flag_validation, &flag_patience)}),
-               (&(const flag_group){"Output", FLAGS(&flag_folder, &flag_json, &flag_save_seconds)}),
-               &runtime_flags),
+    .groups = GROUPS(
+        OWN_FLAGS(&flag_model, &flag_vectors, &flag_task, &flag_loss, &flag_margin,
+                  &flag_center_weight, &flag_adversarial),
+        &training_text_attack_flags, &word_bug_flags, &gradient_attack_flags, &training_data_flags,
+        (&(const flag_group){"Training",
+                             FLAGS(&flag_epochs, &flag_batch_size, &flag_optimizer, &flag_rate,
+                                   &flag_schedule, &flag_warmup, &flag_weight_decay, &flag_clip,
+                                   &flag_validation, &flag_patience)}),
+        (&(const flag_group){"Output", FLAGS(&flag_folder, &flag_json, &flag_save_seconds)}),
+        &runtime_flags),
     .run = run,
 };

@@ -477,8 +477,10 @@ typedef struct {
     size_t epoch; /* from 1 */
     double loss, validation_loss, validation_accuracy, test_accuracy, samples_per_second;
     double validation_robust_accuracy; /* under the run's attack, if it has one */
-    bool stuck;                        /* it did no better than chance */
-    bool kept;                         /* it was the best so far, and was saved */
+    /* Training rows under an attack on texts; the last two are among the first. */
+    size_t attacked, attacks_succeeded, attacks_out_of_queries;
+    bool stuck; /* it did no better than chance */
+    bool kept;  /* it was the best so far, and was saved */
 } buckler_epoch;
 
 /* Here zero means zero: start from buckler_training_defaults. docs/training.md explains each. */
@@ -498,8 +500,13 @@ typedef struct {
     const char *loss; /* "ce", "center", "marginal" or "marg-contr" */
     double margin, center_weight;
     buckler_gradient_attack adversarial; /* with a recipe, it attacks half of each batch */
-    const char *optimizer;               /* "sgd", "adam" or "adamw" */
-    const char *schedule;                /* "constant", "linear" or "cosine" */
+    /* Or, with a recipe, this attacks texts: see docs/adversarial-training.md. It takes the run's
+     * seed and threads, and no target, guard or time budget. */
+    buckler_attack_options text_attack;
+    double attack_share;   /* of each batch */
+    double clean_epochs;   /* before the first attack; NAN is a quarter of the epochs */
+    const char *optimizer; /* "sgd", "adam" or "adamw" */
+    const char *schedule;  /* "constant", "linear" or "cosine" */
     double learning_rate, warmup, weight_decay, clip;
     size_t epochs, patience;
     size_t batch_size; /* but here 0 is the model's own, or less where the rows are few */

@@ -25,6 +25,12 @@ void logit_cache_free(logit_cache *c)
     free(c->logits);
 }
 
+/* No key under the new seed finds an old entry. */
+void logit_cache_clear(logit_cache *c)
+{
+    c->seed++;
+}
+
 cache_key logit_cache_key(const logit_cache *c, precision p, str input)
 {
     const XXH128_hash_t hash = XXH3_128bits_withSeed(input.data, input.size, c->seed);

@@ -24,6 +24,9 @@ typedef struct {
 bool logit_cache_init(logit_cache *c, size_t outputs, error *err);
 void logit_cache_free(logit_cache *c); /* accepts a zeroed cache */
 
+/* While no thread uses it. */
+void logit_cache_clear(logit_cache *c);
+
 cache_key logit_cache_key(const logit_cache *c, precision p, str input);
 bool logit_cache_get(logit_cache *c, cache_key key, float *logits);
 void logit_cache_put(logit_cache *c, cache_key key, const float *logits);

@@ -4,6 +4,7 @@
 #include "io/row.h"
 #include "nn/parameter.h"
 #include "nn/tensor.h"
+#include "text/located.h"
 
 /* A text as the model reads it. */
 typedef struct {
@@ -73,6 +74,11 @@ typedef struct {
      * each id or, of a table's row, the numeric columns. Those lie in [0, 1], and their bits are
      * the row's first ids. One of these two is zero. */
     size_t embedding_width, numeric_columns;
+
+    /* As in a `classifier`, for attacks on texts while it is trained. */
+    const char *alphabet;
+    text_reader *tokenize;
+    bool (*locate)(const void *model, str text, located_tokens *tokens, error *err);
 
     /* Appends examples, whose ids live in `memory`. */
     bool (*encode)(const void *model, labelled_texts texts, arena *memory, example_array *examples,

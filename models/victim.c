@@ -142,6 +142,11 @@ void victim_probabilities(const victim *v, const float *logits, float *probabili
     }
 }
 
+void victim_forget(victim *v)
+{
+    logit_cache_clear(&v->cache);
+}
+
 victim_counts victim_count(const victim *v)
 {
     return (victim_counts){v->queries, v->passes};

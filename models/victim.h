@@ -64,6 +64,9 @@ bool victim_require_one_label(const victim *v, const char *purpose, error *err);
 bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
                   bool *truncated, error *err);
 
+/* After the model's weights have changed, and before the next query. */
+void victim_forget(victim *v);
+
 /* How much of a text the model reads, in units of its own. */
 bool victim_reads(victim *v, str text, size_t *amount, error *err);
 

@@ -5,19 +5,21 @@
 
 #include "base/numbers.h"
 
-void shuffle_examples(example_list list, rng *random, example *shuffled)
+void shuffle_examples(example_list list, rng *random, example *shuffled, size_t *order)
 {
     for (size_t i = 0; i < list.count; i++) {
         const size_t j = rng_below(random, i + 1);
         if (j < i)
-            shuffled[i] = shuffled[j];
-        shuffled[j] = list.items[i];
+            order[i] = order[j];
+        order[j] = i;
     }
+    for (size_t i = 0; i < list.count; i++)
+        shuffled[i] = list.items[order[i]];
 }
 
 /* Encodes and shuffles. */
 static bool encode(corpus *c, const trainable *model, labelled_texts texts, rng *random,
-                   arena *memory, example_list *out, error *err)
+                   arena *memory, example_list *out, size_t **order, error *err)
 {
     example_array encoded = {0};
     example *kept = model->encode(model->model, texts, memory, &encoded, err)
@@ -29,10 +31,25 @@ static bool encode(corpus *c, const trainable *model, labelled_texts texts, rng 
             XXH3_64bits_withSeed(x->ids, x->count * sizeof *x->ids, c->hash + (uint64_t)x->label);
     }
     *out = (example_list){kept, encoded.count};
-    if (kept)
-        shuffle_examples((example_list){encoded.items, encoded.count}, random, kept);
+    *order = kept ? arena_alloc(memory, encoded.count, sizeof **order, err) : NULL;
+    if (*order)
+        shuffle_examples((example_list){encoded.items, encoded.count}, random, kept, *order);
     array_free(&encoded);
-    return kept;
+    return *order;
+}
+
+/* A classifier has one example for each text. */
+static bool keep_texts(corpus *c, labelled_texts given, const size_t *order, arena *memory,
+                       error *err)
+{
+    str *texts = arena_alloc(memory, given.count, sizeof *texts, err);
+    if (!texts)
+        return false;
+    for (size_t i = 0; i < given.count; i++)
+        texts[i] = given.texts[order[i]];
+    c->validation_texts = texts;
+    c->training_texts = texts + c->validation.count;
+    return true;
 }
 
 double label_entropy(example_list list, size_t classes, double *room)
@@ -61,13 +78,15 @@ bool corpus_build(corpus *c, const trainable *model, labelled_texts training, la
 {
     *c = (corpus){0};
     example_list all;
-    if (!encode(c, model, training, random, memory, &all, err) ||
-        !encode(c, model, test, random, memory, &c->test, err))
+    size_t *order, *test_order;
+    if (!encode(c, model, training, random, memory, &all, &order, err) ||
+        !encode(c, model, test, random, memory, &c->test, &test_order, err))
         return false;
     const size_t held_out = (size_t)(validation_share * (double)all.count);
     c->validation = (example_list){all.items, held_out};
     c->training = (example_list){all.items + held_out, all.count - held_out};
     if (c->training.count == 0)
         return FAIL(err, ERROR_INPUT, "there is nothing to train on");
-    return !training.labels || check_classes(c->training, held_out, err);
+    return !training.labels || (check_classes(c->training, held_out, err) &&
+                                keep_texts(c, training, order, memory, err));
 }

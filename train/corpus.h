@@ -5,6 +5,7 @@
 
 typedef struct {
     example_list training, validation, test;
+    const str *training_texts, *validation_texts; /* those examples'; NULL for a masked LM */
     uint64_t hash;
 } corpus;
 
@@ -16,5 +17,5 @@ bool corpus_build(corpus *c, const trainable *model, labelled_texts training, la
  * the entropy of their labels. `room` is [classes]. */
 double label_entropy(example_list list, size_t classes, double *room);
 
-/* Fills `shuffled`, [list.count]. */
-void shuffle_examples(example_list list, rng *random, example *shuffled);
+/* Fills `shuffled`, and `order` with each one's place in the list. Both are [list.count]. */
+void shuffle_examples(example_list list, rng *random, example *shuffled, size_t *order);

@@ -57,8 +57,9 @@ void run_folder_close(run_folder *f)
         close(f->lock);
 }
 
-static bool write_epoch(buffer *out, size_t number, const epoch_record *r, error *err)
+static bool write_epoch(buffer *out, const run_state *s, size_t epoch, error *err)
 {
+    const epoch_record *r = &s->epochs.items[epoch];
     const struct {
         const char *key;
         double value;
@@ -70,10 +71,17 @@ static bool write_epoch(buffer *out, size_t number, const epoch_record *r, error
         {"test_accuracy", r->test_accuracy},
         {"samples_per_second", r->samples_per_second},
     };
-    bool ok = buffer_format(out, err, "{\"epoch\": %zu", number);
+    bool ok = buffer_format(out, err, "{\"epoch\": %zu", epoch + 1);
     for (size_t i = 0; ok && i < COUNT_OF(figures); i++)
         ok = buffer_format(out, err, ", \"%s\": ", figures[i].key) &&
              json_write_double(out, figures[i].value, err);
+    if (ok && s->attacks) {
+        const attack_tally *t = &s->attacks[epoch];
+        ok = buffer_format(out, err,
+                           ", \"attacked\": %.0f, \"attacks_succeeded\": %.0f, "
+                           "\"attacks_out_of_queries\": %.0f",
+                           t->attacked, t->succeeded, t->out_of_queries);
+    }
     return ok && buffer_format(out, err, ", \"stuck\": %s, \"kept\": %s}\n",
                                r->stuck ? "true" : "false", r->kept ? "true" : "false");
 }
@@ -83,7 +91,7 @@ bool run_folder_save_metrics(const run_folder *f, const run_state *s, error *err
     buffer text = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < s->epochs.count; i++)
-        ok = write_epoch(&text, i + 1, &s->epochs.items[i], err);
+        ok = write_epoch(&text, s, i, err);
     ok = ok && file_write(f->metrics_path, buffer_str(&text), err);
     array_free(&text);
     return ok;

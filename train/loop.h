@@ -2,12 +2,21 @@
  * on the thread count, so a run that is stopped and started again ends with the same weights. */
 #pragma once
 
+#include "attacks/text_attack.h"
 #include "train/state.h"
+
+typedef struct {
+    const text_attack *attack; /* NULL for none */
+    victim *victim;            /* over the model's live_classifier */
+    double share;              /* of each batch */
+    double clean_epochs;       /* before the first attack; it may be a fraction */
+} text_adversary;
 
 typedef struct {
     loss loss;
     optimizer_settings optimizer;
-    gradient_attack attack; /* on half of each batch, unless it has no steps */
+    gradient_attack attack;   /* on half of each batch, unless it has no steps */
+    text_adversary adversary; /* in place of that */
     size_t epochs, batch_size;
     double validation; /* the share of training examples held out, to choose the best epoch */
     size_t patience;   /* stop after so many epochs without a better one; 0 never stops */
@@ -23,7 +32,7 @@ typedef struct {
     /* Returning false saves the state and cancels the run. */
     bool (*progress)(void *context, const char *what, uint64_t done, uint64_t total);
     /* For every finished epoch, from 1, those before a resumption included. */
-    void (*epoch)(void *context, size_t number, const epoch_record *record);
+    void (*epoch)(void *context, size_t number, const epoch_record *record, attack_tally attacks);
     void *context;
 } training_watcher;
 

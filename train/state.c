@@ -24,6 +24,11 @@ static bool list_tensors(const run_state *s, stored_array *tensors, error *err)
                          matrix("epochs", DTYPE_F64, s->epochs.items, s->epochs.count,
                                 sizeof(epoch_record)),
                          err);
+    if (s->attacks)
+        ok = ok && array_push(tensors,
+                              matrix("attacks", DTYPE_F64, s->attacks, s->planned_epochs,
+                                     sizeof *s->attacks),
+                              err);
     if (s->at.finished || s->at.steps == 0)
         return ok;
     ok = ok && array_push(tensors,

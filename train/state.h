@@ -4,7 +4,7 @@
 #include "train/loss.h"
 #include "train/optimizer.h"
 
-/* These two are stored as rows of doubles: a change to either is a new STATE_FORMAT. */
+/* These three are stored as rows of doubles: a change to any is a new STATE_FORMAT. */
 enum { STATE_FORMAT = 1 };
 
 typedef struct {
@@ -24,9 +24,16 @@ typedef struct {
     double seconds;     /* likewise */
 } run_position;
 
+/* Of one epoch's training rows. A row that the model gets wrong is not attacked. */
+typedef struct {
+    double attacked, succeeded, out_of_queries;
+} attack_tally;
+
 typedef struct {
     run_position at;
     ARRAY(epoch_record) epochs;
+    attack_tally *attacks; /* [planned_epochs]; NULL without an attack on texts */
+    size_t planned_epochs;
     parameter_set *parameters;
     optimizer *optimizer;
 } run_state;

@@ -155,6 +155,8 @@ static bool open_trainable(const char *source, const training_start *start, trai
         .overhead_ids = s->reads_padding ? min_size(s->length, s->encoder->padding_needed) : 1,
         .fingerprint = hash,
         .embedding_width = s->width,
+        .tokenize = read_text,
+        .locate = locate,
         .encode = encode,
         .forward = forward,
         .backward = backward,
