@@ -25,16 +25,16 @@ void logit_cache_free(logit_cache *c)
     free(c->logits);
 }
 
-/* No key under the new seed finds an old entry. */
+/* Not by the next seed: under it, XXH3 can give a similar input the key of an old one. */
 void logit_cache_clear(logit_cache *c)
 {
-    c->seed++;
+    c->generation++;
 }
 
 cache_key logit_cache_key(const logit_cache *c, precision p, str input)
 {
     const XXH128_hash_t hash = XXH3_128bits_withSeed(input.data, input.size, c->seed);
-    return (cache_key){hash.low64 + p, hash.high64};
+    return (cache_key){hash.low64 + p, hash.high64 + c->generation};
 }
 
 bool logit_cache_get(logit_cache *c, cache_key key, float *logits)

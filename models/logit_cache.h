@@ -15,7 +15,7 @@ typedef struct {
 
 typedef struct {
     pthread_mutex_t lock;
-    uint64_t seed;
+    uint64_t seed, generation;
     size_t slots, outputs;
     cache_key *keys; /* [slots]; a new entry replaces whatever has its slot */
     float *logits;   /* [slots, outputs] */

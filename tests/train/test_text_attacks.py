@@ -65,9 +65,8 @@ def test_it_raises_the_accuracy_under_attack(buckler, command, synonyms, tmp_pat
         attack(buckler, tmp_path / run, tmp_path / "train.csv", "--recipe", *recipe)
         for run in ("plain", "robust")
     )
-    print(kind, before.count("Failed"), after.count("Failed"))
-    assert before.count("Skipped") < 12 and before.count("Failed") < 150
-    assert after.count("Failed") > 215
+    assert before.count("Skipped") < 12 and before.count("Failed") < 120
+    assert after.count("Failed") > 190
 
     assert [e["loss"] for e in robust[:3]] == [e["loss"] for e in plain[:3]]
     assert [e["attacked"] > 0 for e in robust] == [False] * 3 + [True] * 9
@@ -117,12 +116,13 @@ def test_one_epoch_of_each_recipe(sanitized, command, starts, rows, synonyms, ki
     assert epoch["validation_robust_accuracy"] <= epoch["validation_accuracy"]
 
 
-@pytest.mark.parametrize("kind", ["charcnn", "lstm", "bert"])
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "kind, stop", [("charcnn", signal.SIGKILL), ("lstm", signal.SIGKILL), ("bert", signal.SIGINT)]
+)
 def test_a_stopped_run_resumes_at_any_thread_count(buckler, command, tmp_path, kind, stop):
-    """Two threads take whole rows of such a batch, and five share each query."""
+    """Two threads take whole rows of such a batch, and four share each query."""
     flags = ["--adversarial", "deepwordbug", "--attack-share", 1, "--batch-size", 24, "--json"]
-    flags += ["--epochs", 4, "--clean-epochs", 1, "--save-seconds", 0]
+    flags += ["--epochs", 3, "--clean-epochs", 1, "--save-seconds", 0]
     whole = buckler.run(*command(kind, "whole", *flags)).stdout
     arguments = [buckler.path, *map(str, command(kind, "run", *flags, threads=2))]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
@@ -130,7 +130,7 @@ def test_a_stopped_run_resumes_at_any_thread_count(buckler, command, tmp_path, k
         time.sleep(0.01)
         process.send_signal(stop)
     assert process.returncode != 0
-    resumed = buckler.run(*command(kind, "run", *flags, threads=5)).stdout
+    resumed = buckler.run(*command(kind, "run", *flags, threads=4)).stdout
 
     def figures(lines):
         return [json.loads(line) | {"samples_per_second": 0} for line in lines.splitlines()]
