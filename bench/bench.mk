@@ -1,7 +1,7 @@
 # make bench [ISA=avx2]
-# make bench-peers [JOBS="encoder mlmd first-verdict memory tokenize charcnn pgd words fine-tune"]
-#     [ROUNDS=3] [ONLY="lstm training"]
-# ONLY keeps those rows of charcnn, words and fine-tune whose names hold all its words.
+# make bench-peers [JOBS="encoder mlmd first-verdict memory tokenize charcnn pgd words fine-tune
+#     attacks"] [ROUNDS=3] [ONLY="lstm training"]
+# ONLY keeps those rows of charcnn, words, fine-tune and attacks whose names hold all its words.
 # Both take their number of threads from OMP_NUM_THREADS, or else use every core.
 
 .PHONY: bench bench-peers
@@ -21,8 +21,9 @@ bench:
 	    trap 'exit 1' INT TERM HUP && $(BUILD)/bench/bench "$$models" $(ISA)
 
 bench-peers:
-	@$(PACKAGES) install python >&2
+	@$(PACKAGES) install python wordnet >&2
 	@scripts/venv "$(VENV)" bench/requirements.txt >&2
+	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps >&2
 	@$(MAKE) -s $(PARALLEL) all $(BUILD)/bench/worker
 	@"$(VENV)/bin/python" bench/run_peers.py --build $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) \
 	    --only "$(ONLY)" $(JOBS)

@@ -1,4 +1,4 @@
-"""Buckler against PyTorch, ONNX Runtime, OpenVINO, CTranslate2 and tokenizers."""
+"""Buckler against PyTorch, ONNX Runtime, OpenVINO, CTranslate2, tokenizers and TextAttack."""
 
 import os
 

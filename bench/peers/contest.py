@@ -26,6 +26,7 @@ TITLES = {
     "openvino": "OpenVINO",
     "ctranslate2": "CTranslate2",
     "tokenizers": "tokenizers",
+    "textattack": "TextAttack",
 }
 
 
@@ -194,14 +195,21 @@ class Entry:
 
 
 def race(
-    entries: Sequence[Entry], draw: Callable[[], Any], rounds: int
+    entries: Sequence[Entry],
+    draw: Callable[[], Any],
+    rounds: int,
+    outputs: dict[Entry, list[float]] | None = None,
 ) -> dict[Entry, list[float]]:
-    """Each entry's seconds in each round. A round has a new input, and a new entry goes first."""
+    """Each entry's seconds in each round. A round has a new input, and a new entry goes first.
+    Its outputs are added to `outputs`."""
     seconds: dict[Entry, list[float]] = {entry: [] for entry in entries}
     for turn in range(rounds):
         drawn, first = draw(), turn * len(entries) // rounds
         for entry in [*entries[first:], *entries[:first]]:
-            seconds[entry].append(entry.worker.ask(*entry.requests(drawn))[0])
+            spent, output = entry.worker.ask(*entry.requests(drawn))
+            seconds[entry].append(spent)
+            if outputs:
+                outputs[entry] += output
     return seconds
 
 

@@ -25,6 +25,8 @@ STOCK_MALLOC = "stock malloc"
 PASS_ROWS = 32
 ACCUMULATING = f"gradients summed over passes of {PASS_ROWS}"
 
+RESULT_TYPES = SUCCESSFUL, FAILED, SKIPPED = "Successful", "Failed", "Skipped"
+
 
 class Options(NamedTuple):
     model: str
@@ -36,6 +38,14 @@ class Options(NamedTuple):
     def threads(self) -> int:
         """In each stream."""
         return int(os.environ["OMP_NUM_THREADS"]) // self.streams
+
+
+class Fate(NamedTuple):
+    """Of an attacked text."""
+
+    result: int  # its place in RESULT_TYPES
+    queries: int
+    checksum: int  # the CRC-32 of the perturbed text
 
 
 def map_on(streams: int) -> Callable[..., Iterator[Any]]:

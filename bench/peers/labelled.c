@@ -1,6 +1,7 @@
 /* The worker's jobs that take labelled rows. */
 #include <math.h>
 #include <stdio.h>
+#include <zlib.h>
 
 #include "api/handles.h"
 #include "base/clock.h"
@@ -95,6 +96,55 @@ bool attack_rows(worker *w, const json *request, error *err)
     w->seconds = clock_seconds() - started;
     for (size_t i = 0; ok && i < g.examples.count; i++)
         ok = array_push(&w->output, fates[i] <= BUCKLER_FATE_FLAT, err);
+    return ok;
+}
+
+static bool open_attacker(worker *w, const json *request, error *err)
+{
+    const char *embedder = json_string(json_get(request, "embedder"), NULL);
+    buckler_error cause;
+    if (embedder &&
+        !succeeded(buckler_embedder_open(embedder, &w->options, &w->embedder, &cause), &cause, err))
+        return false;
+    const buckler_attack_options options = {
+        .recipe = json_string(json_get(request, "recipe"), NULL),
+        .synonyms = json_string(json_get(request, "synonyms"), NULL),
+        .embedder = w->embedder,
+        .transformer = json_string(json_get(request, "transformer"), NULL),
+        .edit_budget = (size_t)json_integer(json_get(request, "edit_budget"), 0),
+    };
+    return succeeded(buckler_attacker_open(w->pipeline.victim, &options, &w->attacker, &cause),
+                     &cause, err);
+}
+
+/* As engine.py has it. */
+static bool push_fate(worker *w, const buckler_attack_result *r, error *err)
+{
+    const int result =
+        (r->status > BUCKLER_ATTACK_SUCCESSFUL) + (r->status >= BUCKLER_ATTACK_SKIPPED);
+    const uLong checksum = crc32_z(0, (const Bytef *)r->perturbed.data, r->perturbed.size);
+    return array_push(&w->output, result, err) && array_push(&w->output, (double)r->queries, err) &&
+           array_push(&w->output, (double)checksum, err);
+}
+
+bool perturb_texts(worker *w, const json *request, error *err)
+{
+    buckler_examples x;
+    if ((!w->attacker && !open_attacker(w, request, err)) || !read_examples(w, request, &x, err))
+        return false;
+    const uint64_t first_row = (uint64_t)json_integer(json_get(request, "first_row"), 0);
+    const buckler_attack_rows rows = {x.texts, x.labels, x.count, .first_row = first_row};
+    buckler_attack_result *results = arena_alloc(&w->memory, x.count, sizeof *results, err);
+    buckler_error cause;
+    const double start = clock_seconds();
+    if (!results || !succeeded(buckler_attack(w->attacker, &rows, results, &cause), &cause, err))
+        return false;
+    w->seconds = clock_seconds() - start;
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < x.count; i++)
+        ok = push_fate(w, &results[i], err);
+    buckler_attack_results_release(results, x.count);
     return ok;
 }
 

@@ -10,6 +10,7 @@ from huggingface_hub import try_to_load_from_cache
 
 VICTIM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MLM = "FacebookAI/roberta-base"
+EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 BERT = "google-bert/bert-base-uncased"
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "buckler/bench"

@@ -19,6 +19,9 @@ class Result:
     error: float | None  # see Worker.check
     seconds: list[float]  # in each round
 
+    def with_version(self) -> str:
+        return self.setup.replace(self.name, f"{self.name} {self.version}", 1)
+
 
 def results_of(seconds: dict[Entry, list[float]]) -> dict[Entry, Result]:
     return {
@@ -33,8 +36,12 @@ def _number(x: float) -> str:
     return f"{x:,.0f}" if x >= 100 else f"{x:.2f}"
 
 
+def _spread(values: Sequence[float]) -> str:
+    return f"({_number(min(values))}-{_number(max(values))})"
+
+
 def _with_spread(values: Sequence[float]) -> str:
-    return f"{_number(median(values))} ({_number(min(values))}-{_number(max(values))})"
+    return f"{_number(median(values))} {_spread(values)}"
 
 
 def _verdict(goal: str, met: bool) -> str:
@@ -62,11 +69,38 @@ class Comparison:
         for name in dict.fromkeys(peer.name for peer in self.peers):
             fastest = next(peer for peer in ranking if peer.name == name)
             cells[name] = _number(median(self._figures(fastest)))
-        cells["Fastest peer"] = best.setup.replace(best.name, f"{best.name} {best.version}", 1)
+        cells["Fastest peer"] = best.with_version()
         cells["Ratio"] = _with_spread(ratios)
         if self.goal:
             cells["Goal"] = _verdict(f"{self.goal:g}", median(ratios) >= self.goal)
         return cells
+
+
+@dataclass(frozen=True)
+class Duel:
+    """Rounds that share out one set of texts, and so count in total."""
+
+    case: str
+    ours: Result
+    theirs: Result
+    goal: float  # for the ratio
+    texts: int
+    alike: int  # in the perturbed text and the number of queries
+    success_rates: list[float]  # ours and theirs, or none
+
+    def cells(self) -> dict[str, str]:
+        ours, theirs = self.ours.seconds, self.theirs.seconds
+        ratio, ratios = sum(theirs) / sum(ours), [t / o for t, o in zip(theirs, ours, strict=True)]
+        return {
+            "Case": self.case,
+            "Same": f"{self.alike} of {self.texts}",
+            "Success": ", ".join(f"{rate:.1%}" for rate in self.success_rates),
+            "Buckler": _number(self.texts / sum(ours)),
+            "Peer": _number(self.texts / sum(theirs)),
+            "Fastest peer": self.theirs.with_version(),
+            "Ratio": f"{_number(ratio)} {_spread(ratios)}",
+            "Goal": _verdict(f"{self.goal:g}", ratio >= self.goal),
+        }
 
 
 @dataclass(frozen=True)
@@ -114,7 +148,7 @@ class Peaks:
 class Table:
     title: str
     caption: str
-    rows: list[Comparison | Footprint | Peaks] = field(default_factory=list)
+    rows: list[Comparison | Duel | Footprint | Peaks] = field(default_factory=list)
 
 
 def _cpu() -> str:

@@ -121,10 +121,13 @@ static job *open_job(worker *w, int argc, char **argv, error *err)
         const buckler_status status = buckler_tokenizer_open(argv[3], &w->tokenizer, &cause);
         return succeeded(status, &cause, err) ? tokenize : NULL;
     }
-    if (str_is(name, "predict") || str_is(name, "attack")) {
+    job *run = str_is(name, "predict")   ? predict
+               : str_is(name, "attack")  ? attack_rows
+               : str_is(name, "perturb") ? perturb_texts
+                                         : NULL;
+    if (run) {
         const buckler_status status =
             buckler_victim_open(argv[3], &w->options, &w->pipeline.victim, &cause);
-        job *run = str_is(name, "predict") ? predict : attack_rows;
         return succeeded(status, &cause, err) ? run : NULL;
     }
     if (str_is(name, "start") || str_is(name, "train")) {
@@ -139,7 +142,7 @@ void print_answer(const worker *w)
 {
     printf("{\"seconds\": %.9f, \"output\": [", w->seconds);
     for (size_t i = 0; i < w->output.count; i++)
-        printf(i > 0 ? ", %.9g" : "%.9g", w->output.items[i]);
+        printf(i > 0 ? ", %.10g" : "%.10g", w->output.items[i]);
     printf("]}\n");
 }
 
@@ -178,6 +181,8 @@ int main(int argc, char **argv)
 
     if (run == classify)
         w.classifier.close(w.classifier.model);
+    buckler_attacker_close(w.attacker);
+    buckler_embedder_close(w.embedder);
     pipeline_close(&w.pipeline);
     buckler_tokenizer_close(w.tokenizer);
     array_free(&w.output);

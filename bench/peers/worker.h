@@ -10,6 +10,8 @@ typedef struct {
     classifier classifier;
     pipeline pipeline;
     buckler_tokenizer *tokenizer;
+    buckler_embedder *embedder;
+    buckler_attacker *attacker;
 
     /* Of the request at hand. */
     arena memory;
@@ -23,6 +25,6 @@ typedef bool job(worker *w, const json *request, error *err);
 buckler_text *texts_of(worker *w, const json *list, error *err);
 void print_answer(const worker *w);
 
-job attack_rows, write_untrained;
+job attack_rows, perturb_texts, write_untrained;
 /* It stays inside one call of buckler_train, and answers each later request with an epoch. */
 job train_by_epoch;

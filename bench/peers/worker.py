@@ -9,11 +9,13 @@ Every line is JSON. An answer is {"seconds": time spent, "output": [numbers]}.
 | tokenize | texts                                                  | all ids                   |
 | predict  | {texts, batch_size}                                    | all logits                |
 | attack   | {texts, labels, epsilon, step_size, steps, batch_size} | 1 for each row that stood |
+| perturb  | {texts, labels, first_row} and a recipe                | a Fate for each text      |
 | train    | a job, of which it runs one epoch                      | none                      |
 | start    | a job (Buckler only)                                   | none                      |
 
 A job has texts, labels, classes, columns, batch_size and output, a folder. `start` writes there the
 untrained model, with the vocabulary or encoding of those texts. `train` is sent one job throughout.
+`perturb` is sent one recipe throughout: see perturbing.py.
 """
 
 import importlib
@@ -95,6 +97,20 @@ def attack(_: str, options: Options) -> Job:
     return answer
 
 
+def perturb(peer: str, options: Options) -> Job:
+    from peers.perturbing import Crew
+
+    crews: list[Crew] = []
+
+    def answer(request: Any) -> tuple[float, list[float]]:
+        if not crews:
+            crews.append(Crew(peer, options, request))
+        seconds, fates = _timed(lambda: crews[0].attack(request))
+        return seconds, [number for fate in fates for number in fate]
+
+    return answer
+
+
 def train(_: str, options: Options) -> Job:
     from peers.twins.running import Trainer
 
@@ -114,7 +130,7 @@ def main() -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 
     name, peer, precision, variant, streams, model, *mlm = sys.argv[1:]
-    jobs: list[Callable[..., Job]] = [classify, detect, tokenize, predict, attack, train]
+    jobs: list[Callable[..., Job]] = [classify, detect, tokenize, predict, attack, perturb, train]
     open_job = {f.__name__: f for f in jobs}[name]
     job = open_job(peer, Options(model, precision, variant, int(streams)), *mlm)
     print(json.dumps(importlib.metadata.version(peer)), file=answers)

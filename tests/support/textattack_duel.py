@@ -1,33 +1,27 @@
-"""Runs a recipe in Buckler and in the real TextAttack, on the same victim and texts.
+"""The real TextAttack's recipes, for the tests and for `make bench-peers`.
 
-    python tests/support/textattack_duel.py RECIPE VICTIM TSV [TEXTS]
-
-VICTIM is an encoder, or a word model that Buckler trained. TSV has a text and a label in each row
-but the first. TextAttack pads each batch to its longest text, and gets Buckler's stand-ins for the
-counter-fitted vectors and the sentence encoder. Both sides run on one thread, and are timed in CPU
-seconds: Buckler's whole process, and TextAttack's attacks alone.
+They pad each batch to its longest text, and get Buckler's stand-ins for the counter-fitted vectors
+and the sentence encoder.
 """
 
 import functools
 import gzip
 import json
-import os
 import random
-import subprocess
-import sys
-import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
-import safetensors.torch
 import torch
 import transformers
-from textattack_oracle import ROOT, NeighbourTable, textattack
-from word_reference import WordModel
+from textattack_oracle import NeighbourTable, textattack
 
-EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+Name = str | Path  # of a model
+Logits = Callable[[list[str]], Any]
+Rows = Iterable[tuple[str, int]]
+
 COSINES = {"textfooler": 0.81, "textbugger": 0.63, "bae": 0.90}
 RECIPES = {
     "pwws": textattack.attack_recipes.PWWSRen2019,
@@ -48,58 +42,58 @@ class Outcome(NamedTuple):
     num_queries: int
 
     @classmethod
-    def of_line(cls, line):
+    def of_line(cls, line: dict[str, Any]) -> "Outcome":
         return cls(*(line[key] for key in cls._fields))
 
 
-def load_word_model(folder):
-    config = json.loads((folder / "config.json").read_text())
-    shape = ("width", "units", "classes", "length", "reads_padding", "splits_punctuation")
-    words = (folder / "words.txt").read_text().split("\n")[2:-1]
-    model = WordModel(config["model_type"], words, **{key: config[key] for key in shape})
-    stored = safetensors.torch.load_file(folder / "model.safetensors")
-    table = "emb_layer.embedding.weight"
-    stored[table] = stored[table].roll(-2, 0)  # training puts <oov> and <pad> first
-    model.load_state_dict({k: stored[k].view_as(v) for k, v in model.state_dict().items()})
-    return model
-
-
-class Victim(textattack.models.wrappers.ModelWrapper):
-    def __init__(self, name):
-        self.tokenizer = None
-        if Path(name, "words.txt").exists():
-            self.model = load_word_model(Path(name))
-        else:
-            self.model = transformers.AutoModelForSequenceClassification.from_pretrained(name)
-            self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+def _encoder(auto: Any, name: Name | None) -> Callable[[list[str]], tuple[Any, torch.Tensor]]:
+    """From texts to the model's output and the attention mask."""
+    model = auto.from_pretrained(name)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(str(name))
 
     @torch.inference_mode()
-    def __call__(self, texts):
-        if not self.tokenizer:
-            return self.model(texts)[0]
-        batch = self.tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
-        return self.model(**batch).logits
+    def forward(texts: list[str]) -> tuple[Any, torch.Tensor]:
+        batch = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+        return model(**batch), batch.attention_mask
+
+    return forward
 
 
-class Similarity(textattack.constraints.semantics.sentence_encoders.SentenceEncoder):
-    def __init__(self, name, **settings):
+def _classifier(name: Name) -> Logits:
+    forward = _encoder(transformers.AutoModelForSequenceClassification, name)
+    return lambda texts: forward(texts)[0].logits
+
+
+class Victim(textattack.models.wrappers.ModelWrapper):  # type: ignore[misc]
+    def __init__(self, model: Logits) -> None:
+        self.model = model
+
+    def __call__(self, texts: list[str]) -> Any:
+        return self.model(texts)
+
+
+sentence_encoders = textattack.constraints.semantics.sentence_encoders
+
+
+class Similarity(sentence_encoders.SentenceEncoder):  # type: ignore[misc, name-defined]
+    def __init__(self, name: Name | None, **settings: Any) -> None:
         super().__init__(**settings)
-        self.encoder = transformers.AutoModel.from_pretrained(name)
-        self.tokenizer = transformers.AutoTokenizer.from_pretrained(name)
+        self.forward = _encoder(transformers.AutoModel, name)
 
-    @torch.no_grad()
-    def encode(self, sentences):
-        batch = self.tokenizer(sentences, padding=True, truncation=True, return_tensors="pt")
-        return (self.encoder(**batch).last_hidden_state * batch.attention_mask[..., None]).sum(1)
+    def encode(self, sentences: list[str]) -> Any:
+        output, mask = self.forward(sentences)
+        return (output.last_hidden_state * mask[..., None]).sum(1)
 
 
-def build(recipe, victim, embedder=EMBEDDER, mlm="google-bert/bert-base-uncased"):
+def build(
+    recipe: str, victim: Name | Logits, embedder: Name | None = None, mlm: Name | None = None
+) -> Any:
     """TextAttack's own recipe, around the stand-ins."""
 
-    def similarity(**settings):
+    def similarity(**settings: Any) -> Similarity:
         return Similarity(embedder, **settings | {"threshold": COSINES[recipe], "metric": "cosine"})
 
-    def fills(**settings):
+    def fills(**settings: Any) -> Any:
         swap = textattack.transformations.WordSwapMaskedLM(
             **settings, masked_language_model=str(mlm)
         )
@@ -108,13 +102,13 @@ def build(recipe, victim, embedder=EMBEDDER, mlm="google-bert/bert-base-uncased"
         )
         return swap
 
-    parts = {"UniversalSentenceEncoder": similarity, "WordSwapMaskedLM": fills}
+    parts: dict[str, Any] = {"UniversalSentenceEncoder": similarity, "WordSwapMaskedLM": fills}
     vectors = textattack.shared.WordEmbedding
     with (
         mock.patch.multiple(RECIPES[recipe].__module__, create=True, **parts),
         mock.patch.object(vectors, "counterfitted_GLOVE_embedding", NeighbourTable),
     ):
-        attack = RECIPES[recipe].build(Victim(victim))
+        attack = RECIPES[recipe].build(Victim(victim if callable(victim) else _classifier(victim)))
     if recipe == "textbugger":  # or its ranking points one word off after each split word
         search = attack.search_method
         search.get_transformations = functools.partial(
@@ -123,9 +117,9 @@ def build(recipe, victim, embedder=EMBEDDER, mlm="google-bert/bert-base-uncased"
     return attack
 
 
-def run(attack, rows):
-    random.seed(0)
-    np.random.seed(0)
+def run(attack: Any, rows: Rows, seed: int = 0) -> list[Outcome]:
+    random.seed(seed)
+    np.random.seed(seed)
     results = [attack.attack(text, label) for text, label in rows]
     return [
         Outcome(type(r).__name__.removesuffix("AttackResult"), r.perturbed_text(), r.num_queries)
@@ -133,57 +127,16 @@ def run(attack, rows):
     ]
 
 
-def read_rows(path, count):
-    with (gzip.open if str(path).endswith(".gz") else open)(path, "rt", encoding="utf-8") as lines:
+def read_rows(path: Path, count: int) -> list[tuple[str, int]]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
         cells = [line.rstrip("\n").split("\t") for line in lines][1 : count + 1]
     return [(text, int(label)) for text, label in cells]
 
 
-def as_jsonl(rows):
+def as_jsonl(rows: Rows) -> str:
     return "".join(json.dumps({"text": text, "label": label}) + "\n" for text, label in rows)
 
 
-def share_of(outcomes, result_type):
+def share_of(outcomes: list[Outcome], result_type: str) -> float:
     attacked = [outcome for outcome in outcomes if outcome.result_type != "Skipped"]
     return sum(outcome.result_type == result_type for outcome in attacked) / len(attacked)
-
-
-def main(recipe, victim, path, count=200):
-    torch.set_num_threads(1)
-    rows = read_rows(path, int(count))
-    command = [ROOT / "buckler", "attack", "--recipe", recipe, "--victim", victim, "--threads", "1"]
-    command += [
-        "--json",
-        "--format",
-        "jsonl",
-        "--embedder",
-        EMBEDDER if recipe in COSINES else "none",
-    ]
-    before = os.times()
-    lines = subprocess.check_output(command, input=as_jsonl(rows), text=True).splitlines()
-    our_seconds = sum(os.times()[2:4]) - sum(before[2:4])
-    ours = [Outcome.of_line(json.loads(line)) for line in lines]
-
-    attack = build(recipe, victim)
-    run(attack, [("a fine film", 0), ("a fine film", 1)])  # which loads the lexicons
-    started = time.process_time()
-    theirs = run(attack, rows)
-    their_seconds = time.process_time() - started
-
-    differing = [pair for pair in zip(ours, theirs, strict=True) if pair[0] != pair[1]]
-    for our, their in differing[:3]:
-        print(f"Buckler     {our}\nTextAttack  {their}\n")
-    print(f"{recipe}: the same text and query count on {len(rows) - len(differing)} of {len(rows)}")
-    for name, side, seconds in (
-        ("Buckler", ours, our_seconds),
-        ("TextAttack", theirs, their_seconds),
-    ):
-        queries = sum(outcome.num_queries for outcome in side) / len(side)
-        print(
-            f"{name:11} {share_of(side, 'Successful'):.1%} successful, {queries:.1f} queries, "
-            f"{len(rows) / seconds:.2f} texts/s"
-        )
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:]) if len(sys.argv) in (4, 5) else sys.exit(__doc__)

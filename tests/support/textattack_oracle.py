@@ -12,6 +12,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import nltk
@@ -44,20 +45,22 @@ UNIVERSAL_TAGS = {
 }
 
 
-def _stop_words():
+def _stop_words() -> list[str]:
     """Buckler's own list, once its sum has shown that it is NLTK's."""
     source = (ROOT / "lexicon/stop_words.c").read_text()
-    words = re.search(r"nltk_words\[\] =(.*?);", source, re.S)[1].replace('"', "").split()
+    words: list[str] = (
+        re.findall(r"nltk_words\[\] =(.*?);", source, re.S)[0].replace('"', "").split()
+    )
     assert hashlib.sha256(" ".join(words).encode()).hexdigest() == STOP_WORDS_SHA256
     return words
 
 
-def _write(path, lines):
+def _write(path: Path, lines: list[str]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text("".join(line + "\n" for line in lines))
 
 
-def _make_nltk_data(folder):
+def _make_nltk_data(folder: Path) -> None:
     wordnet = shutil.copytree(WORDNET, folder / "corpora/wordnet")
     # NLTK insists on these two, which play no part in finding synonyms.
     _write(wordnet / "lexnames", [f"{number} file{number} 0" for number in range(45)])
@@ -73,7 +76,7 @@ def _make_nltk_data(folder):
         _write(folder / "taggers" / tagger / name, [gzip.decompress(packed.read_bytes()).decode()])
 
 
-def _import_textattack(cache):
+def _import_textattack(cache: Path) -> Any:
     _write(cache / "post_install_check_3", [])  # its own sign that nothing is left to download
     sys.modules.update({name: mock.MagicMock(__spec__=None) for name in UNUSED.split()})
     with mock.patch.dict(os.environ, TA_CACHE_DIR=str(cache)):
@@ -90,21 +93,21 @@ nltk.download = mock.Mock()  # WordSwapWordNet asks for other languages' wordnet
 textattack = _import_textattack(Path(_home.name) / "textattack")
 
 
-class NeighbourTable(textattack.shared.AbstractWordEmbedding):
+class NeighbourTable(textattack.shared.AbstractWordEmbedding):  # type: ignore[misc, name-defined]
     """A synonym file as TextAttack's `embedding`. Every cosine is 1, as it is to Buckler."""
 
-    def __init__(self, path=LEXICON / "counterfitted-neighbours-top8.tsv.gz"):
+    def __init__(self, path: Path = LEXICON / "counterfitted-neighbours-top8.tsv.gz") -> None:
         with gzip.open(path, "rt", encoding="utf-8") as lines:
             rows = [line.rstrip("\n").split("\t") for line in lines]
         self.neighbours = {word: rest for word, *rest in rows}
 
-    def nearest_neighbours(self, index, topn):
+    def nearest_neighbours(self, index: str, topn: int) -> list[str]:
         return self.neighbours[index][:topn]
 
-    def word2index(self, word):
+    def word2index(self, word: str) -> str:
         return word
 
-    def get_cos_sim(self, a, b):
+    def get_cos_sim(self, a: str, b: str) -> float:
         return 1.0
 
     # Words are their own indices, and there are no vectors.

@@ -3,7 +3,15 @@
 from collections.abc import Callable
 
 from peers.contest import Venue
-from peers.jobs import detection, encoder, gradient_attack, learning, tokenizing, whole_process
+from peers.jobs import (
+    detection,
+    encoder,
+    gradient_attack,
+    learning,
+    text_attacks,
+    tokenizing,
+    whole_process,
+)
 from peers.report import Table
 
 JOBS: dict[str, Callable[[Venue], Table]] = {
@@ -16,4 +24,5 @@ JOBS: dict[str, Callable[[Venue], Table]] = {
     "pgd": gradient_attack.run,
     "words": learning.words,
     "fine-tune": learning.fine_tune,
+    "attacks": text_attacks.run,
 }

@@ -72,7 +72,7 @@ class Check(NamedTuple):
     most: float
 
 
-def _in_batches(worker: Worker, size: int) -> Entry:
+def in_batches(worker: Worker, size: int) -> Entry:
     return Entry(worker, lambda request: [{**request, "batch_size": size}], f", batches of {size}")
 
 
@@ -89,7 +89,7 @@ def fastest_twin(
     field = []
     for streams in sorted({1, venue.threads}):
         worker = stack.enter_context(venue.worker(job, _torch(variant, streams), model))
-        field += [_in_batches(worker, size) for size in sizes]
+        field += [in_batches(worker, size) for size in sizes]
         [request] = field[-1].requests(check.request)
         worker.check(*check._replace(request=request))
     return near_best(race(field, lambda: check.request, 1), 1)[0]

@@ -1,0 +1,99 @@
+"""Peers that attack texts, in processes of one thread each, which take whole texts.
+
+Much of TextAttack's time goes to Python and to small batches, where a second thread is little help.
+
+A request names the `recipe`, and may name an `embedder`. To PyTorch, it gives a `batch_size`.
+Buckler also reads `synonyms`, `transformer` and `edit_budget`.
+"""
+
+import gc
+import multiprocessing
+import os
+import sys
+import tempfile
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from peers.engine import RESULT_TYPES, SKIPPED, Fate, Options
+from peers.twins.charcnn import BLANK, TextCharCNN
+from peers.twins.running import predictor, prepare_process
+from peers.twins.twin import read_config
+
+# From a text, its label, its row and the request.
+Attack = Callable[[str, int, int, Any], Fate]
+
+UNKNOWN_WORD = " \ufffd\ufffd "  # in no vocabulary
+BLANK_CHARACTER = "\u200b"
+
+
+def _fate(result_type: str, text: str, queries: int) -> Fate:
+    return Fate(RESULT_TYPES.index(result_type), queries, zlib.crc32(text.encode()))
+
+
+def _twin(options: Options) -> Callable[[list[str]], torch.Tensor]:
+    """It would read TextAttack's [UNK] as three words."""
+    predict = predictor(options)
+    return lambda texts: torch.from_numpy(
+        predict([text.replace("[UNK]", UNKNOWN_WORD) for text in texts], len(texts))
+    )
+
+
+def _textattack(options: Options, request: Any) -> Attack:
+    tempfile.tempdir = request["scratch"]  # a killed worker cannot remove NLTK's data
+    sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
+    import textattack_duel as duel
+    from nltk.corpus import wordnet
+
+    of_words = read_config(options.model)["model_type"] in ("wordcnn", "lstm")
+    victim = _twin(options) if of_words else options.model
+    recipe = duel.build(request["recipe"], victim, request["embedder"])
+    duel.run(recipe, [("a fine film", 0), ("a fine film", 1)])  # which loads the lexicons
+    if request["recipe"] == "pwws":
+        wordnet._data_file_map.clear()  # forked processes would share the open files' offsets
+    return lambda text, label, row, _: _fate(*duel.run(recipe, [(text, label)], seed=row)[0])
+
+
+def _replace_one(options: Options) -> Attack:
+    """Scores each character that the Char-CNN knows, and blanks the best. It judges no result."""
+    twin = TextCharCNN(options.model, one_hot=False).eval()
+
+    @torch.inference_mode()
+    def attack(text: str, _label: int, _row: int, request: Any) -> Fate:
+        original = twin.collate([twin.encode(text)])
+        places = (original[0] != BLANK).nonzero()
+        edited = original.repeat(len(places), 1).scatter_(1, places, BLANK)
+        logits = torch.cat([twin(batch) for batch in torch.split(edited, request["batch_size"])])
+        left = logits.double().softmax(1)[:, twin(original).argmax()]
+        at = len(text) - 1 - int(places[left.argmin()])  # it reads from the end
+        return _fate(SKIPPED, text[:at] + BLANK_CHARACTER + text[at + 1 :], len(places) + 2)
+
+    return attack
+
+
+class Crew:
+    _attack: Attack  # of the class, so that the forked processes have it
+
+    def __init__(self, peer: str, options: Options, request: Any) -> None:
+        os.environ.update(OMP_NUM_THREADS="1", TOKENIZERS_PARALLELISM="false")
+        alone = options._replace(streams=1)
+        prepare_process(alone)
+        Crew._attack = _textattack(alone, request) if peer == "textattack" else _replace_one(alone)
+        gc.freeze()  # or each full collection walks all that was loaded
+        self._pool = multiprocessing.get_context("fork").Pool(options.streams)
+
+    @staticmethod
+    def _attack_one(text: str, label: int, row: int, request: Any) -> Fate:
+        return Crew._attack(text, label, row, request)
+
+    def attack(self, request: Any) -> list[Fate]:
+        """The longest texts go first, so that the processes finish together."""
+        texts, labels = request["texts"], request["labels"]
+        order = np.argsort([-len(text) for text in texts]).tolist()
+        tasks = [(texts[i], labels[i], request["first_row"] + i, request) for i in order]
+        fates = self._pool.starmap(self._attack_one, tasks, chunksize=1)
+        return [fates[i] for i in np.argsort(order)]
