@@ -13,7 +13,7 @@ typedef struct {
 
 typedef struct {
     attempt *attempt;
-    ARRAY(ranked_word) words; /* those still to try, in no order */
+    ARRAY(ranked_word) words; /* those still to try; climb makes a heap of them */
     candidate_array candidates;
     arena_mark start;
     attacked_text untouched; /* what words are weighed in, however late */
@@ -123,14 +123,23 @@ static bool weigh(search *s, ranked_word *w, error *err)
 }
 
 /* Of equal ones, the first in the text. */
-static ranked_word *most_important(const search *s)
+static bool outranks(const ranked_word *a, const ranked_word *b)
 {
-    ranked_word *top = s->words.items;
-    for (ranked_word *w = top + 1; w < s->words.items + s->words.count; w++)
-        if (w->importance > top->importance ||
-            (w->importance == top->importance && w->word < top->word))
-            top = w;
-    return top;
+    return a->importance != b->importance ? a->importance > b->importance : a->word < b->word;
+}
+
+/* Moves a word down the heap, until it outranks both below it. */
+static void sink(search *s, size_t at)
+{
+    ranked_word *heap = s->words.items;
+    const ranked_word sinking = heap[at];
+    for (size_t below; (below = 2 * at + 1) < s->words.count; at = below) {
+        below += below + 1 < s->words.count && outranks(&heap[below + 1], &heap[below]);
+        if (!outranks(&heap[below], &sinking))
+            break;
+        heap[at] = heap[below];
+    }
+    heap[at] = sinking;
 }
 
 /* ---- Greedy search ---- */
@@ -157,15 +166,18 @@ static bool try_word(search *s, size_t word, error *err)
 /* A word is weighed only once its upper bound leads, so an early success spares the others. */
 static bool climb(search *s, error *err)
 {
+    for (size_t at = s->words.count / 2; at-- > 0;)
+        sink(s, at);
     bool ok = true;
     while (ok && s->words.count > 0 && !attempt_is_over(s->attempt)) {
-        ranked_word *top = most_important(s);
+        ranked_word *top = s->words.items;
         if (top->unweighed) {
             ok = weigh(s, top, err);
         } else {
             ok = try_word(s, top->word, err);
             *top = s->words.items[--s->words.count];
         }
+        sink(s, 0);
     }
     return ok;
 }
