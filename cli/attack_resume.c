@@ -37,7 +37,7 @@ static bool hash_files(const options *o, const flag *const *files, uint64_t *has
 }
 
 bool describe_origin(const job *j, const buckler_attacker *attacker, const flag *const *files,
-                     attack_origin *out, error *err)
+                     bool csv, attack_origin *out, error *err)
 {
     out->attacker = attacker;
     put_run(&out->members, j->options, &j->models);
@@ -51,7 +51,7 @@ bool describe_origin(const job *j, const buckler_attacker *attacker, const flag 
             (void)array_push(&deciding.known, j->options->known.items[i], &p.failure);
     put_run(&p, &deciding, &j->models);
     put_departures(&p, attacker);
-    uint64_t hash = XXH3_64bits(p.text.items, p.text.count);
+    uint64_t hash = XXH3_64bits_withSeed(p.text.items, p.text.count, csv);
     const bool ok = page_check(&out->members, err) && page_check(&p, err) &&
                     hash_files(j->options, files, &hash, err);
     snprintf(out->run_id, sizeof out->run_id, "%016" PRIx64, hash);
@@ -114,15 +114,15 @@ static bool count_row(const attack_log *log, attack_totals *totals)
     return valid;
 }
 
-static bool is_current_row(const input *in, const attack_result *r)
+static bool is_current_row(const input *in, const attack_log *log, const attack_result *r)
 {
-    const double label = r->label.size > 0 ? cell_number(r->label) : LABEL_NONE;
+    const int label =
+        input_has_labels(in) ? in->rows.items[0].label : read_label(log, "original_output");
     attack_result current = {.original = str_of_text(in->texts.items[0])};
     const buckler_partners partners = input_partners(in, 0);
     if (partners.texts)
         add_fixed_side(&current, str_of_text(*partners.texts), partners.come_first);
-    return same_original(r, &current) &&
-           (!input_has_labels(in) || label == in->rows.items[0].label);
+    return same_original(r, &current) && label == read_label(log, "ground_truth_output");
 }
 
 #define CANNOT_RESUME(err, log, cause, ...)                                                        \
@@ -144,29 +144,58 @@ static bool replay_row(input *in, attack_log *log, const attack_origin *origin,
         return false;
     if (!had_more || in->texts.count == 0)
         return CANNOT_RESUME(err, log, "it has more rows than this run would attack");
-    return is_current_row(in, r) ||
+    return is_current_row(in, log, r) ||
            CANNOT_RESUME(err, log, "its row %zu is not row %zu of %s", r->number,
                          in->rows.items[0].number, input_name(in));
 }
 
-bool resume_or_start(job *j, const attack_origin *origin, attack_totals *totals, error *err)
+static bool replay(job *j, const char *path, const attack_origin *origin, attack_totals *totals,
+                   output_extent *kept, error *err)
+{
+    attack_log *log = NULL;
+    bool ok = measure_whole_rows(path, kept, err) &&
+              (kept->rows == 0 || attack_log_open(path, &log, err));
+    while (ok && totals->rows < kept->rows)
+        ok = replay_row(&j->input, log, origin, totals, err);
+    attack_log_close(log);
+    return ok;
+}
+
+static bool can_reread_input(const options *o)
+{
+    const char *path = option_text(o, &flag_input);
+    return o->operands.count > 0 || (path && is_file(path));
+}
+
+/* The labels of the rows before it are not read. */
+static bool skip_to_offset(job *j, const label_map *labels, error *err)
+{
+    const bool ok = input_skip(&j->input, option_integer(j->options, &flag_offset), err);
+    j->input.labels = labels;
+    return ok;
+}
+
+bool resume_or_start(job *j, const label_map *labels, const attack_origin *origin,
+                     attack_totals *totals, error *err)
 {
     const options *o = j->options;
+    const bool forced = option_given(o, &flag_force);
+    const bool may_resume = option_given(o, &flag_output) && (!forced || can_reread_input(o));
     buffer path = {0};
     output_extent kept = {0};
-    attack_log *log = NULL;
-    bool ok = true;
-    if (option_given(o, &flag_output) && !option_given(o, &flag_force))
-        ok = partial_name(o, &path, err) &&
-             (!is_file(path.items) || measure_whole_rows(path.items, &kept, err));
-    ok = ok && (kept.rows == 0 || attack_log_open(path.items, &log, err));
-    while (ok && totals->rows < kept.rows)
-        ok = replay_row(&j->input, log, origin, totals, err);
+    bool ok = skip_to_offset(j, labels, err) && (!may_resume || partial_name(o, &path, err));
+    if (ok && may_resume && is_file(path.items) &&
+        !replay(j, path.items, origin, totals, &kept, err)) {
+        kept = (output_extent){0};
+        *totals = (attack_totals){0};
+        input_close(&j->input);
+        j->input = (input){0};
+        ok = forced && input_open(&j->input, o, err) && skip_to_offset(j, labels, err);
+    }
     ok = ok && output_resume(&j->output, o, kept, err);
     if (ok && kept.rows > 0)
         note("resuming after the %zu row%s in %s", kept.rows, plural(kept.rows), path.items);
     j->done = kept.rows;
-    attack_log_close(log);
     array_free(&path);
     return ok;
 }

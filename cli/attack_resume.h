@@ -7,8 +7,10 @@
 
 /* `files` are the flags that name files whose contents decide the results. */
 bool describe_origin(const job *j, const buckler_attacker *attacker, const flag *const *files,
-                     attack_origin *out, error *err);
+                     bool csv, attack_origin *out, error *err);
 
-/* Opens the job's output. Without --force, the rows of a partial file are checked against the
- * origin and the input, added to `totals`, and passed over in the input. */
-bool resume_or_start(job *j, const attack_origin *origin, attack_totals *totals, error *err);
+/* Opens the job's output, and brings its input to the first row to attack. The rows of a partial
+ * file are checked against the origin and the input, added to `totals`, and passed over. With
+ * --force, a file that fails those checks is replaced. */
+bool resume_or_start(job *j, const label_map *labels, const attack_origin *origin,
+                     attack_totals *totals, error *err);

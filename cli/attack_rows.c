@@ -55,6 +55,8 @@ void put_result_readable(page *p, const shown_result *r)
         put_answer(p, r, result->perturbed_label, result->perturbed_confidence);
     else
         put_cell(p, STYLE_FAINT, attack_statuses[result->status].name, 0);
+    if (!successful && !isnan(result->guard_score))
+        put(p, ", caught by the guard");
     put(p, ", %zu quer%s\n", result->queries, result->queries == 1 ? "y" : "ies");
     for (side s = SIDE_ORIGINAL; s <= SIDE_PERTURBED && successful; s++) {
         put(p, "  ");
@@ -152,17 +154,21 @@ void put_result_json(page *p, const shown_result *r)
 
 /* ---- CSV ---- */
 
+#define JSON_SEMICOLON "\\u003b"
+
 /* As TextAttack writes it, but with a space for each control character that is left. */
 static void put_csv_stretch(page *p, str text, bool changed)
 {
     bool in_marker = false;
-    for (size_t i = 0; i < text.size; i++) {
-        const unsigned char c = (unsigned char)text.data[i];
-        if (in_marker != (changed && c > ' '))
+    for (size_t at = 0; at < text.size;) {
+        const size_t start = at;
+        const int32_t c = utf8_next(text, &at);
+        const bool control = is_display_control(c);
+        if (in_marker != (changed && c != ' ' && !control))
             put(p, (in_marker = !in_marker) ? "[[" : "]]");
         const str written = c == '\n'              ? str_of("<SPLIT>")
-                            : c < ' ' && c != '\t' ? str_of(" ")
-                                                   : str_slice(text, i, i + 1);
+                            : control && c != '\t' ? str_of(" ")
+                                                   : str_slice(text, start, at);
         buffer_append(&p->text, written, &p->failure);
     }
     if (in_marker)
@@ -173,31 +179,31 @@ static bool looks_like_formula(str text)
 {
     for (size_t at = 0; at < text.size;) {
         const int32_t c = utf8_next(text, &at);
-        if (c == '\t' || !is_whitespace(c))
+        if (c == '\t' || !(is_whitespace(c) || c == '"'))
             return c == '\t' || c == '=' || c == '+' || c == '-' || c == '@' || c == U'＝' ||
                    c == U'＋' || c == U'－' || c == U'＠';
     }
     return false;
 }
 
-static void put_quoted(page *p, str cell)
+/* `semicolon` is how the cell spells one. */
+static void put_quoted(page *p, str cell, const char *semicolon)
 {
     put(p, "\"");
-    for (const char *quote; (quote = memchr(cell.data, '"', cell.size));) {
-        const size_t size = (size_t)(quote - cell.data) + 1;
-        buffer_append(&p->text, str_slice(cell, 0, size), &p->failure);
-        put(p, "\"");
-        cell = str_slice(cell, size, cell.size);
+    for (size_t at = 0; at < cell.size; at++) {
+        const str written = cell.data[at] == '"'   ? str_of("\"\"")
+                            : cell.data[at] == ';' ? str_of(semicolon)
+                                                   : str_slice(cell, at, at + 1);
+        buffer_append(&p->text, written, &p->failure);
     }
-    buffer_append(&p->text, cell, &p->failure);
     put(p, "\"");
 }
 
 /* Quotes a cell that was made on a page of its own, and frees that. */
-static void put_page_as_cell(page *p, page *cell, const char *separator)
+static void put_page_as_cell(page *p, page *cell, const char *semicolon, const char *separator)
 {
     page_check(cell, &p->failure);
-    put_quoted(p, buffer_str(&cell->text));
+    put_quoted(p, buffer_str(&cell->text), semicolon);
     put(p, "%s", separator);
     page_free(cell);
 }
@@ -213,18 +219,24 @@ static void put_csv_pair(page *p, const shown_result *r, side s)
     }
 }
 
-/* An apostrophe keeps a spreadsheet from running the text. */
+/* An apostrophe keeps a spreadsheet from running the text. Where the decimal mark is a comma,
+ * spreadsheets also start a cell at each semicolon. */
 static page text_cell(const shown_result *r, side s)
 {
-    page cell = {0};
-    put(&cell, "'");
+    page plain = {0}, cell = {0};
     if (r->partners.texts)
-        put_csv_pair(&cell, r, s);
+        put_csv_pair(&plain, r, s);
     else
-        put_stretches(&cell, r, s, put_csv_stretch);
-    const str text = buffer_str(&cell.text);
-    if (text.size > 0 && !looks_like_formula(str_slice(text, 1, text.size)))
-        buffer_drop_front(&cell.text, 1);
+        put_stretches(&plain, r, s, put_csv_stretch);
+    page_check(&plain, &cell.failure);
+    const str text = buffer_str(&plain.text);
+    for (size_t at = 0; at < text.size; at++) {
+        if ((at == 0 || text.data[at - 1] == ';') &&
+            looks_like_formula(str_slice(text, at, text.size)))
+            put(&cell, "'");
+        buffer_append(&cell.text, str_slice(text, at, at + 1), &cell.failure);
+    }
+    page_free(&plain);
     return cell;
 }
 
@@ -269,20 +281,20 @@ void put_result_csv(page *p, const shown_result *r)
         put_header(p, &columns);
     page original = text_cell(r, SIDE_ORIGINAL), perturbed = text_cell(r, SIDE_PERTURBED);
     page exact = exact_cell(r, &original, &perturbed), origin = {0};
-    put_page_as_cell(p, &original, ",");
-    put_page_as_cell(p, &perturbed, ",");
+    put_page_as_cell(p, &original, ";", ",");
+    put_page_as_cell(p, &perturbed, ";", ",");
     for (const column *c = columns.items; c < columns.items + COLUMN_COUNT; c++) {
         if (c->word || isnan(c->number))
-            put_quoted(p, str_of(c->word ?: ""));
+            put(p, "\"%s\"", c->word ?: "");
         else if (c->whole)
             put(p, "%.0f", c->number);
         else
             json_write_float(&p->text, (float)c->number, &p->failure);
         put(p, ",");
     }
-    put_page_as_cell(p, &exact, ",");
+    put_page_as_cell(p, &exact, JSON_SEMICOLON, ",");
     put(p, "\"%s\",", r->origin ? r->origin->run_id : "");
     if (r->origin)
         put(&origin, "{%s}", r->origin->members.text.items);
-    put_page_as_cell(p, &origin, "");
+    put_page_as_cell(p, &origin, JSON_SEMICOLON, "");
 }

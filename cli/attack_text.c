@@ -96,6 +96,8 @@ const flag_group adaptive_flags = {
     FLAGS(&flag_guard, &flag_threshold, &flag_detector, &flag_mlm),
 };
 
+static const flag *const deciding_files[] = {&flag_synonyms, &flag_stop_words, &flag_guard, NULL};
+
 typedef struct {
     buckler_recipe recipe;
     buckler_attacker *attacker;
@@ -206,15 +208,11 @@ static bool open_attack(job *j, error *err)
     const char *summary = option_text(o, &flag_summary);
     if (!check_output(o, err) || (summary && !check_destination(o, summary, err)) ||
         !open_models(j, s->recipe, err) || !open_attacker(j, s, err) ||
-        !open_label_map(o, j->models.victim, &s->labels, err) ||
-        !input_skip(&j->input, option_integer(o, &flag_offset), err))
+        !open_label_map(o, j->models.victim, &s->labels, err))
         return false;
-    j->input.labels = s->labels;
     const bool recorded = summary || option_given(o, &flag_output);
-    if ((recorded &&
-         !describe_origin(j, s->attacker, FLAGS(&flag_synonyms, &flag_stop_words, &flag_guard),
-                          &s->origin, err)) ||
-        !resume_or_start(j, &s->origin, &s->totals, err))
+    if ((recorded && !describe_origin(j, s->attacker, deciding_files, s->csv, &s->origin, err)) ||
+        !resume_or_start(j, s->labels, &s->origin, &s->totals, err))
         return false;
     j->output.json &= !s->csv;
     s->stdout_has_data = option_given(o, &flag_json) ||
@@ -335,13 +333,22 @@ static bool settle_options(options *o, const options *given, buckler_recipe reci
            array_push(&o->given, ((given_flag){&flag_mlm, BAE_MLM, flag_mlm.name}), err);
 }
 
+static bool check_apart(const options *o, const flag *a, const flag *b, error *err)
+{
+    const char *first = option_text(o, a), *second = option_text(o, b);
+    return !first || !second || !is_same_place(first, second) ||
+           FAIL(err, ERROR_USAGE, "--%s and --%s are both %s", a->name, b->name, first);
+}
+
 static bool check_file_names(const options *o, error *err)
 {
-    const char *results = option_text(o, &flag_output), *summary = option_text(o, &flag_summary);
+    const char *results = option_text(o, &flag_output);
     if (results && str_ends_with(str_of(results), ".gz"))
         return FAIL(err, ERROR_USAGE, "--output is %s, but results are not compressed", results);
-    return !results || !summary || strcmp(results, summary) != 0 ||
-           FAIL(err, ERROR_USAGE, "--output and --summary are both %s", results);
+    for (const flag *const *f = deciding_files; *f; f++)
+        if (!check_apart(o, &flag_output, *f, err) || !check_apart(o, &flag_summary, *f, err))
+            return false;
+    return check_apart(o, &flag_output, &flag_summary, err);
 }
 
 bool attack_texts(const options *given, buckler_recipe recipe, error *err)

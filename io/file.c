@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -21,6 +22,21 @@ bool is_folder(const char *path)
 {
     struct stat info;
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+static bool stat_folder_of(const char *path, struct stat *about)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
+    return stat(folder, about) == 0;
+}
+
+bool is_same_place(const char *a, const char *b)
+{
+    struct stat first, second;
+    return strcmp(basename(a), basename(b)) == 0 && stat_folder_of(a, &first) &&
+           stat_folder_of(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 bool make_folders(const char *path, error *err)

@@ -10,6 +10,9 @@
 bool is_file(const char *path);
 bool is_folder(const char *path);
 
+/* Whether both paths give one name in one folder. The file need not exist. */
+bool is_same_place(const char *a, const char *b);
+
 /* As mkdir -p. */
 bool make_folders(const char *path, error *err);
 

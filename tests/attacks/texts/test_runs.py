@@ -5,6 +5,7 @@ import fcntl
 import json
 import random
 import re
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -90,6 +91,9 @@ def test_stand_ins_are_named(sanitized, command, tmp_path):
         ("pwws", {"min_confidence": 90}, "found 90 for min_confidence"),
         ("pwws", {"detector": "mlmd"}, "no threshold"),
         ("pwws", {"output": "same", "summary": "same"}, "are both same"),
+        ("pwws", {"output": "same", "summary": "./same"}, "are both same"),
+        ("pwws", {"output": "same", "synonyms": "./same"}, "--output and --synonyms are both"),
+        ("pwws", {"summary": "same", "guard": "same"}, "--summary and --guard are both"),
         ("pwws", {"output": "out.csv.gz"}, "not compressed"),
         ("textfooler", {"embedder": "none"}, "needs a sentence encoder"),
     ],
@@ -120,6 +124,10 @@ PIECES = [
 ]
 PIECES += [
     "[[film]]",
+    ";",
+    ";=",
+    "\x9b",
+    "\u202e",
     "\u2028",
     "\ufeff",
     "＝",
@@ -167,7 +175,8 @@ def test_the_csv_holds_no_formula_and_loses_nothing(
     for row, line in zip(
         rows_of(tmp_path / "out.csv"), rows_of(tmp_path / "out.jsonl"), strict=True
     ):
-        assert not any(cell.lstrip(" ").startswith(tuple("=+-@\t\r＝")) for cell in row.values())
+        for cell in row.values():  # in many languages, a spreadsheet splits at semicolons
+            assert not re.search('(^|;)[ "]*[-=+@\t＝]|[\0\r\n\x9b\u202e\u2028]', cell)
         if row["exact_texts"]:
             assert json.loads(row["exact_texts"]) == [line[key] for key in keys]
 
@@ -217,6 +226,36 @@ def test_another_runs_file_is_left_alone(sanitized, command, rows, write_model, 
     stop_words.write_text("a\n")
     assert "other options" in refusal()
     sanitized.run(*command("deepwordbug", **usual), "--force")
+
+
+def test_a_forced_run_keeps_the_rows_that_are_its_own(sanitized, command, rows, tmp_path):
+    """A run that replaces a file needs --force, and so does the command that resumes it."""
+    output, other = tmp_path / "out.jsonl", tmp_path / "other.jsonl"
+    other.write_text(as_jsonl(rows[:3] + rows[4:]))
+
+    def forced(**flags):
+        arguments = command("deepwordbug", output=output, offset=1, **flags)
+        return sanitized.run(*arguments, "--force")
+
+    for flags, resumes in ({}, True), ({"input": other}, False), ({"seed": 1}, False):
+        fresh, expected = forced(limit=6, **flags), rows_of(output)
+        forced(limit=4)
+        shutil.copy(output, f"{output}.partial")
+        done = forced(limit=6, **flags)
+        assert ("resuming after the 4 rows" in done.stderr) == resumes
+        assert done.stdout.startswith("6: " if resumes else "2: ")
+        assert rows_of(output) == expected and fresh.stdout.endswith(done.stdout)
+
+
+def test_resuming_mixes_no_formats_and_no_truths(sanitized, command, rows, tmp_path):
+    path, output = tmp_path / "rows.jsonl", tmp_path / "out.log"
+    path.write_text(as_jsonl(rows[7:11]))  # the victim is wrong about the third
+    flags = command("deepwordbug", input=path)
+    sanitized.run(*flags, "--log-to-csv", output)
+    output.rename(f"{output}.partial")
+    assert "other options" in sanitized.run(*flags, "--output", output, status=1).stderr
+    path.write_text("".join(json.dumps({"text": text}) + "\n" for text, _ in rows[7:11]))
+    assert "is not row 3" in sanitized.run(*flags, "--log-to-csv", output, status=1).stderr
 
 
 def test_memory_stays_flat_over_10000_rows(buckler, command, texts, tmp_path):

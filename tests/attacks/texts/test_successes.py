@@ -133,3 +133,13 @@ def test_a_guarded_success_passes_the_detector(buckler, command, victim, mlm):
         return [verdict["score"] for verdict in buckler.json("detect", *flags, texts=found)]
 
     assert min(scores()) < 0.9 <= min(scores(threshold=0.9))
+
+
+def test_a_text_that_the_guard_catches_is_shown_as_such(buckler, command):
+    flags = command("pwws", limit=12, threshold=1)
+    caught = [
+        line["status"] == "failed" and line["perturbed_output"] != line["ground_truth_output"]
+        for line in buckler.json(*flags)
+    ]
+    headings = [line for line in buckler.run(*flags).stdout.splitlines() if " --> " in line]
+    assert ["caught by the guard" in line for line in headings] == caught and any(caught)
