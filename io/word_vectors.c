@@ -29,7 +29,7 @@ static size_t count_fields(str rest)
 {
     size_t count = 0;
     for (size_t i = 1; i < rest.size; i++)
-        count += is_gap(rest.data[i - 1]) & !is_gap(rest.data[i]);
+        count += is_gap(rest.data[i - 1]) && !is_gap(rest.data[i]);
     return count;
 }
 

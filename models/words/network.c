@@ -143,6 +143,8 @@ outcome word_net_forward(pass *p, const word_net *net, const example *texts, siz
         return (outcome){0};
     *t = (word_trace){.batch = word_batch_of(p, net, texts, count, shift)};
     word_batch *b = &t->batch;
+    if (!b->projections)
+        return (outcome){0};
     const tensor x = word_net_embed(p, net, b->ids, b->row_count);
     if (shift)
         add_shift(p, texts, shift, x, t);
