@@ -12,6 +12,8 @@
 /* A query goes to the model in groups, which end at either limit. */
 enum { GROUP_EDITS = 2048, GROUP_BYTES = 16 << 20 };
 
+enum { SLICE_EDITS = 128 }; /* see slice_threads */
+
 enum { NO_OUTPUT = -1 };
 
 struct victim {
@@ -258,8 +260,8 @@ static bool group_run(group *g, error *err)
     return true;
 }
 
-bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
-                  bool *truncated, error *err)
+static bool answer(victim *v, precision p, const edit *edits, size_t count, float *logits,
+                   bool *truncated, error *err)
 {
     group *g = calloc(1, sizeof *g);
     if (!g)
@@ -285,4 +287,24 @@ bool victim_query(victim *v, precision p, const edit *edits, size_t count, float
     arena_free(&g->memory);
     free(g);
     return ok;
+}
+
+bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
+                  bool *truncated, error *err)
+{
+    if (v->c.slice_threads < 2 || count <= SLICE_EDITS)
+        return answer(v, p, edits, count, logits, truncated, err);
+    size_t failed_at = count;
+#pragma omp parallel for schedule(dynamic) num_threads(v->c.slice_threads)
+    for (size_t first = 0; first < count; first += SLICE_EDITS) {
+        error cause;
+        if (!answer(v, p, edits + first, min_size(SLICE_EDITS, count - first),
+                    logits + first * v->c.outputs, truncated ? truncated + first : NULL, &cause))
+#pragma omp critical(first_failure)
+            if (first < failed_at) {
+                failed_at = first;
+                *err = cause;
+            }
+    }
+    return failed_at == count;
 }

@@ -21,6 +21,9 @@ typedef struct {
     const char *const *output_names;
     bool sigmoid; /* the outputs are independent */
     unsigned offers;
+    /* For a model so fast that reading the texts counts: so many threads take slices of a large
+     * query, from start to end. Its functions then run on several at once. */
+    int slice_threads;
     column_names columns; /* if there are any, it reads a table's rows and no other text */
     const char *alphabet; /* unless NULL, it reads characters, the last first, and knows these */
 

@@ -91,19 +91,19 @@ static void evaluate_window(const pass *p, const convolution *l, const triples *
     evaluate(p, l, l->b, rows, l->points, out, r);
 }
 
-/* The transpose of evaluating: y = kept y + Σ m[point][i] (the row at `first` in each plane). */
+/* The transpose of evaluating: y = kept y + Σ m[point][i] (row r of that point's plane). */
 static void collect(const pass *p, const convolution *l, const point_matrix m, size_t i,
-                    planes from, const float *first, size_t size, bool kept, float *y)
+                    planes from, size_t r, bool kept, float *y)
 {
     const float *rows[MOST_POINTS + 1];
     float factors[MOST_POINTS + 1];
     for (size_t point = 0; point < l->points; point++) {
-        rows[point] = first + point * from.step;
+        rows[point] = plane(from, point, r, 1).data;
         factors[point] = m[point][i];
     }
     rows[l->points] = y;
     factors[l->points] = 1;
-    p->kernels->mix(rows, factors, l->points + kept, size, y);
+    p->kernels->mix(rows, factors, l->points + kept, from.columns, y);
 }
 
 static size_t tap_count(const convolution *l)
@@ -131,11 +131,11 @@ void convolution_refresh(pass *p, convolution *l)
     arena_rewind(&p->scratch, mark);
 }
 
-static void multiply_plane(pass *p, planes x, const packed_matrix *w, size_t point, size_t first,
-                           size_t rows, planes y)
+static void multiply_plane(pass *p, planes x, const packed_matrix *w, size_t point, size_t rows,
+                           planes y)
 {
-    multiply_packed(p, plane(x, point, first, rows), &w[point],
-                    &(epilogue){.y = plane(y, point, first, rows).data, .stride = y.columns});
+    multiply_packed(p, plane(x, point, 0, rows), &w[point],
+                    &(epilogue){.y = plane(y, point, 0, rows).data, .stride = y.columns});
 }
 
 static void forward_block(pass *p, const convolution *l, const triples *t, size_t first,
@@ -149,19 +149,12 @@ static void forward_block(pass *p, const convolution *l, const triples *t, size_
     for (size_t r = 0; r < count; r++)
         evaluate_window(p, l, t, first + r, v, r);
     for (size_t point = 0; point < l->points; point++)
-        multiply_plane(p, v, l->forward, point, 0, count, m);
+        multiply_plane(p, v, l->forward, point, count, m);
     for (size_t r = 0; r < count; r++) {
         for (size_t i = 0; i < TRIPLE; i++)
-            collect(p, l, l->a, i, m, plane(m, 0, r, 1).data, l->outputs, false,
-                    tensor_row(sums, i));
+            collect(p, l, l->a, i, m, r, false, tensor_row(sums, i));
         triple_finish(t, first + r, sums.data, l->taps.bias);
     }
-}
-
-/* As many rows as a product takes at once. */
-static size_t block_rows(const convolution *l)
-{
-    return l->forward->kernel->block_rows;
 }
 
 triples convolution_forward(pass *p, const convolution *l, feature_map x)
@@ -170,7 +163,8 @@ triples convolution_forward(pass *p, const convolution *l, feature_map x)
     if (p->failed)
         return t;
     const size_t total = t.windows.distinct;
-    const size_t blocks = round_up(divide_up(total, block_rows(l)), (size_t)p->threads);
+    const size_t blocks =
+        round_up(divide_up(total, l->forward->kernel->block_rows), (size_t)p->threads);
     const size_t size = round_up(divide_up(total, blocks), l->forward->kernel->tile_rows);
 #pragma omp parallel num_threads(p->threads)
     {
@@ -185,73 +179,73 @@ triples convolution_forward(pass *p, const convolution *l, feature_map x)
     return t;
 }
 
-/* The gradients of the forward pass's steps, for one chunk of windows; and of G w, for all. */
+/* What a chunk of windows adds to the gradients of the sums, of B x and of G w. */
 typedef struct {
+    size_t first, count;
     tensor d_sums;
-    planes d_m, v, d_v, d_u;
-} backward_room;
+    planes d_v, d_u;
+} chunk;
 
-/* Every thread calls it. Sums are taken in the windows' order, whoever takes them. */
-static void backward_chunk(pass *own, const convolution *l, const triples *t, size_t first,
-                           size_t count, const backward_room *b, tensor dy, tensor dx)
+static chunk backward_chunk(pass *p, const convolution *l, const triples *t, size_t first,
+                            size_t count, tensor dy)
 {
-#pragma omp for schedule(static)
-    for (size_t r = 0; r < count; r++) {
-        float *d_sums = tensor_row(b->d_sums, r * TRIPLE);
+    const chunk c = {first, count, tensor_new(p, count * TRIPLE, l->outputs),
+                     planes_new(p, l->points, count, l->inputs),
+                     planes_new(p, l->points, p->learning ? l->outputs : 0, l->inputs)};
+    const planes d_m = planes_new(p, l->points, count, l->outputs);
+    const planes v = c.d_v; /* each plane is used up before its gradient replaces it */
+    for (size_t r = 0; !p->failed && r < count; r++) {
+        float *d_sums = tensor_row(c.d_sums, r * TRIPLE);
         triple_backward(t, first + r, dy, d_sums);
-        evaluate_adjacent(own, l, l->a, d_sums, TRIPLE, b->d_m, r);
-        if (own->learning)
-            evaluate_window(own, l, t, first + r, b->v, r);
+        evaluate_adjacent(p, l, l->a, d_sums, TRIPLE, d_m, r);
+        if (p->learning)
+            evaluate_window(p, l, t, first + r, v, r);
     }
-
-    /* The long tasks come first, so that the threads end together. */
-#pragma omp for schedule(dynamic) nowait
-    for (size_t point = 0; point < (own->learning ? l->points : 0); point++)
-        add_outer_products(own, plane(b->d_m, point, 0, count), plane(b->v, point, 0, count),
-                           plane(b->d_u, point, 0, l->outputs).data, l->inputs);
-#pragma omp single nowait
-    if (own->learning)
-        add_rows(own, tensor_rows(b->d_sums, 0, count * TRIPLE), l->taps.bias_gradient);
-#pragma omp for schedule(dynamic) collapse(2)
-    for (size_t point = 0; point < l->points; point++)
-        for (size_t r = 0; r < count; r += block_rows(l))
-            multiply_plane(own, b->d_m, l->backward, point, r, min_size(block_rows(l), count - r),
-                           b->d_v);
-
-#pragma omp for schedule(static)
-    for (size_t j = 0; j < l->inputs; j += COLUMN_BAND)
-        for (size_t r = 0; r < count; r++)
-            for (size_t i = 0; i < l->points; i++)
-                collect(own, l, l->b, i, b->d_v, plane(b->d_v, 0, r, 1).data + j,
-                        min_size(COLUMN_BAND, l->inputs - j), true,
-                        tensor_row(dx, t->windows.members[(first + r) * l->points + i]) + j);
+    for (size_t point = 0; !p->failed && point < l->points; point++) {
+        const arena_mark mark = arena_here(&p->scratch);
+        if (p->learning)
+            multiply(
+                p, tensor_transpose(p, plane(d_m, point, 0, count)), plane(v, point, 0, count),
+                &(epilogue){.y = plane(c.d_u, point, 0, l->outputs).data, .stride = l->inputs});
+        multiply_plane(p, d_m, l->backward, point, count, c.d_v);
+        arena_rewind(&p->scratch, mark);
+    }
+    return c;
 }
 
+static void add_chunk(pass *p, const convolution *l, const triples *t, const chunk *c, tensor dx)
+{
+    const size_t *members = t->windows.members + c->first * l->points;
+    for (size_t r = 0; r < c->count; r++)
+        for (size_t i = 0; i < l->points; i++)
+            collect(p, l, l->b, i, c->d_v, r, true, tensor_row(dx, *members++));
+    if (!p->learning)
+        return;
+    float *d_weight = l->taps.weight_gradient;
+    for (size_t i = 0; i < l->outputs; i++)
+        for (size_t tap = 0; tap < tap_count(l); tap++, d_weight += l->inputs)
+            collect(p, l, l->g, tap, c->d_u, i, true, d_weight);
+    add_rows(p, c->d_sums, l->taps.bias_gradient);
+}
+
+/* A chunk stays in one thread's cache. Chunks are cut and added alike at any thread count. */
 void convolution_backward(pass *p, const convolution *l, const triples *t, tensor dy, tensor dx)
 {
-    const arena_mark mark = arena_here(&p->scratch);
-    const size_t total = t->windows.distinct, learned = p->learning ? l->outputs : 0;
-    const backward_room b = {
-        .d_sums = tensor_new(p, TRIPLES_CHUNK * TRIPLE, l->outputs),
-        .d_m = planes_new(p, l->points, TRIPLES_CHUNK, l->outputs),
-        .v = planes_new(p, l->points, p->learning ? TRIPLES_CHUNK : 0, l->inputs),
-        .d_v = planes_new(p, l->points, TRIPLES_CHUNK, l->inputs),
-        .d_u = {tensor_zeros(p, l->points * learned, l->inputs).data, learned * l->inputs,
-                l->inputs},
-    };
     if (p->failed)
         return;
+    const size_t total = t->windows.distinct;
+    const size_t size = divide_up(total, round_up(divide_up(total, TRIPLES_CHUNK), 2));
 #pragma omp parallel num_threads(p->threads)
     {
         pass own = pass_fork(p);
-        for (size_t first = 0; first < total; first += TRIPLES_CHUNK)
-            backward_chunk(&own, l, t, first, min_size(TRIPLES_CHUNK, total - first), &b, dy, dx);
-#pragma omp for schedule(static) nowait
-        for (size_t i = 0; i < learned; i++)
-            for (size_t tap = 0; tap < tap_count(l); tap++)
-                collect(&own, l, l->g, tap, b.d_u, plane(b.d_u, 0, i, 1).data, l->inputs, true,
-                        l->taps.weight_gradient + (i * tap_count(l) + tap) * l->inputs);
+#pragma omp for schedule(static, 1) ordered nowait
+        for (size_t first = 0; first < total; first += size) {
+            const chunk c = backward_chunk(&own, l, t, first, min_size(size, total - first), dy);
+#pragma omp ordered
+            if (!own.failed)
+                add_chunk(&own, l, t, &c, dx);
+            arena_reset(&own.scratch);
+        }
         pass_join(p, &own);
     }
-    arena_rewind(&p->scratch, mark);
 }

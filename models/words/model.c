@@ -57,7 +57,6 @@ static bool classify_some(model *m, const str *inputs, size_t count, float *logi
     return pass_end(&p, err);
 }
 
-/* Threads take whole passes. A small query stays with the caller's thread. */
 static bool classify(void *opaque, precision asked, const str *inputs, size_t count, float *logits,
                      error *err)
 {
@@ -66,11 +65,9 @@ static bool classify(void *opaque, precision asked, const str *inputs, size_t co
     const model_folder *f = &m->words.folder;
     const size_t size = min_size(PASS_TEXTS, PASS_WORDS / m->words.net.shape.length);
     bool ok = true;
-#pragma omp parallel for schedule(dynamic) num_threads(f->runtime.threads) if (count > size) \
-    reduction(&& : ok)
-    for (size_t first = 0; first < count; first += size)
-        ok = ok && classify_some(m, inputs + first, min_size(size, count - first),
-                                 logits + first * f->classes, err);
+    for (size_t first = 0; ok && first < count; first += size)
+        ok = classify_some(m, inputs + first, min_size(size, count - first),
+                           logits + first * f->classes, err);
     return ok;
 }
 
@@ -91,6 +88,7 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         .outputs = f->classes,
         .output_names = f->class_names,
         .offers = OFFERS_LOGITS,
+        .slice_threads = f->runtime.threads,
         .tokenize = read_text,
         .locate = locate,
         .classify = classify,
