@@ -265,8 +265,8 @@ static void progress_is_reported_and_can_cancel(void **state)
                         LEXICON,
                         "cancelled",
                         1,
-                        .sources = {{"host/cancelled.csv"}},
-                        .products = {{"words.csv.gz", "cancelled.csv"}}};
+                        .sources = {{.address = "host/cancelled.csv"}},
+                        .products = {{"words.csv.gz", .member = "cancelled.csv"}}};
     mirror_file("host/cancelled.csv", "a,b\n");
     bool all_arrived = false;
     const buckler_progress progress = {cancel_unpacking, &all_arrived};
