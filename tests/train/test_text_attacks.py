@@ -79,7 +79,7 @@ def test_it_raises_the_accuracy_under_attack(buckler, command, synonyms, tmp_pat
 
 @pytest.mark.parametrize(
     "kind, recipe",
-    [("bert", "pruthi"), ("lstm", "pruthi"), ("charcnn", "pruthi"), ("wordcnn", "pwws")],
+    [("bert", "invisible"), ("lstm", "invisible"), ("charcnn", "invisible"), ("wordcnn", "pwws")],
 )
 def test_it_finds_what_attack_finds(buckler, command, starts, synonyms, tmp_path, kind, recipe):
     """The weights stand still, and these recipes leave nothing to chance. Dropout would show."""
