@@ -109,7 +109,7 @@ buckler_status buckler_attack_gradient(const buckler_victim *handle,
         check_examples(job->examples, handle->info.outputs, &memory, &texts, &cause) &&
         victim_reopen(handle, options_or_defaults(options), &memory, &model, &cause) &&
         (job->cross_entropy_only || centres_recall_loss(&model, handle->name, &trained, &cause)) &&
-        model.encode(model.model, texts, &memory, &examples, &cause) &&
+        model.encode(&model, texts, &memory, &examples, &cause) &&
         attack_all(&model, &trained, job, attacks, (example_list){examples.items, examples.count},
                    fates, &memory, &cause);
     if (ok && second_loss)

@@ -18,13 +18,13 @@ bool add_example(example x, arena *memory, example_array *examples, error *err)
     return x.ids && array_push(examples, x, err);
 }
 
-bool encode_each(const void *model, text_reader *read, labelled_texts texts, arena *memory,
-                 example_array *examples, error *err)
+bool encode_each(const trainable *m, labelled_texts texts, arena *memory, example_array *examples,
+                 error *err)
 {
     id_array ids = {0};
     bool ok = true, truncated;
     for (size_t i = 0; ok && i < texts.count; i++, ids.count = 0)
-        ok = read(model, texts.texts[i], &ids, &truncated, err) &&
+        ok = m->tokenize(m->model, texts.texts[i], &ids, &truncated, err) &&
              add_example((example){ids.items, ids.count, texts.labels[i]}, memory, examples, err);
     array_free(&ids);
     return ok;

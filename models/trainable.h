@@ -29,10 +29,11 @@ typedef struct {
 /* Appends a copy of x, with its ids in `memory`. */
 bool add_example(example x, arena *memory, example_array *examples, error *err);
 
-/* For a classifier: one example for each text, with the ids that `read` appends. */
-typedef bool text_reader(const void *model, str text, id_array *ids, bool *truncated, error *err);
-bool encode_each(const void *model, text_reader *read, labelled_texts texts, arena *memory,
-                 example_array *examples, error *err);
+typedef struct trainable trainable;
+
+/* A classifier's `encode`: one example for each text, with the ids that `tokenize` appends. */
+bool encode_each(const trainable *m, labelled_texts texts, arena *memory, example_array *examples,
+                 error *err);
 
 typedef struct {
     const char *const *class_names; /* which outlive the model; NULL for a masked LM */
@@ -61,7 +62,7 @@ typedef struct {
     float *features; /* NULL if the loss does not look at them */
 } loss_gradients;
 
-typedef struct {
+struct trainable {
     void *model;
     runtime *runtime;
     parameter_set *parameters;
@@ -75,13 +76,13 @@ typedef struct {
      * the row's first ids. One of these two is zero. */
     size_t embedding_width, numeric_columns;
 
-    /* As in a `classifier`, for attacks on texts while it is trained. */
+    /* As in a `classifier`. */
     const char *alphabet;
-    text_reader *tokenize;
+    bool (*tokenize)(const void *model, str text, id_array *ids, bool *truncated, error *err);
     bool (*locate)(const void *model, str text, located_tokens *tokens, error *err);
 
     /* Appends examples, whose ids live in `memory`. */
-    bool (*encode)(const void *model, labelled_texts texts, arena *memory, example_array *examples,
+    bool (*encode)(const trainable *m, labelled_texts texts, arena *memory, example_array *examples,
                    error *err);
     /* `shift` is NULL or, in a recording pass, is added to the examples' inputs, end to end.
      * `targets` draws whatever the task itself leaves to chance, such as the masks. */
@@ -95,7 +96,7 @@ typedef struct {
     /* Writes config.json and whatever else belongs beside the weights. */
     bool (*describe)(const void *model, const char *folder, error *err);
     void (*close)(void *model);
-} trainable;
+};
 
 static inline size_t example_cost(const trainable *m, const example *x)
 {

@@ -22,7 +22,7 @@ static bool encode(corpus *c, const trainable *model, labelled_texts texts, rng 
                    arena *memory, example_list *out, size_t **order, error *err)
 {
     example_array encoded = {0};
-    example *kept = model->encode(model->model, texts, memory, &encoded, err)
+    example *kept = model->encode(model, texts, memory, &encoded, err)
                         ? arena_alloc(memory, encoded.count, sizeof *kept, err)
                         : NULL;
     for (size_t i = 0; kept && i < encoded.count; i++) {

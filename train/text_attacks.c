@@ -56,8 +56,8 @@ static size_t rows_due(const run *r, size_t first, size_t count)
 static bool keep_success(run *r, const attack_report *report, example_array *found, error *err)
 {
     const str text = buffer_str(&report->text.current);
-    return r->model->encode(r->model->model, (labelled_texts){&text, &report->truth, 1}, &r->memory,
-                            found, err);
+    return r->model->encode(r->model, (labelled_texts){&text, &report->truth, 1}, &r->memory, found,
+                            err);
 }
 
 static void tally_add(attack_tally *t, row_status status)

@@ -30,12 +30,6 @@ static bool read_text(const void *model, str text, id_array *ids, bool *truncate
            encoder_check_ids(e, ids->items, ids->count, err);
 }
 
-static bool encode_texts(const void *model, labelled_texts texts, arena *memory,
-                         example_array *examples, error *err)
-{
-    return encode_each(model, read_text, texts, memory, examples, err);
-}
-
 static bool is_maskable(const tuned *m, int32_t id)
 {
     return id != m->start_id && id != m->end_id;
@@ -54,10 +48,10 @@ static size_t masks_among(size_t maskable)
     return max_size(1, (maskable * MASKED_PERCENT + 50) / 100);
 }
 
-static bool encode_blocks(const void *model, labelled_texts texts, arena *memory,
+static bool encode_blocks(const trainable *t, labelled_texts texts, arena *memory,
                           example_array *examples, error *err)
 {
-    const tuned *m = model;
+    const tuned *m = t->model;
     const size_t block = min_size(BLOCK_TOKENS, m->encoder->max_tokens);
     id_array ids = {0};
     bool ok = true, truncated;
@@ -213,7 +207,7 @@ bool fine_tune_open(const char *name, const training_start *how, trainable *out,
         .fingerprint = fingerprint,
         .embedding_width = m->encoder->config.embedding_width,
         .tokenize = read_text,
-        .encode = how->class_names ? encode_texts : encode_blocks,
+        .encode = how->class_names ? encode_each : encode_blocks,
         .forward = forward,
         .backward = backward,
         .describe = describe,

@@ -100,12 +100,6 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
 
 /* ---- In training ---- */
 
-static bool encode(const void *opaque, labelled_texts texts, arena *memory, example_array *examples,
-                   error *err)
-{
-    return encode_each(opaque, read_text, texts, memory, examples, err);
-}
-
 static outcome forward(pass *p, const void *opaque, const example *examples, size_t count,
                        const float *shift, rng *targets)
 {
@@ -155,7 +149,7 @@ static bool open_trainable(const char *source, const training_start *start, trai
         .embedding_width = s->width,
         .tokenize = read_text,
         .locate = locate,
-        .encode = encode,
+        .encode = encode_each,
         .forward = forward,
         .backward = backward,
         .refresh = refresh,

@@ -37,10 +37,7 @@ bool word_net_bind(word_net *net, size_t words, size_t classes, const kernel_set
 void word_net_refresh(word_net *net, int threads)
 {
     net->shape.encoder->arrange(net);
-    packed_matrix *packed = &net->packed_projection;
-#pragma omp parallel for schedule(static) num_threads(threads)
-    for (size_t panel = 0; panel < packed->panel_count; panel++)
-        gemm_pack(packed, panel, tensor_row(net->projection, panel * packed->kernel->panel_width));
+    gemm_pack_all(&net->packed_projection, net->projection.data, net->shape.width, false, threads);
 }
 
 static size_t padded_size(const word_shape *s, size_t words)

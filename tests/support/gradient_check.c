@@ -84,7 +84,7 @@ void check_gradients(const trainable *model, labelled_texts texts, loss_kind kin
     assert_ok(loss_prepare(&s.loss, model, weights, &s.random, &err));
     for (size_t i = 0; i < weights->all.count; i++)
         parameter_randomize(weights->all.items[i], deviation, &s.random);
-    assert_ok(model->encode(model->model, texts, &inputs.memory, &s.examples, &err));
+    assert_ok(model->encode(model, texts, &inputs.memory, &s.examples, &err));
     size_t size = 0;
     for (size_t i = 0; i < s.examples.count; i++)
         size += input_size(model, &s.examples.items[i]);
