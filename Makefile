@@ -54,7 +54,7 @@ buckler: $(BUILD)/buckler
 mlmd_eval train_charcnn: buckler
 	ln -sf $< $@
 
-$(BUILD)/buckler: $(call objects_in,cli) $(BUILD)/libbuckler-net.a $(BUILD)/libbuckler.a
+$(BUILD)/buckler: $(call objects_in,cli cli/*) $(BUILD)/libbuckler-net.a $(BUILD)/libbuckler.a
 	$(LINK) $(CORE_LIBS) $(NET_LIBS)
 
 $(BUILD)/libbuckler.a: $(call objects_in,$(CORE_FOLDERS))

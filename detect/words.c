@@ -21,6 +21,14 @@ bool next_word(str text, word *w)
     return w->start < w->end;
 }
 
+size_t count_words(str text)
+{
+    size_t count = 0;
+    for (word w = {0}; next_word(text, &w);)
+        count++;
+    return count;
+}
+
 static bool is_ascii_letter(char c)
 {
     return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';

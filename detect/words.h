@@ -12,6 +12,8 @@ typedef struct {
 /* Moves *w, zeroed at first, to the next word. False at the end of the text. */
 bool next_word(str text, word *w);
 
+size_t count_words(str text);
+
 /* Appends the token without its spaces. A WordPiece continuation or a special token such as [UNK]
  * is one space instead, which deletes the word. */
 bool append_fill(const tokenizer *t, int32_t id, buffer *out, error *err);

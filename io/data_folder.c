@@ -2,16 +2,19 @@
 
 #include "io/hub_settings.h"
 
+const char *cache_path(arena *memory, const char *name, error *err)
+{
+    const char *caches = hub_variable("XDG_CACHE_HOME"), *home = hub_variable("HOME");
+    if (caches && caches[0] == '/') /* XDG's rules ignore a relative path */
+        return arena_format(memory, err, "%s/buckler/%s", caches, name);
+    if (home)
+        return arena_format(memory, err, "%s/.cache/buckler/%s", home, name);
+    error_set(err, ERROR_IO, "no home folder to keep %s in: set XDG_CACHE_HOME", name);
+    return NULL;
+}
+
 const char *data_path(arena *memory, const char *name, error *err)
 {
-    const char *chosen = hub_variable("BUCKLER_DATA"), *caches = hub_variable("XDG_CACHE_HOME");
-    const char *home = hub_variable("HOME");
-    if (chosen)
-        return arena_format(memory, err, "%s/%s", chosen, name);
-    if (caches && caches[0] == '/') /* XDG's rules ignore a relative path */
-        return arena_format(memory, err, "%s/buckler/data/%s", caches, name);
-    if (home)
-        return arena_format(memory, err, "%s/.cache/buckler/data/%s", home, name);
-    error_set(err, ERROR_IO, "no home folder to keep data in: set BUCKLER_DATA");
-    return NULL;
+    const char *folder = hub_variable("BUCKLER_DATA") ?: cache_path(memory, "data", err);
+    return folder ? arena_format(memory, err, "%s/%s", folder, name) : NULL;
 }

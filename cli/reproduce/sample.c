@@ -1,0 +1,113 @@
+#include "cli/reproduce/sample.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#include "base/random.h"
+#include "cli/page.h"
+#include "detect/words.h"
+#include "io/classes.h"
+#include "io/file.h"
+#include "io/table.h"
+
+typedef struct {
+    sample_limits limits;
+    rng draws;
+    class_set classes;
+    ARRAY(table_row) rows; /* a fair sample of those seen, in random order; their bytes are owned */
+    size_t seen;
+    buffer text;
+} reservoir;
+
+static bool without_breaks(str text, buffer *out, error *err)
+{
+    static const char tag[] = "<br />";
+    out->count = 0;
+    for (const char *at; (at = memmem(text.data, text.size, tag, strlen(tag)));) {
+        const size_t before = (size_t)(at - text.data);
+        if (!buffer_append(out, str_slice(text, 0, before), err) ||
+            !buffer_append(out, str_of(" "), err))
+            return false;
+        text = str_slice(text, before + strlen(tag), text.size);
+    }
+    return buffer_append(out, text, err);
+}
+
+static bool offer(reservoir *r, const table_row *row, error *err)
+{
+    if (!classes_add(&r->classes, row->label, row->number, err) ||
+        !without_breaks(row->text, &r->text, err))
+        return false;
+    const size_t size = r->text.count;
+    if (row->label.size == 0 ||
+        (r->limits.words > 0 && count_words(buffer_str(&r->text)) > r->limits.words))
+        return true;
+
+    /* Fisher and Yates's shuffle, inside out, of which only the front is kept. */
+    const size_t place = rng_below(&r->draws, ++r->seen);
+    const bool full = r->limits.rows > 0 && r->rows.count == r->limits.rows;
+    if (full && place >= r->rows.count)
+        return true;
+    if (!buffer_append(&r->text, row->label, err) || !array_reserve(&r->rows, 1, err))
+        return false;
+    char *bytes = malloc(r->text.count);
+    if (!bytes)
+        return FAIL_MEMORY(err);
+    memcpy(bytes, r->text.items, r->text.count);
+    if (full)
+        free((char *)r->rows.items[place].text.data);
+    else if (place < r->rows.count++)
+        r->rows.items[r->rows.count - 1] = r->rows.items[place];
+    r->rows.items[place] = (table_row){{bytes, size}, .label = {bytes + size, row->label.size}};
+    return true;
+}
+
+static bool fill(reservoir *r, const char *source, error *err)
+{
+    table *t;
+    if (!table_open(source, NULL, &t, err))
+        return false;
+    bool ok = true;
+    for (const table_row *row; ok && (ok = table_next(t, &row, err)) && row;)
+        ok = offer(r, row, err);
+    table_close(t);
+    return ok && (classes_sort(&r->classes, err) || FAIL_AT(err, "%s", source)) &&
+           (r->rows.count > 0 ||
+            FAIL(err, ERROR_INPUT, "%s has no text of up to %zu words", source, r->limits.words));
+}
+
+static bool write_out(const reservoir *r, plan *p, const char *name, text_sample *out, error *err)
+{
+    page lines = {0};
+    *out = (text_sample){.rows = r->rows.count};
+    for (const table_row *row = r->rows.items; row < r->rows.items + out->rows; row++) {
+        put_open(&lines, NULL, '{');
+        put_bytes(&lines, "text", row->text);
+        put_integer(&lines, "label", (uint64_t)classes_find(&r->classes, row->label));
+        put(&lines, "}\n");
+        out->mean_words += (double)count_words(row->text) / (double)out->rows;
+        out->mean_bytes += (double)row->text.size / (double)out->rows;
+    }
+    const str bytes = buffer_str(&lines.text);
+    const char *folder = plan_format(p, "%s/texts", p->folder);
+    out->path = plan_format(p, "%s/%s-%08" PRIx32 ".jsonl", folder, name,
+                            (uint32_t)XXH3_64bits(bytes.data, bytes.size));
+    const bool ok =
+        page_check(&lines, err) &&
+        (is_file(out->path) || (make_folders(folder, err) && file_write(out->path, bytes, err)));
+    page_free(&lines);
+    return ok;
+}
+
+bool sample_texts(plan *p, const char *name, const char *source, sample_limits limits,
+                  text_sample *out, error *err)
+{
+    reservoir r = {.limits = limits, .draws = {limits.seed}};
+    const bool ok = fill(&r, source, err) && write_out(&r, p, name, out, err);
+    for (size_t i = 0; i < r.rows.count; i++)
+        free((char *)r.rows.items[i].text.data);
+    array_free(&r.rows);
+    array_free(&r.text);
+    classes_free(&r.classes);
+    return ok;
+}

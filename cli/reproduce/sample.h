@@ -1,0 +1,20 @@
+/* Random samples of a data set's texts, as files in a plan's folder. */
+#pragma once
+
+#include "cli/reproduce/plan.h"
+
+typedef struct {
+    const char *path; /* JSON Lines: "text", and "label" from 0 */
+    size_t rows;
+    double mean_words, mean_bytes;
+} text_sample;
+
+typedef struct {
+    size_t rows, words; /* at most; 0 for any */
+    uint64_t seed;
+} sample_limits;
+
+/* Shuffles the labelled rows of `source`, and writes those within the limits under `name`. IMDB's
+ * "<br />" becomes a space. */
+bool sample_texts(plan *p, const char *name, const char *source, sample_limits limits,
+                  text_sample *out, error *err);

@@ -1,0 +1,29 @@
+/* Bytes by key, with the time that they took to work out: in memory, or in a file that threads and
+ * processes may share, and that a kill leaves whole. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+
+typedef struct store store;
+
+typedef struct {
+    uint64_t question, text[2];
+} store_key;
+
+typedef struct {
+    store_key key;
+    str value;
+    double seconds;
+} store_entry;
+
+/* A NULL path keeps it in memory. The caller closes *out, even after a failure. */
+bool store_open(const char *path, store **out, error *err);
+void store_close(store *s); /* accepts NULL */
+
+/* Fills in the entry of that key. Its value is in `memory`, or has NULL data if there is none. */
+bool store_get(store *s, store_entry *entry, arena *memory, error *err);
+
+/* All of them, or none. */
+bool store_put(store *s, const store_entry *entries, size_t count, error *err);
