@@ -8,7 +8,6 @@
 #include "api/word_bug.h"
 #include "attacks/recipes.h"
 #include "base/numbers.h"
-#include "models/roberta/sentence.h"
 
 _Static_assert((int)BUCKLER_ATTACK_TOO_LONG == (int)ROW_TOO_LONG, "statuses mirror the rows'");
 _Static_assert((int)BUCKLER_NO_LABEL == (int)TRUTH_UNKNOWN, "labels are handed over as they are");
@@ -119,8 +118,10 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
         .query_budget = o->query_budget,
         .time_budget = o->time_budget,
         .seed = o->seed,
-        .embedder = o->embedder ? o->embedder->model.encoder : NULL,
-        .mlm = o->mlm ? o->mlm->model.encoder : NULL,
+        .embedder = o->embedder ? o->embedder->vectors : NULL,
+        .embedding = o->embedder && o->embedder->asked != BUCKLER_PRECISION_FP32 ? PRECISION_INT8
+                                                                                 : PRECISION_FP32,
+        .mlm = o->mlm ? o->mlm->encoder : NULL,
         .bug = &a->bug.settings,
     };
     if (!a->attack.recipe || !check_options(v, o, err) ||
@@ -225,20 +226,20 @@ static bool hand_over(const attack_report *r, buckler_attack_result *out, error 
     return true;
 }
 
-static bool measure_successes(encoder *embedder, const attack_row *rows, size_t count,
+static bool measure_successes(const text_attack *a, const attack_row *rows, size_t count,
                               buckler_attack_result *results, arena *memory, error *err)
 {
-    str *texts = arena_alloc(memory, count, 2 * sizeof *texts, err);
+    edit *texts = arena_alloc(memory, count, 2 * sizeof *texts, err);
     size_t taken = 0;
     for (size_t i = 0; texts && i < count; i++) {
         if (results[i].status == BUCKLER_ATTACK_SUCCESSFUL) {
-            texts[taken++] = rows[i].text;
-            texts[taken++] = str_of_text(results[i].perturbed);
+            texts[taken++] = unedited(rows[i].text);
+            texts[taken++] = unedited(str_of_text(results[i].perturbed));
         }
     }
-    const size_t width = embedder->config.width;
+    const size_t width = victim_classifier(a->embedder)->outputs;
     float *vectors = texts ? arena_alloc(memory, taken, width * sizeof *vectors, err) : NULL;
-    if (!vectors || !sentence_vectors(embedder, PRECISION_FP32, texts, taken, vectors, err))
+    if (!vectors || !victim_query(a->embedder, a->embedding, texts, taken, vectors, NULL, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (results[i].status == BUCKLER_ATTACK_SUCCESSFUL) {
@@ -268,7 +269,7 @@ buckler_status buckler_attack(const buckler_attacker *a, const buckler_attack_ro
 
     const bool ok = attacked && handed == count &&
                     (!a->attack.embedder ||
-                     measure_successes(a->attack.embedder, rows, count, results, &memory, &cause));
+                     measure_successes(&a->attack, rows, count, results, &memory, &cause));
     if (!ok)
         buckler_attack_results_release(results, handed);
     arena_free(&memory);

@@ -17,10 +17,10 @@ static void describe_model(guard_model *model, const char *name, uint64_t hash)
 static bool choose_probes(const buckler_victim *v, const buckler_mlm *mlm, const guard_file *stored,
                           precision *probes, error *err)
 {
-    if (v->asked && mlm->model.asked && v->asked != mlm->model.asked)
+    if (v->asked && mlm->asked && v->asked != mlm->asked)
         return FAIL(err, ERROR_USAGE, "the victim and the masked LM have different precisions");
-    const buckler_precision asked = v->asked ? v->asked : mlm->model.asked;
-    *probes = asked ? precision_asked(asked) : mlm->model.encoder->runtime.kernels->probing;
+    const buckler_precision asked = v->asked ? v->asked : mlm->asked;
+    *probes = asked ? precision_asked(asked) : mlm->encoder->runtime.kernels->probing;
     for (precision p = 0; !asked && p < PRECISION_COUNT; p++)
         if (strcmp(stored->precision, precision_name(p)) == 0)
             *probes = p;
@@ -32,7 +32,7 @@ static bool identify(buckler_detector *d, const buckler_victim *v, const buckler
 {
     uint64_t victim_hash, mlm_hash;
     if (!victim_fingerprint(v->victim, &victim_hash, err) ||
-        !encoder_fingerprint(mlm->model.encoder, &mlm_hash, err))
+        !encoder_fingerprint(mlm->encoder, &mlm_hash, err))
         return false;
     guard_file *own = &d->guard;
     SET_TEXT(own->buckler_version, BUCKLER_VERSION);
@@ -40,11 +40,11 @@ static bool identify(buckler_detector *d, const buckler_victim *v, const buckler
     SET_TEXT(own->precision, precision_name(d->mlmd.probes));
     own->fills = MLMD_FILLS;
     describe_model(&own->victim, v->name, victim_hash);
-    describe_model(&own->mlm, mlm->model.name, mlm_hash);
+    describe_model(&own->mlm, mlm->name, mlm_hash);
     d->info = (buckler_detector_info){
         .method = own->detector,
         .precision = own->precision,
-        .isa = mlm->model.encoder->runtime.kernels->name,
+        .isa = mlm->encoder->runtime.kernels->name,
         .victim_fingerprint = own->victim.fingerprint,
         .mlm_fingerprint = own->mlm.fingerprint,
     };
@@ -105,7 +105,7 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
                    const buckler_detector_options *o, error *err)
 {
     guard_file stored = {0};
-    d->mlmd = (mlmd){v->victim, mlm->model.encoder, .report = precision_asked(v->asked)};
+    d->mlmd = (mlmd){v->victim, mlm->encoder, .report = precision_asked(v->asked)};
     if (v->info.column_count > 0)
         return FAIL(err, ERROR_USAGE, "%s reads a table's rows, but a detector needs text",
                     v->name);

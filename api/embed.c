@@ -5,18 +5,29 @@ buckler_status buckler_embedder_open(const char *name, const buckler_options *op
                                      buckler_embedder **out, buckler_error *err)
 {
     error cause;
-    *out = (buckler_embedder *)named_encoder_open(name, options, HEAD_SENTENCE, &cause);
-    return status_of(*out, &cause, err);
+    const encoder_choices choices = choices_for(HEAD_SENTENCE, options);
+    encoder *e;
+    buckler_embedder *embedder = calloc(1, sizeof *embedder);
+    const bool ok = (embedder || FAIL_MEMORY(&cause)) && encoder_open(name, &choices, &e, &cause) &&
+                    sentence_victim_open(e, &embedder->vectors, &cause);
+    if (ok)
+        embedder->asked = options_or_defaults(options).precision;
+    else
+        free(embedder);
+    *out = ok ? embedder : NULL;
+    return status_of(ok, &cause, err);
 }
 
 void buckler_embedder_close(buckler_embedder *embedder)
 {
-    named_encoder_close((named_encoder *)embedder);
+    if (embedder)
+        victim_close(embedder->vectors);
+    free(embedder);
 }
 
 size_t buckler_embedder_width(const buckler_embedder *embedder)
 {
-    return embedder->model.encoder->config.width;
+    return victim_classifier(embedder->vectors)->outputs;
 }
 
 buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *texts, size_t count,
@@ -24,10 +35,12 @@ buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *tex
 {
     error cause;
     arena memory = {0};
-    const named_encoder *model = &embedder->model;
     const str *checked = checked_texts(texts, count, &memory, &cause);
-    const bool ok = checked && sentence_vectors(model->encoder, precision_asked(model->asked),
-                                                checked, count, vectors, &cause);
+    edit *edits = checked ? arena_alloc(&memory, count, sizeof *edits, &cause) : NULL;
+    for (size_t i = 0; edits && i < count; i++)
+        edits[i] = unedited(checked[i]);
+    const bool ok = edits && victim_query(embedder->vectors, precision_asked(embedder->asked),
+                                          edits, count, vectors, NULL, &cause);
     arena_free(&memory);
     return status_of(ok, &cause, err);
 }

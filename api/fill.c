@@ -6,13 +6,25 @@ buckler_status buckler_mlm_open(const char *name, const buckler_options *options
                                 buckler_error *err)
 {
     error cause;
-    *out = (buckler_mlm *)named_encoder_open(name, options, HEAD_MASKED_LM, &cause);
-    return status_of(*out, &cause, err);
+    const encoder_choices choices = choices_for(HEAD_MASKED_LM, options);
+    buckler_mlm *mlm = calloc(1, sizeof *mlm);
+    const bool ok = ((mlm && (mlm->name = strdup(name))) || FAIL_MEMORY(&cause)) &&
+                    encoder_open(name, &choices, &mlm->encoder, &cause);
+    if (ok)
+        mlm->asked = options_or_defaults(options).precision;
+    else
+        buckler_mlm_close(mlm);
+    *out = ok ? mlm : NULL;
+    return status_of(ok, &cause, err);
 }
 
 void buckler_mlm_close(buckler_mlm *mlm)
 {
-    named_encoder_close((named_encoder *)mlm);
+    if (!mlm)
+        return;
+    encoder_close(mlm->encoder);
+    free(mlm->name);
+    free(mlm);
 }
 
 static bool find_gap(str text, edit *gap, error *err)
@@ -46,7 +58,7 @@ static bool describe_fill(const encoder *e, mask_fill found, buckler_fill *fill,
     return ok;
 }
 
-static bool fill_masks(const named_encoder *model, const str *texts, size_t count, size_t top,
+static bool fill_masks(const buckler_mlm *model, const str *texts, size_t count, size_t top,
                        buckler_fill *fills, arena *memory, error *err)
 {
     edit *gaps = arena_alloc(memory, count, sizeof *gaps, err);
@@ -71,7 +83,7 @@ buckler_status buckler_fill_masks(buckler_mlm *mlm, const buckler_text *texts, s
     error cause;
     arena memory = {0};
     const str *checked = checked_texts(texts, count, &memory, &cause);
-    const bool ok = checked && fill_masks(&mlm->model, checked, count, top, fills, &memory, &cause);
+    const bool ok = checked && fill_masks(mlm, checked, count, top, fills, &memory, &cause);
     arena_free(&memory);
     return status_of(ok, &cause, err);
 }

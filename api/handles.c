@@ -2,30 +2,6 @@
 
 #include "base/utf8.h"
 
-named_encoder *named_encoder_open(const char *name, const buckler_options *options, head_kind head,
-                                  error *err)
-{
-    const buckler_options chosen = options_or_defaults(options);
-    const encoder_choices choices = {.head = head, .isa = chosen.isa, .threads = chosen.threads};
-    named_encoder *model = calloc(1, sizeof *model);
-    if (!((model && (model->name = strdup(name))) || FAIL_MEMORY(err)) ||
-        !encoder_open(name, &choices, &model->encoder, err)) {
-        named_encoder_close(model);
-        return NULL;
-    }
-    model->asked = chosen.precision;
-    return model;
-}
-
-void named_encoder_close(named_encoder *model)
-{
-    if (!model)
-        return;
-    encoder_close(model->encoder);
-    free(model->name);
-    free(model);
-}
-
 const str *checked_texts(const buckler_text *texts, size_t count, arena *memory, error *err)
 {
     str *checked = arena_alloc(memory, count, sizeof *checked, err);

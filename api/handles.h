@@ -6,13 +6,6 @@
 #include "detect/mlmd.h"
 #include "models/trainable.h"
 
-/* An encoder with the name and precision that it was opened under. */
-typedef struct {
-    encoder *encoder;
-    char *name;
-    buckler_precision asked;
-} named_encoder;
-
 struct buckler_victim {
     victim *victim;
     char *name, *isa; /* the second is NULL for the best */
@@ -22,11 +15,14 @@ struct buckler_victim {
 };
 
 struct buckler_mlm {
-    named_encoder model;
+    encoder *encoder;
+    char *name;
+    buckler_precision asked;
 };
 
 struct buckler_embedder {
-    named_encoder model;
+    victim *vectors;
+    buckler_precision asked;
 };
 
 struct buckler_detector {
@@ -36,14 +32,15 @@ struct buckler_detector {
     buckler_detector_info info;
 };
 
-/* NULL on failure. The result is also the handle that has it as its one member. */
-named_encoder *named_encoder_open(const char *name, const buckler_options *options, head_kind head,
-                                  error *err);
-void named_encoder_close(named_encoder *model); /* accepts NULL */
-
 static inline buckler_options options_or_defaults(const buckler_options *options)
 {
     return options ? *options : (buckler_options){0};
+}
+
+static inline encoder_choices choices_for(head_kind head, const buckler_options *options)
+{
+    const buckler_options chosen = options_or_defaults(options);
+    return (encoder_choices){.head = head, .isa = chosen.isa, .threads = chosen.threads};
 }
 
 /* Of everything but a detector's probes. */

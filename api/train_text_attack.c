@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 #include "io/file.h"
 #include "io/json_write.h"
+#include "models/roberta/sentence.h"
 #include "train/live_classifier.h"
 
 bool settle_text_attack(buckler_training *job, error *err)
@@ -127,7 +128,7 @@ bool describe_text_attack(const buckler_training *job, const training_attacker *
            (!o->edit_budget || buffer_format(out, err, ", \"edit_budget\": %zu", o->edit_budget)) &&
            describe_file("synonyms", o->synonyms, out, err) &&
            describe_file("stop_words", o->stop_words, out, err) &&
-           describe_encoder("embedder", attack->embedder, out, err) &&
+           describe_encoder("embedder", sentence_encoder(attack->embedder), out, err) &&
            describe_encoder("mlm", attack->mlm, out, err) &&
            describe_departures(opened->attacker, out, err) && buffer_format(out, err, "}");
 }

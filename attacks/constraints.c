@@ -4,7 +4,6 @@
 #include "attacks/recipes.h"
 #include "base/numbers.h"
 #include "base/utf8.h"
-#include "models/roberta/sentence.h"
 
 /* The words that the tagger is shown around the one in question. */
 enum { TAGGED_BEFORE = 4, TAGGED_AFTER = 3 };
@@ -69,74 +68,6 @@ static bool is_near_original(attempt *a, size_t word, const edit *e, size_t limi
         within_edit_distance(t->original, buffer_str(&edited), limit, &a->scratch, near, err);
     array_free(&edited);
     return ok;
-}
-
-/* ---- Sentence similarity ---- */
-
-float vector_cosine(const float *a, const float *b, size_t width)
-{
-    double squared_distance = 0;
-    for (size_t i = 0; i < width; i++)
-        squared_distance += (double)(a[i] - b[i]) * (a[i] - b[i]);
-    return (float)(1 - squared_distance / 2);
-}
-
-/* Bytes of the original, from the start of a word to the end of one. */
-static span window_around(const attacked_text *t, size_t word, size_t window)
-{
-    const size_t size = window ?: t->words.count;
-    const size_t first = min_size(word - min_size(word, size / 2), t->words.count - size);
-    return (span){t->words.items[first].start, t->words.items[first + size - 1].end};
-}
-
-static bool measure_similarity(attempt *a, size_t word, const sentence_constraint *rule,
-                               candidate *candidates, size_t count, error *err)
-{
-    const span was = window_around(a->text, word, rule->window);
-    const span is = {attacked_place(a->text, was.start), attacked_place(a->text, was.end)};
-    const str current = buffer_str(&a->text->current);
-    const size_t width = a->attack->embedder->config.width;
-    str *texts = arena_alloc(&a->scratch, count + 1, sizeof *texts, err);
-    float *vectors = arena_alloc(&a->scratch, count + 1, width * sizeof *vectors, err);
-    if (!texts || !vectors)
-        return false;
-
-    texts[count] = rule->against_previous ? str_slice(current, is.start, is.end)
-                                          : str_slice(a->text->original, was.start, was.end);
-    buffer window = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        const edit *e = &candidates[i].edit;
-        const edit within = {.base = str_slice(current, is.start, is.end),
-                             .start = e->start - is.start,
-                             .end = e->end - is.start,
-                             .replacement = e->replacement};
-        ok = edit_apply(&within, &window, err) &&
-             (texts[i].data = arena_copy(&a->scratch, buffer_str(&window), err));
-        texts[i].size = window.count;
-    }
-    array_free(&window);
-    ok =
-        ok && sentence_vectors(a->attack->embedder, PRECISION_FP32, texts, count + 1, vectors, err);
-    for (size_t i = 0; ok && i < count; i++)
-        candidates[i].similarity =
-            vector_cosine(vectors + i * width, vectors + count * width, width);
-    return ok;
-}
-
-static bool keep_similar(attempt *a, size_t word, candidate_array *candidates, error *err)
-{
-    const sentence_constraint *rule = &a->attack->recipe->constraints.sentence;
-    if (rule->cosine == 0 || a->text->words.count < rule->window || candidates->count == 0)
-        return true;
-    if (!measure_similarity(a, word, rule, candidates->items, candidates->count, err))
-        return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < candidates->count; i++)
-        if (candidates->items[i].similarity >= rule->cosine)
-            candidates->items[kept++] = candidates->items[i];
-    candidates->count = kept;
-    return true;
 }
 
 /* ---- All, the cheapest first ---- */

@@ -1,13 +1,7 @@
 /* Constraints: which words may change, and which candidates may stand. No word changes twice. */
 #pragma once
 
-#include "attacks/attempt.h"
-
-typedef struct {
-    float cosine;  /* the least, of the embedder's vectors */
-    size_t window; /* words around the change; a text with fewer is not checked. 0 for all */
-    bool against_previous; /* and not against the original */
-} sentence_constraint;
+#include "attacks/similarity.h"
 
 /* Whatever is zero does not apply, except for the stop words. */
 typedef struct {
@@ -23,6 +17,3 @@ bool word_may_change(const attempt *a, size_t word);
 
 /* Drops the candidates for `word` that break a constraint. The rest keep their order. */
 bool apply_constraints(attempt *a, size_t word, candidate_array *candidates, error *err);
-
-/* Of two sentence vectors, which have unit length. Exactly 1 for equal ones. */
-float vector_cosine(const float *a, const float *b, size_t width);

@@ -144,23 +144,21 @@ static void sink(search *s, size_t at)
 
 /* ---- Greedy search ---- */
 
-/* The best or, of the successes that lead the list, the most similar. */
-static const candidate *choose_among(const candidate_array *sorted)
-{
-    const candidate *chosen = sorted->items;
-    for (const candidate *c = chosen; c < sorted->items + sorted->count && c->succeeds; c++)
-        if (c->similarity > chosen->similarity)
-            chosen = c;
-    return chosen;
-}
-
+/* Adopts the best or, of the successes that lead the list, the most similar. */
 static bool try_word(search *s, size_t word, error *err)
 {
     attempt *a = s->attempt;
     if (!find_candidates(s, word, err) || !attempt_compare(a, &s->candidates, err))
         return false;
-    const bool better = s->candidates.count > 0 && s->candidates.items->merit > a->best.merit;
-    return !better || adopt(a, word, choose_among(&s->candidates), err);
+    candidate *sorted = s->candidates.items;
+    const bool better = s->candidates.count > 0 && sorted->merit > a->best.merit;
+    if (!better)
+        return true;
+    size_t successes = 0;
+    while (successes < s->candidates.count && sorted[successes].succeeds)
+        successes++;
+    const candidate *chosen = most_similar(a, word, sorted, successes ?: 1, err);
+    return chosen && adopt(a, word, chosen, err);
 }
 
 /* A word is weighed only once its upper bound leads, so an early success spares the others. */

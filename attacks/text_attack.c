@@ -6,6 +6,7 @@
 #include "attacks/recipes.h"
 #include "base/clock.h"
 #include "base/random.h"
+#include "models/roberta/sentence.h"
 
 /* With fewer, one slow row would keep the other threads waiting for too much of the time. */
 enum { ROWS_FOR_A_THREAD = 8 };
@@ -18,10 +19,11 @@ static bool open_thesaurus(text_attack *a, const char *path, error *err)
     if (r->synonyms == SYNONYMS_NONE)
         return !path || FAIL(err, ERROR_USAGE,
                              "%s swaps in no synonyms, so it takes no file of them", r->name);
-    a->thesaurus = path ? thesaurus_open_file(path, err)
-                   : r->synonyms == SYNONYMS_WORDNET
-                       ? thesaurus_open_wordnet(NULL, err)
-                       : thesaurus_open_counterfitted(a->embedder->runtime.kernels, err);
+    a->thesaurus =
+        path ? thesaurus_open_file(path, err)
+        : r->synonyms == SYNONYMS_WORDNET
+            ? thesaurus_open_wordnet(NULL, err)
+            : thesaurus_open_counterfitted(sentence_encoder(a->embedder)->runtime.kernels, err);
     return a->thesaurus;
 }
 

@@ -22,8 +22,10 @@ typedef struct {
     size_t query_budget; /* for each text, or 0 */
     double time_budget;  /* likewise, in seconds */
     uint64_t seed;
-    encoder *embedder, *mlm; /* borrowed; NULL will do if the recipe needs none */
-    const word_bug *bug;     /* likewise: the settings of the original DeepWordBug */
+    encoder *mlm;        /* borrowed; NULL will do if the recipe needs none */
+    victim *embedder;    /* likewise: see sentence_victim_open */
+    precision embedding; /* of its passes, except where fp32 must settle a close case */
+    const word_bug *bug; /* borrowed: the settings of the original DeepWordBug */
 
     /* text_attack_open fills in those that the recipe needs. */
     stop_words stop_words;

@@ -64,7 +64,10 @@ static bool answer_all(job *j, const answerer *how, error *err)
         progress_update(&texts, how->activity, j->done, total);
     }
     status_clear();
-    if (j->done == 0)
+    if (j->done == 0 && in->skipped > 0)
+        note("%s ends after %zu text%s, so --offset leaves none", input_name(in), in->skipped,
+             plural(in->skipped));
+    else if (j->done == 0)
         note("%s holds no texts", input_name(in));
     else if (how->sum_up)
         how->sum_up(j);

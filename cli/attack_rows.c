@@ -266,19 +266,18 @@ static page exact_cell(const shown_result *r, const page *original, const page *
     return cell;
 }
 
-static void put_header(page *p, const column_table *columns)
+void put_csv_header(page *p)
 {
+    const column_table columns = columns_of(&(buckler_attack_result){0});
     put(p, "\"original_text\",\"perturbed_text\",");
     for (size_t i = 0; i < COLUMN_COUNT; i++)
-        put(p, "\"%s\",", columns->items[i].name);
+        put(p, "\"%s\",", columns.items[i].name);
     put(p, "\"" EXACT_TEXTS_COLUMN "\",\"run_id\",\"origin\"\n");
 }
 
 void put_result_csv(page *p, const shown_result *r)
 {
     const column_table columns = columns_of(r->result);
-    if (r->origin)
-        put_header(p, &columns);
     page original = text_cell(r, SIDE_ORIGINAL), perturbed = text_cell(r, SIDE_PERTURBED);
     page exact = exact_cell(r, &original, &perturbed), origin = {0};
     put_page_as_cell(p, &original, ";", ",");

@@ -24,6 +24,7 @@ typedef struct {
  * comes with `origin`. */
 void put_result_readable(page *p, const shown_result *r);
 void put_result_json(page *p, const shown_result *r); /* the members of an object */
+void put_csv_header(page *p);
 void put_result_csv(page *p, const shown_result *r);
 
 void put_departures(page *p, const buckler_attacker *attacker);

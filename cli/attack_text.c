@@ -215,6 +215,8 @@ static bool open_attack(job *j, error *err)
         !resume_or_start(j, s->labels, &s->origin, &s->totals, err))
         return false;
     j->output.json &= !s->csv;
+    if (s->csv && s->totals.rows == 0)
+        put_csv_header(&j->output.page);
     s->stdout_has_data = option_given(o, &flag_json) ||
                          (option_given(o, &flag_output) && !output_is_file(&j->output));
     return true;

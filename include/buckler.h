@@ -79,7 +79,8 @@ typedef struct {
 } buckler_progress;
 
 typedef enum {
-    BUCKLER_PRECISION_DEFAULT, /* fp32, except for a detector's many probes, which run in int8 */
+    BUCKLER_PRECISION_DEFAULT, /* fp32, but int8 for a detector's probes and an attack's similarity
+                                */
     BUCKLER_PRECISION_FP32,
     BUCKLER_PRECISION_INT8,
 } buckler_precision;

@@ -45,17 +45,26 @@ static bool apply_head(const encoder *e, tensor states, float *logits, error *er
     return pass_end(&p, err);
 }
 
+bool encoder_read_inputs(encoder *e, precision p, const str *inputs, size_t count, readout how,
+                         float *states, error *err)
+{
+    sequence *sequences = calloc(count, sizeof *sequences);
+    if (!sequences)
+        return FAIL_MEMORY(err);
+    for (size_t i = 0; i < count; i++)
+        sequences[i] = sequence_of(inputs[i]);
+    const bool ok = encoder_forward(e, p, sequences, count, how, states, err);
+    free(sequences);
+    return ok;
+}
+
 static bool classify(void *model, precision p, const str *inputs, size_t count, float *logits,
                      error *err)
 {
     encoder *e = model;
     arena memory = {0};
-    sequence *sequences = arena_alloc(&memory, count, sizeof *sequences, err);
     float *states = arena_alloc(&memory, count, e->config.width * sizeof *states, err);
-    for (size_t i = 0; sequences && i < count; i++)
-        sequences[i] = sequence_of(inputs[i]);
-    const bool ok = sequences && states &&
-                    encoder_forward(e, p, sequences, count, READ_TOKENS, states, err) &&
+    const bool ok = states && encoder_read_inputs(e, p, inputs, count, READ_TOKENS, states, err) &&
                     apply_head(e, (tensor){states, count, e->config.width}, logits, err);
     arena_free(&memory);
     return ok;
@@ -71,22 +80,26 @@ static void close_model(void *model)
     encoder_close(model);
 }
 
-bool encoder_as_classifier(encoder *e, classifier *out, error *err)
+classifier encoder_without_head(encoder *e)
 {
-    const size_t outputs = e->weights.head_output.weight->shape[0];
-    *out = (classifier){
+    return (classifier){
         .model = e,
         .name = checkpoint_path(e->checkpoint),
-        .outputs = outputs,
-        .output_names = class_names_read(e->config.root, outputs, &e->memory, err),
-        .sigmoid = outputs == 1 || e->config.multi_label,
         .offers = OFFERS_LOGITS | OFFERS_INT8,
         .tokenize = tokenize,
         .tokenize_pair = tokenize_pair,
-        .classify = classify,
         .fingerprint = fingerprint,
         .close = close_model,
     };
+}
+
+bool encoder_as_classifier(encoder *e, classifier *out, error *err)
+{
+    *out = encoder_without_head(e);
+    out->outputs = e->weights.head_output.weight->shape[0];
+    out->output_names = class_names_read(e->config.root, out->outputs, &e->memory, err);
+    out->sigmoid = out->outputs == 1 || e->config.multi_label;
+    out->classify = classify;
     if (!out->output_names)
         encoder_close(e);
     return out->output_names;

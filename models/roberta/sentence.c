@@ -2,9 +2,7 @@
 
 #include <math.h>
 
-#include "base/numbers.h"
-
-enum { GROUP_TEXTS = 512 }; /* tokenized at once */
+#include "models/roberta/classifier.h"
 
 static bool normalize(const encoder *e, float *vector, error *err)
 {
@@ -17,33 +15,20 @@ static bool normalize(const encoder *e, float *vector, error *err)
                                      checkpoint_path(e->checkpoint));
 }
 
-static bool embed_group(encoder *e, precision p, const str *texts, size_t count, float *vectors,
-                        error *err)
+static bool embed(void *model, precision p, const str *inputs, size_t count, float *vectors,
+                  error *err)
 {
-    sequence sequences[GROUP_TEXTS];
-    id_array ids = {0};
-    bool ok = true, truncated;
-    for (size_t i = 0; ok && i < count; i++) {
-        const size_t before = ids.count;
-        ok = tokenizer_encode(e->tokenizer, texts[i], e->max_tokens, &ids, &truncated, err);
-        sequences[i] = (sequence){.count = ids.count - before};
-    }
-    for (size_t i = 0, at = 0; ok && i < count; at += sequences[i++].count)
-        sequences[i].ids = ids.items + at;
-
-    ok = ok && encoder_forward(e, p, sequences, count, READ_MEAN, vectors, err);
+    encoder *e = model;
+    bool ok = encoder_read_inputs(e, p, inputs, count, READ_MEAN, vectors, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = normalize(e, vectors + i * e->config.width, err);
-    array_free(&ids);
     return ok;
 }
 
-bool sentence_vectors(encoder *e, precision p, const str *texts, size_t count, float *vectors,
-                      error *err)
+bool sentence_victim_open(encoder *e, victim **out, error *err)
 {
-    for (size_t first = 0; first < count; first += GROUP_TEXTS)
-        if (!embed_group(e, p, texts + first, min_size(GROUP_TEXTS, count - first),
-                         vectors + first * e->config.width, err))
-            return false;
-    return true;
+    classifier c = encoder_without_head(e);
+    c.outputs = e->config.width;
+    c.classify = embed;
+    return victim_open(&c, NULL, out, err);
 }

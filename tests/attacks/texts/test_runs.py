@@ -64,6 +64,23 @@ def test_results_do_not_depend_on_threads_limit_or_offset(buckler, command):
     assert buckler.json(*command("textbugger", limit=20, seed=1)) != whole[:20]
 
 
+def test_an_offset_past_the_end_leaves_a_header(sanitized, command, tmp_path):
+    done = sanitized.run(*command("pwws", offset=9999, output=tmp_path / "none.csv"))
+    assert "--offset leaves none" in done.stderr
+    (header,) = (tmp_path / "none.csv").read_text().splitlines()
+    assert header.startswith('"original_text","perturbed_text",')
+
+
+@pytest.mark.parametrize("recipe", ["textfooler", "textbugger"])
+def test_similarity_in_int8_changes_no_choice(buckler, command, recipe):
+    screened, exact = (
+        buckler.json(*command(recipe, limit=60, precision=p)) for p in (None, "fp32")
+    )
+    assert any(line["status"] == "successful" for line in exact)
+    for ours, theirs in zip(screened, exact, strict=True):
+        assert ours == theirs | {"similarity": pytest.approx(theirs["similarity"], abs=0.025)}
+
+
 def test_textattacks_spellings(sanitized, command, victim, tmp_path):
     sanitized.run(*command("deepwordbug", offset=2, limit=3, seed=7, output=tmp_path / "ours.csv"))
     theirs = {"model_from_huggingface": victim, "num_examples": 3, "num_examples_offset": 2}
