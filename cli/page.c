@@ -1,6 +1,7 @@
 #include "cli/page.h"
 
 #include <stdarg.h>
+#include <stdio.h>
 #include <utf8proc.h>
 
 #include "base/utf8.h"
@@ -33,14 +34,18 @@ void put(page *p, const char *format, ...)
     va_end(args);
 }
 
-static size_t put_escape(page *p, int32_t c)
+spelling spell_out(int32_t c)
 {
-    const size_t before = p->text.count;
+    spelling s;
     if (c == '\n' || c == '\r' || c == '\t')
-        put(p, "\\%c", c == '\n' ? 'n' : c == '\r' ? 'r' : 't');
+        snprintf(s.text, sizeof s.text, "\\%c", c == '\n' ? 'n' : c == '\r' ? 'r' : 't');
     else
-        put(p, c < 0x80 ? "\\x%02x" : "\\u%04x", (unsigned)c);
-    return p->text.count - before;
+        snprintf(s.text, sizeof s.text,
+                 c < 0x80      ? "\\x%02x"
+                 : c <= 0xFFFF ? "\\u%04x"
+                               : "\\U%08x",
+                 (unsigned)c);
+    return s;
 }
 
 size_t put_safe(page *p, str text)
@@ -49,7 +54,9 @@ size_t put_safe(page *p, str text)
     for (size_t at = 0; at < text.size;) {
         const int32_t c = utf8_next(text, &at);
         if (is_display_control(c)) {
-            columns += put_escape(p, c);
+            const spelling spelt = spell_out(c);
+            append(p, str_of(spelt.text));
+            columns += strlen(spelt.text);
         } else {
             utf8_append(&p->text, c, &p->failure);
             columns += (size_t)utf8proc_charwidth(c);

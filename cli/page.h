@@ -20,6 +20,13 @@ typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_GOOD, STYLE_BAD, STYL
 /* For the program's own words. Whatever came from outside goes through put_safe. */
 void put(page *p, const char *format, ...) PRINTF_LIKE(2);
 
+typedef struct {
+    char text[sizeof "\\U0010ffff"];
+} spelling;
+
+/* A character as an escape. */
+spelling spell_out(int32_t c);
+
 /* Spells out what a terminal would act on, as in \n, \x1b and \u202e. Returns the columns taken. */
 size_t put_safe(page *p, str text);
 

@@ -9,6 +9,15 @@
 
 extern const flag flag_report; /* --report FILE */
 extern const flag flag_plots;  /* --plots FOLDER: each chart as NAME.svg */
+extern const flag_group report_flags;
+
+typedef struct {
+    const char *text, *aside; /* the aside, an interval, may be "" */
+} table_cell;
+
+typedef struct {
+    const char *name, *svg;
+} plot_file;
 
 typedef struct {
     page text;    /* headings, paragraphs and tables; no charts and no examples */
@@ -17,7 +26,13 @@ typedef struct {
     /* Private. */
     const options *options;
     page html;
+    ARRAY(table_cell) cells; /* of the open table, its heads first */
+    size_t columns;
+    ARRAY(plot_file) plots;
 } report;
+
+/* Whether either flag is given. */
+bool report_is_wanted(const options *o);
 
 /* Whatever would stop report_save from writing, found before a long run. */
 bool report_check_destination(const options *o, error *err);
@@ -48,6 +63,9 @@ void report_estimate(report *r, int decimals, double value, double low, double h
 /* A text before and after an attack, with the words that differ marked. */
 void report_example(report *r, const char *caption, str original, str perturbed);
 
+/* What put_run wrote: folded away on the page, and not in the text. */
+void report_origin(report *r, const page *run);
+
 /* ---- Charts. Their data is used at once. One with nothing to draw is left out. ---- */
 
 typedef struct {
@@ -64,10 +82,12 @@ typedef struct {
 typedef struct {
     const char *name; /* of its file: letters, digits, - and _ */
     const char *title, *x_label, *y_label;
-    double y_least, y_most; /* equal, to fit the data */
+    double y_least, y_most; /* equal, to fit the data; widened for a value beyond them */
 } chart_frame;
 
 void report_lines(report *r, chart_frame frame, const chart_series *series, size_t count);
+
+/* The bars lie on their side, so that any number of categories fits a narrow screen. */
 void report_bars(report *r, chart_frame frame, const chart_series *series, size_t count,
                  const char *const *categories, size_t category_count);
 
