@@ -28,6 +28,7 @@ FLAGS_neon := -march=armv8.2-a+dotprod
 
 sources_in = $(filter-out $(FOREIGN_SOURCES),$(wildcard $(addsuffix /*.c,$(1))))
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,$(1)))
+LIBRARIES := $(addprefix $(BUILD)/,libbuckler-net.a libbuckler-boost.a libbuckler.a)
 LINK = $(CC) $(CFLAGS) -fopenmp $(LDFLAGS) -o $@ $^
 
 # For a make that starts after packages were installed, and so finds them. It uses every core.
@@ -54,11 +55,12 @@ buckler: $(BUILD)/buckler
 mlmd_eval train_charcnn: buckler
 	ln -sf $< $@
 
-$(BUILD)/buckler: $(call objects_in,cli cli/*) $(BUILD)/libbuckler-net.a $(BUILD)/libbuckler.a
+$(BUILD)/buckler: $(call objects_in,cli cli/*) $(LIBRARIES)
 	$(LINK) $(CORE_LIBS) $(NET_LIBS)
 
 $(BUILD)/libbuckler.a: $(call objects_in,$(CORE_FOLDERS))
 $(BUILD)/libbuckler-net.a: $(call objects_in,net)
+$(BUILD)/libbuckler-boost.a: $(call objects_in,boost)
 $(BUILD)/%.a:
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcs $@ $^

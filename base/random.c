@@ -20,6 +20,16 @@ size_t rng_below(rng *r, size_t bound)
     return (size_t)(((unsigned __int128)rng_next(r) * bound) >> 64);
 }
 
+void rng_permutation(rng *r, size_t *order, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        const size_t j = rng_below(r, i + 1);
+        if (j < i)
+            order[i] = order[j];
+        order[j] = i;
+    }
+}
+
 double rng_uniform(rng *r)
 {
     return (double)(rng_next(r) >> 11) * 0x1p-53;

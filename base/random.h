@@ -16,6 +16,9 @@ rng rng_stream(uint64_t seed, uint64_t index);
 /* Uniform in [0, bound). */
 size_t rng_below(rng *r, size_t bound);
 
+/* Fills `order` with 0 to count - 1, shuffled. */
+void rng_permutation(rng *r, size_t *order, size_t count);
+
 /* Uniform in [0, 1). */
 double rng_uniform(rng *r);
 

@@ -2,6 +2,8 @@
  * list of floats, which a guard file keeps. */
 #pragma once
 
+#include <math.h>
+
 #include "base/array.h"
 #include "nn/pass.h"
 
@@ -12,6 +14,17 @@ typedef struct {
     const bool *adversarial;
     size_t rows, width;
 } feature_table;
+
+enum { FEATURE_TABLE_MAX_WIDTH = 1536 }; /* the paper's: three fills for each of 512 words */
+
+/* Every fit starts with this. It fails with ERROR_INPUT unless the table has rows of both kinds, 1
+ * to FEATURE_TABLE_MAX_WIDTH columns, and finite values. */
+bool feature_table_check(const feature_table *t, error *err);
+
+static inline double chance_of_log_odds(double log_odds)
+{
+    return 1 / (1 + exp(-log_odds));
+}
 
 /* Features past the width that it was fitted on are ignored, and missing ones are zero. */
 typedef struct {

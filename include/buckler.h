@@ -121,6 +121,12 @@ buckler_status buckler_resource_find(const char *name, buckler_resource_paths *p
 buckler_status buckler_resource_download(const char *name, const buckler_progress *progress,
                                          buckler_error *err);
 
+/* ---- Growing trees: in libbuckler-boost, the layer that uses XGBoost ---- */
+
+/* Only fitting needs it: a guard that holds trees works without. There is nothing to close. */
+typedef struct buckler_booster buckler_booster;
+const buckler_booster *buckler_xgboost(void);
+
 /* ---- Tokenizing ---- */
 
 typedef struct buckler_tokenizer buckler_tokenizer;

@@ -8,9 +8,8 @@ MAKE_SANITIZED := BUILD=build/sanitize CFLAGS="$(SANITIZE)"
 UNIT_TESTS := $(patsubst %.c,build/sanitize/%,$(wildcard tests/*/test_*.c)) \
     build/sanitize/check_kernels
 
-$(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(BUILD)/libbuckler-net.a \
-                  $(BUILD)/libbuckler.a
-	$(LINK) $(CORE_LIBS) $(NET_LIBS) -lcmocka
+$(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(LIBRARIES)
+	$(LINK) $(CORE_LIBS) $(NET_LIBS) -lcmocka -lxgboost
 
 # As in `make sanitized/buckler` or `make sanitized/tests/base/test_containers`.
 sanitized/%:
@@ -24,7 +23,7 @@ test:
 	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps
 	@echo "Building." && $(MAKE) -s $(PARALLEL) all
 	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS) \
-	    build/sanitize/tests/lexicon/look_up
+	    build/sanitize/tests/lexicon/look_up build/sanitize/tests/calibrate/fit_mlp
 	./buckler download
 	@scripts/run-tests $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
 	    "$(MAKE) -s $(PARALLEL) test-emulated" '"$(VENV)/bin/pytest" -q -rfEs'

@@ -7,12 +7,7 @@
 
 void shuffle_examples(example_list list, rng *random, example *shuffled, size_t *order)
 {
-    for (size_t i = 0; i < list.count; i++) {
-        const size_t j = rng_below(random, i + 1);
-        if (j < i)
-            order[i] = order[j];
-        order[j] = i;
-    }
+    rng_permutation(random, order, list.count);
     for (size_t i = 0; i < list.count; i++)
         shuffled[i] = list.items[order[i]];
 }
