@@ -63,6 +63,12 @@ static double chance_of_row(const subject *s, float_array model, const feature_t
     return s->reader->chance(model.items, t->values + i * t->width, t->width);
 }
 
+static bool are_equal(float_array a, float_array b)
+{
+    return str_equal((str){(const char *)a.items, a.count * sizeof(float)},
+                     (str){(const char *)b.items, b.count * sizeof(float)});
+}
+
 static void it_learns_a_rule_that_is_not_linear(void **state)
 {
     const feature_table seen = crossed_table(640, 4, 1), unseen = crossed_table(1000, 4, 2);
@@ -84,12 +90,26 @@ static void the_model_depends_on_the_seed_and_not_on_the_threads(void **state)
     } runs[] = {{0, 1}, {0, 3}, {1, 1}, {1ull << 63, 1}};
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         float_array model = fitted(*state, &t, runs[i].seed, runs[i].threads);
-        assert_int_equal(model.count, first.count);
-        const bool same = !memcmp(model.items, first.items, first.count * sizeof(float));
-        assert_int_equal(same, runs[i].seed == 0);
+        assert_int_equal(are_equal(model, first), runs[i].seed == 0);
         array_free(&model);
     }
     array_free(&first);
+}
+
+static void fits_may_run_side_by_side(void **state)
+{
+    enum { FITS = 4 };
+    const feature_table t = crossed_table(60, 10, 9);
+    float_array models[FITS] = {0};
+#pragma omp parallel for num_threads(2)
+    for (size_t seed = 0; seed < FITS; seed++)
+        try_fit(*state, &t, seed, 1, &models[seed], &(error){0});
+    for (size_t seed = 0; seed < FITS; seed++) {
+        float_array alone = fitted(*state, &t, seed, 1);
+        assert_true(are_equal(models[seed], alone));
+        array_free(&alone);
+        array_free(&models[seed]);
+    }
 }
 
 static void short_rows_are_padded_and_long_ones_cut(void **state)
@@ -301,6 +321,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST_OF_BOTH(it_learns_a_rule_that_is_not_linear),
         TEST_OF_BOTH(the_model_depends_on_the_seed_and_not_on_the_threads),
+        TEST_OF_BOTH(fits_may_run_side_by_side),
         TEST_OF_BOTH(short_rows_are_padded_and_long_ones_cut),
         TEST_OF_BOTH(it_fits_two_rows_of_any_allowed_width),
         TEST_OF_BOTH(it_refuses_what_cannot_be_learnt_from),
