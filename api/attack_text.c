@@ -3,7 +3,7 @@
 #include <math.h>
 #include <omp.h>
 
-#include "api/handles.h"
+#include "api/detector.h"
 #include "api/settings.h"
 #include "api/word_bug.h"
 #include "attacks/recipes.h"
@@ -44,7 +44,7 @@ buckler_status buckler_recipe_find(const char *name, buckler_recipe *out, buckle
 
 /* ---- Opening ---- */
 
-static bool inspect(void *detector, const edit *e, float *score, bool *passes, error *err)
+static bool inspect(void *guard, const edit *e, float *score, bool *passes, error *err)
 {
     buffer text = {0};
     buckler_verdict verdict;
@@ -52,11 +52,10 @@ static bool inspect(void *detector, const edit *e, float *score, bool *passes, e
     const partner fixed = e->partner ? *e->partner : (partner){0};
     const buckler_text other = {fixed.text.data, fixed.text.size};
     const buckler_partners partners = {e->partner ? &other : NULL, fixed.comes_first};
-    const bool ok =
-        edit_apply(e, &text, err) &&
-        succeeded(buckler_detect_pairs(detector, &(buckler_text){text.items, text.count}, partners,
-                                       1, &verdict, &cause),
-                  &cause, err);
+    const bool ok = edit_apply(e, &text, err) &&
+                    succeeded(buckler_detect_pairs(guard, &(buckler_text){text.items, text.count},
+                                                   partners, 1, &verdict, &cause),
+                              &cause, err);
     if (ok) {
         *score = (float)verdict.score;
         *passes = verdict.decision == BUCKLER_CLEAN;

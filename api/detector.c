@@ -1,11 +1,83 @@
-/* Opening a detector: which precision it probes in, and where its threshold comes from. */
+/* Opening a detector: its settings, its precisions, and where its threshold comes from. */
+#include "api/detector.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "api/handles.h"
 #include "calibrate/shipped.h"
+#include "detect/probes.h"
 
 #define SET_TEXT(field, text) snprintf(field, sizeof(field), "%s", text)
+
+enum { USUAL_FILLS = 3 };
+
+/* ---- Options ---- */
+
+static bool check_settings(const buckler_detector_options *o, error *err)
+{
+    if (o->guard && o->has_threshold)
+        return FAIL(err, ERROR_USAGE, "found a guard and a threshold, expected one of them");
+    if (o->fills > MOST_FILLS)
+        return FAIL(err, ERROR_USAGE, "found %zu fills, expected 1 to %d", o->fills, MOST_FILLS);
+    if (!(o->mask_rate > 0 && o->mask_rate <= 1))
+        return FAIL(err, ERROR_USAGE, "found the mask rate %g, expected more than 0 and at most 1",
+                    o->mask_rate);
+    return !o->has_threshold || (o->threshold >= 0 && o->threshold <= 1) ||
+           FAIL(err, ERROR_USAGE, "found the threshold %g, expected 0 to 1", o->threshold);
+}
+
+/* Writes out what the guard, or else the defaults, supply. NULL on failure. */
+static const detector_kind *settle(buckler_detector_options *o, guard_file *stored, error *err)
+{
+    if (o->guard && !o->has_threshold && !guard_load(o->guard, stored, err))
+        return NULL;
+    o->method = o->method ?: *stored->detector ? stored->detector : "mlmd";
+    o->fills = o->fills ?: stored->fills ?: USUAL_FILLS;
+    o->mask_rate = o->mask_rate ?: stored->mask_rate ?: 1;
+    o->seed = o->seed ?: stored->seed;
+    return check_settings(o, err) ? detector_kind_named(o->method, err) : NULL;
+}
+
+buckler_status buckler_detector_options_check(const buckler_detector_options *options,
+                                              const buckler_method **chosen, buckler_error *err)
+{
+    error cause;
+    buckler_detector_options o = options ? *options : (buckler_detector_options){0};
+    guard_file stored = {0};
+    const detector_kind *kind = settle(&o, &stored, &cause);
+    guard_free(&stored);
+    *chosen = kind ? &kind->about : NULL;
+    return status_of(kind, &cause, err);
+}
+
+/* ---- Models ---- */
+
+static bool check_models(const detector_kind *kind, const buckler_victim *v, const buckler_mlm *mlm,
+                         error *err)
+{
+    const char *name = kind->about.name;
+    if (v->info.column_count > 0)
+        return FAIL(err, ERROR_USAGE, "%s reads a table's rows, but a detector needs text",
+                    v->name);
+    if (kind->about.needs_mlm && !mlm)
+        return FAIL(err, ERROR_USAGE, "%s needs a masked language model", name);
+    if ((kind->method->needs & NEEDS_INSIDES) && !victim_classifier(v->victim)->tokenize)
+        return FAIL(err, ERROR_UNSUPPORTED, "%s looks inside the victim, and %s is a callback",
+                    name, v->name);
+    return victim_require_one_label(v->victim, "a detector", err) &&
+           (!(kind->learner || (kind->method->needs & NEEDS_LOGITS)) ||
+            victim_require_logits(v->victim, name, err));
+}
+
+/* What a model was opened with; else what the guard was made with; else the fastest. */
+static precision choose_precision(const buckler_detector *d, buckler_precision asked,
+                                  const char *stored)
+{
+    for (precision p = 0; !asked && p < PRECISION_COUNT; p++)
+        if (strcmp(stored, precision_name(p)) == 0)
+            return p;
+    return asked ? precision_asked(asked) : d->runtime.kernels->probing;
+}
 
 static void describe_model(guard_model *model, const char *name, uint64_t hash)
 {
@@ -13,43 +85,43 @@ static void describe_model(guard_model *model, const char *name, uint64_t hash)
     snprintf(model->fingerprint, sizeof model->fingerprint, "%016" PRIx64, hash);
 }
 
-/* What the models were opened with; else what the guard was made with; else the fastest. */
-static bool choose_probes(const buckler_victim *v, const buckler_mlm *mlm, const guard_file *stored,
-                          precision *probes, error *err)
+static bool take_victim(buckler_detector *d, const buckler_victim *v, const guard_file *stored,
+                        error *err)
 {
-    if (v->asked && mlm->asked && v->asked != mlm->asked)
-        return FAIL(err, ERROR_USAGE, "the victim and the masked LM have different precisions");
-    const buckler_precision asked = v->asked ? v->asked : mlm->asked;
-    *probes = asked ? precision_asked(asked) : mlm->encoder->runtime.kernels->probing;
-    for (precision p = 0; !asked && p < PRECISION_COUNT; p++)
-        if (strcmp(stored->precision, precision_name(p)) == 0)
-            *probes = p;
+    detector *core = &d->core;
+    const buckler_options options = {.threads = v->threads, .isa = v->isa};
+    const bool insides = core->method->needs & NEEDS_INSIDES;
+    if (!runtime_init(&d->runtime, v->isa, v->threads, err) ||
+        !victim_fingerprint(v->victim, &core->victim_hash, err) ||
+        (insides && !victim_reopen(v, options, &d->memory, &d->opened, err)))
+        return false;
+    core->victim = v->victim;
+    core->runtime = &d->runtime;
+    core->opened = insides ? &d->opened : NULL;
+    core->report = precision_asked(v->asked);
+    core->probes = core->method->needs & PROBES_WORDS
+                       ? choose_precision(d, v->asked, stored->precision)
+                       : core->report;
+    SET_TEXT(d->guard.precision, precision_name(core->probes));
+    describe_model(&d->guard.victim, v->name, core->victim_hash);
     return true;
 }
 
-static bool identify(buckler_detector *d, const buckler_victim *v, const buckler_mlm *mlm,
-                     error *err)
+static bool take_mlm(buckler_detector *d, const buckler_mlm *mlm, buckler_precision victims,
+                     const guard_file *stored, error *err)
 {
-    uint64_t victim_hash, mlm_hash;
-    if (!victim_fingerprint(v->victim, &victim_hash, err) ||
-        !encoder_fingerprint(mlm->encoder, &mlm_hash, err))
+    detector *core = &d->core;
+    if (!encoder_fingerprint(mlm->encoder, &core->mlm_hash, err))
         return false;
-    guard_file *own = &d->guard;
-    SET_TEXT(own->buckler_version, BUCKLER_VERSION);
-    SET_TEXT(own->detector, "mlmd");
-    SET_TEXT(own->precision, precision_name(d->mlmd.probes));
-    own->fills = MLMD_FILLS;
-    describe_model(&own->victim, v->name, victim_hash);
-    describe_model(&own->mlm, mlm->name, mlm_hash);
-    d->info = (buckler_detector_info){
-        .method = own->detector,
-        .precision = own->precision,
-        .isa = mlm->encoder->runtime.kernels->name,
-        .victim_fingerprint = own->victim.fingerprint,
-        .mlm_fingerprint = own->mlm.fingerprint,
-    };
+    core->mlm = mlm->encoder;
+    core->filling = choose_precision(d, mlm->asked ?: victims, stored->mlm_precision);
+    d->guard.fills = core->fills;
+    SET_TEXT(d->guard.mlm_precision, precision_name(core->filling));
+    describe_model(&d->guard.mlm, mlm->name, core->mlm_hash);
     return true;
 }
+
+/* ---- The guard ---- */
 
 static bool check_model(const char *role, const guard_model *stored, const guard_model *own,
                         error *err)
@@ -60,19 +132,58 @@ static bool check_model(const char *role, const guard_model *stored, const guard
                 stored->name, stored->fingerprint, own->name, own->fingerprint);
 }
 
+static bool check_precision(const char *what, const char *stored, const char *own, error *err)
+{
+    return strcmp(stored, own) == 0 ||
+           FAIL(err, ERROR_INPUT,
+                "the guard was calibrated in %s, not %s, for its %s: leave out the precision, or "
+                "calibrate with it",
+                stored, own, what);
+}
+
 /* A threshold holds only for the models, method and precision that it was chosen with. */
 static bool check_guard(const guard_file *stored, const guard_file *own, error *err)
 {
-    if (strcmp(stored->detector, own->detector) != 0 || stored->fills != own->fills)
-        return FAIL(err, ERROR_INPUT, "the guard is for %s with %zu fills, not %s with %zu",
-                    stored->detector, stored->fills, own->detector, own->fills);
-    if (strcmp(stored->precision, own->precision) != 0)
-        return FAIL(
-            err, ERROR_INPUT,
-            "the guard was calibrated in %s, not %s: leave out --precision, or calibrate with it",
-            stored->precision, own->precision);
-    return check_model("victim, or label of it", &stored->victim, &own->victim, err) &&
+    if (strcmp(stored->detector, own->detector) != 0)
+        return FAIL(err, ERROR_INPUT, "the guard is for %s, not %s", stored->detector,
+                    own->detector);
+    if (stored->fills != own->fills || stored->mask_rate != own->mask_rate)
+        return FAIL(err, ERROR_INPUT,
+                    "the guard is for %zu fills at a mask rate of %g, not %zu at %g", stored->fills,
+                    stored->mask_rate, own->fills, own->mask_rate);
+    return check_precision("probes", stored->precision, own->precision, err) &&
+           check_precision("fills", stored->mlm_precision, own->mlm_precision, err) &&
+           check_model("victim, or label of it", &stored->victim, &own->victim, err) &&
            check_model("masked LM", &stored->mlm, &own->mlm, err);
+}
+
+bool detector_recite(buckler_detector *d, error *err)
+{
+    const method *m = d->core.method;
+    m->forget(d->core.knowing);
+    d->core.knowing = NULL;
+    d->core.notes = buffer_str(&d->guard.notes);
+    if (m->recite(&d->core, err))
+        return true;
+    d->guard.notes.count = 0;
+    return false;
+}
+
+/* Takes over what the stored guard has learned. */
+static bool adopt_guard(buckler_detector *d, guard_file *stored, error *err)
+{
+    guard_file *own = &d->guard;
+    if (!check_guard(stored, own, err))
+        return false;
+    SET_TEXT(own->fixed, stored->fixed);
+    own->notes = stored->notes;
+    own->learned = stored->learned;
+    stored->notes = stored->learned = (buffer){0};
+    const learner *l = d->kind->learner;
+    if (l && (own->learned.count == 0 ||
+              !l->is_sound((const float *)own->learned.items, own->learned.count / sizeof(float))))
+        return FAIL(err, ERROR_FORMAT, "the guard's \"learned\" is missing or damaged");
+    return !d->core.method->recite || detector_recite(d, err);
 }
 
 static const guard_file *shipped_guard_for(const guard_file *own)
@@ -84,46 +195,47 @@ static const guard_file *shipped_guard_for(const guard_file *own)
     return NULL;
 }
 
-static bool check_options(const buckler_detector_options *o, error *err)
-{
-    if (o->method && strcmp(o->method, "mlmd") != 0)
-        return FAIL(err, ERROR_USAGE, "found the detector \"%.40s\", expected mlmd", o->method);
-    if (o->guard && o->has_threshold)
-        return FAIL(err, ERROR_USAGE, "found a guard and a threshold, expected one of them");
-    return !o->has_threshold || (o->threshold >= 0 && o->threshold <= 1) ||
-           FAIL(err, ERROR_USAGE, "found the threshold %g, expected 0 to 1", o->threshold);
-}
-
-buckler_status buckler_detector_options_check(const buckler_detector_options *options,
-                                              buckler_error *err)
-{
-    error cause;
-    return status_of(!options || check_options(options, &cause), &cause, err);
-}
+/* ---- Opening ---- */
 
 static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
-                   const buckler_detector_options *o, error *err)
+                   buckler_detector_options o, guard_file *stored, error *err)
 {
-    guard_file stored = {0};
-    d->mlmd = (mlmd){v->victim, mlm->encoder, .report = precision_asked(v->asked)};
-    if (v->info.column_count > 0)
-        return FAIL(err, ERROR_USAGE, "%s reads a table's rows, but a detector needs text",
-                    v->name);
-    if (!check_options(o, err) || !victim_require_one_label(v->victim, "a detector", err) ||
-        (o->guard && !guard_load(o->guard, &stored, err)) ||
-        !choose_probes(v, mlm, &stored, &d->mlmd.probes, err) || !identify(d, v, mlm, err))
+    if (!(d->kind = settle(&o, stored, err)) || !check_models(d->kind, v, mlm, err))
         return false;
-    if (o->guard && !check_guard(&stored, &d->guard, err))
-        return FAIL_AT(err, "%s", o->guard);
+    const buckler_method *about = &d->kind->about;
+    guard_file *own = &d->guard;
+    SET_TEXT(own->buckler_version, BUCKLER_VERSION);
+    SET_TEXT(own->detector, about->name);
+    own->mask_rate = about->probes_words ? o.mask_rate : 1;
+    own->seed = own->mask_rate < 1 ? o.seed % (UINT64_C(1) << 53) : 0; /* JSON's exact integers */
+    d->core = (detector){
+        .method = d->kind->method,
+        .fills = o.fills,
+        .mask_rate = own->mask_rate,
+        .seed = own->seed ?: o.seed,
+        .store = (store *)o.cache,
+    };
+    if (!take_victim(d, v, stored, err) ||
+        (about->needs_mlm && !take_mlm(d, mlm, v->asked, stored, err)))
+        return false;
+    if (o.guard && !adopt_guard(d, stored, err))
+        return FAIL_AT(err, "%s", o.guard);
 
-    const guard_file *guard = o->guard           ? &stored
-                              : o->has_threshold ? NULL
-                                                 : shipped_guard_for(&d->guard);
+    const guard_file *guard = o.guard ? stored : o.has_threshold ? NULL : shipped_guard_for(own);
     d->calibrated = guard;
-    SET_TEXT(d->guard.fixed, stored.fixed);
-    d->info.has_threshold = guard || o->has_threshold;
-    d->info.threshold = guard ? guard->threshold : o->threshold;
-    return encoder_prepare(d->mlmd.mlm, d->mlmd.probes, err);
+    d->info = (buckler_detector_info){
+        .method = about->name,
+        .precision = own->precision,
+        .mlm_precision = own->mlm_precision,
+        .isa = d->runtime.kernels->name,
+        .victim_fingerprint = own->victim.fingerprint,
+        .mlm_fingerprint = own->mlm.fingerprint,
+        .fills = own->fills,
+        .mask_rate = own->mask_rate,
+        .has_threshold = guard || o.has_threshold,
+        .threshold = guard ? guard->threshold : o.threshold,
+    };
+    return !d->core.mlm || encoder_prepare(d->core.mlm, d->core.filling, err);
 }
 
 buckler_status buckler_detector_open(buckler_victim *v, buckler_mlm *mlm,
@@ -132,37 +244,41 @@ buckler_status buckler_detector_open(buckler_victim *v, buckler_mlm *mlm,
 {
     error cause;
     const buckler_detector_options chosen = options ? *options : (buckler_detector_options){0};
+    guard_file stored = {0};
     *out = calloc(1, sizeof **out);
-    const bool ok = *out ? set_up(*out, v, mlm, &chosen, &cause) : FAIL_MEMORY(&cause);
+    const bool ok = *out ? set_up(*out, v, mlm, chosen, &stored, &cause) : FAIL_MEMORY(&cause);
+    guard_free(&stored);
     if (!ok) {
-        free(*out);
+        buckler_detector_close(*out);
         *out = NULL;
     }
     return status_of(ok, &cause, err);
 }
 
-static const char *describe_side(const char *fixed)
+void buckler_detector_close(buckler_detector *d)
 {
-    return !*fixed                       ? "single texts"
-           : strcmp(fixed, "first") == 0 ? "pairs with the first text fixed"
-                                         : "pairs with the second text fixed";
+    if (!d)
+        return;
+    if (d->core.knowing)
+        d->core.method->forget(d->core.knowing);
+    if (d->opened.close)
+        d->opened.close(d->opened.model);
+    runtime_free(&d->runtime);
+    guard_free(&d->guard);
+    array_free(&d->studied);
+    array_free(&d->practised);
+    arena_free(&d->memory);
+    free(d);
 }
 
-bool detector_check_side(const buckler_detector *d, buckler_partners partners, error *err)
+const buckler_detector_info *buckler_detector_describe(const buckler_detector *d)
 {
-    return !d->calibrated || strcmp(d->guard.fixed, fixed_side(partners)) == 0 ||
-           FAIL(err, ERROR_USAGE,
-                "the threshold was calibrated on %s, not on %s: calibrate on those, or give "
-                "--threshold",
-                describe_side(d->guard.fixed), describe_side(fixed_side(partners)));
+    return &d->info;
 }
 
-void buckler_detector_close(buckler_detector *detector)
+void buckler_detector_set_threshold(buckler_detector *d, double threshold)
 {
-    free(detector);
-}
-
-const buckler_detector_info *buckler_detector_describe(const buckler_detector *detector)
-{
-    return &detector->info;
+    d->calibrated = false;
+    d->info.has_threshold = true;
+    d->info.threshold = threshold;
 }

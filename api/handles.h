@@ -2,13 +2,14 @@
 #pragma once
 
 #include "api/status.h"
-#include "calibrate/guard.h"
-#include "detect/mlmd.h"
+#include "models/roberta/encoder.h"
 #include "models/trainable.h"
+#include "models/victim.h"
 
 struct buckler_victim {
     victim *victim;
     char *name, *isa; /* the second is NULL for the best */
+    int threads;
     buckler_precision asked;
     buckler_victim_info info;
     const trainable *in_training; /* NULL unless it stands for a model that is being trained */
@@ -23,13 +24,6 @@ struct buckler_mlm {
 struct buckler_embedder {
     victim *vectors;
     buckler_precision asked;
-};
-
-struct buckler_detector {
-    mlmd mlmd;
-    guard_file guard; /* what this detector is; calibrating fills in the rest of a copy */
-    bool calibrated;  /* its threshold is a guard's, and so holds only with that guard's `fixed` */
-    buckler_detector_info info;
 };
 
 static inline buckler_options options_or_defaults(const buckler_options *options)
@@ -55,15 +49,6 @@ const str *checked_texts(const buckler_text *texts, size_t count, arena *memory,
 /* The same, with their partners. */
 bool check_pairs(const buckler_text *texts, buckler_partners partners, size_t count, arena *memory,
                  text_list *out, error *err);
-
-/* As a guard file writes it. */
-static inline const char *fixed_side(buckler_partners partners)
-{
-    return !partners.texts ? "" : partners.come_first ? "first" : "second";
-}
-
-/* Fails if the detector's guard was calibrated with other partners, or with none. */
-bool detector_check_side(const buckler_detector *d, buckler_partners partners, error *err);
 
 /* The victim once more, with backward passes. `memory` must outlive *model, which the caller closes
  * if it has a `close`, even on failure. */

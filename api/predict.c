@@ -22,6 +22,7 @@ bool victim_handle_open(const classifier *c, const char *name, const buckler_opt
         .victim = v,
         .name = own_name,
         .isa = own_isa,
+        .threads = options ? options->threads : 0,
         .asked = options ? options->precision : BUCKLER_PRECISION_DEFAULT,
         .info = {.outputs = c->outputs,
                  .output_names = c->output_names,

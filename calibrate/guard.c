@@ -1,6 +1,7 @@
 #include "calibrate/guard.h"
 
 #include <math.h>
+#include <resolv.h>
 
 #include "base/numbers.h"
 #include "io/file.h"
@@ -15,43 +16,80 @@ typedef enum {
     FIELD_SIDE,
     FIELD_COUNT,
     FIELD_NUMBER,
-    FIELD_RATE
+    FIELD_RATE,
+    FIELD_BYTES,
 } field_kind;
 
 static const char *const expectations[] = {
-    [FIELD_STRING] = "a short string",     [FIELD_PRECISION] = "\"fp32\" or \"int8\"",
-    [FIELD_COUNT] = "a whole number",      [FIELD_NUMBER] = "a finite number",
-    [FIELD_RATE] = "a number from 0 to 1", [FIELD_SIDE] = "\"first\" or \"second\"",
+    [FIELD_STRING] = "a short string",
+    [FIELD_PRECISION] = "\"fp32\" or \"int8\"",
+    [FIELD_COUNT] = "a whole number",
+    [FIELD_NUMBER] = "a finite number",
+    [FIELD_RATE] = "a number from 0 to 1",
+    [FIELD_SIDE] = "\"first\" or \"second\"",
+    [FIELD_BYTES] = "base64",
 };
 
 typedef struct {
     const char *key;
     field_kind kind;
     size_t offset, size;
+    bool optional; /* it is left out when it is empty or zero */
 } guard_field;
 
-#define MEMBER(name) offsetof(guard_file, name), sizeof(((guard_file *)NULL)->name)
+#define MEMBER(name) offsetof(guard_file, name), .size = sizeof(((guard_file *)NULL)->name)
 
 static const guard_field fields[] = {
     {"buckler_version", FIELD_STRING, MEMBER(buckler_version)},
     {"detector", FIELD_STRING, MEMBER(detector)},
-    {"fills", FIELD_COUNT, MEMBER(fills)},
+    {"mask_rate", FIELD_RATE, MEMBER(mask_rate)},
+    {"seed", FIELD_COUNT, MEMBER(seed), .optional = true},
     {"precision", FIELD_PRECISION, MEMBER(precision)},
     {"victim", FIELD_STRING, MEMBER(victim.name)},
     {"victim_fingerprint", FIELD_STRING, MEMBER(victim.fingerprint)},
-    {"mlm", FIELD_STRING, MEMBER(mlm.name)},
-    {"mlm_fingerprint", FIELD_STRING, MEMBER(mlm.fingerprint)},
-    {"fixed", FIELD_SIDE, MEMBER(fixed)}, /* left out for single texts */
+    {"fills", FIELD_COUNT, MEMBER(fills), .optional = true},
+    {"mlm_precision", FIELD_PRECISION, MEMBER(mlm_precision), .optional = true},
+    {"mlm", FIELD_STRING, MEMBER(mlm.name), .optional = true},
+    {"mlm_fingerprint", FIELD_STRING, MEMBER(mlm.fingerprint), .optional = true},
+    {"fixed", FIELD_SIDE, MEMBER(fixed), .optional = true},
     {"threshold", FIELD_NUMBER, MEMBER(threshold)},
     {"asked_fpr", FIELD_RATE, MEMBER(asked_fpr)},
     {"measured_fpr", FIELD_RATE, MEMBER(measured_fpr)},
     {"texts", FIELD_COUNT, MEMBER(texts)},
+    {"notes", FIELD_BYTES, MEMBER(notes), .optional = true},
+    {"learned", FIELD_BYTES, MEMBER(learned), .optional = true},
 };
+
+static bool read_base64(const json *value, buffer *out)
+{
+    error no_room;
+    const char *digits = json_string(value, "?");
+    const size_t room = strlen(digits) + 1;
+    const int size = array_reserve(out, room, &no_room)
+                         ? b64_pton(digits, (unsigned char *)out->items, room)
+                         : -1;
+    out->count = size < 0 ? 0 : (size_t)size;
+    return size >= 0;
+}
+
+static bool write_base64(const buffer *bytes, buffer *out, error *err)
+{
+    const size_t size = 4 * divide_up(bytes->count, 3);
+    if (!buffer_append(out, str_of("\""), err) || !array_reserve(out, size + 1, err))
+        return false;
+    b64_ntop((const unsigned char *)bytes->items, bytes->count, out->items + out->count, size + 1);
+    out->count += size;
+    return buffer_append(out, str_of("\""), err);
+}
 
 /* False if the value is not what the field takes. */
 static bool read_field(const guard_field *field, const json *value, guard_file *guard)
 {
     void *member = (char *)guard + field->offset;
+    if (field->optional && !value)
+        return true;
+    if (field->kind == FIELD_BYTES)
+        return read_base64(value, member);
     if (field->kind == FIELD_COUNT) {
         const int64_t count = json_integer(value, -1);
         *(size_t *)member = (size_t)count;
@@ -61,8 +99,6 @@ static bool read_field(const guard_field *field, const json *value, guard_file *
         const double number = *(double *)member = json_number(value, NAN);
         return field->kind == FIELD_RATE ? number >= 0 && number <= 1 : isfinite(number);
     }
-    if (field->kind == FIELD_SIDE && !value)
-        return true;
     if (!json_is(value, JSON_STRING) || value->text.size >= field->size ||
         strlen(value->text.data) < value->text.size)
         return false;
@@ -94,7 +130,6 @@ static bool read_fields(const json *root, guard_file *guard, error *err)
 
 static bool parse_guard(str text, const char *path, guard_file *guard, error *err)
 {
-    *guard = (guard_file){0};
     arena memory = {0};
     const json *root = json_parse(&memory, text, err);
     const bool ok = root && read_fields(root, guard, err);
@@ -104,15 +139,32 @@ static bool parse_guard(str text, const char *path, guard_file *guard, error *er
 
 bool guard_load(const char *path, guard_file *guard, error *err)
 {
+    *guard = (guard_file){0};
     str text;
     const bool ok = file_map(path, &text, err) && parse_guard(text, path, guard, err);
     file_unmap(&text);
     return ok;
 }
 
+void guard_free(guard_file *guard)
+{
+    array_free(&guard->notes);
+    array_free(&guard->learned);
+}
+
+static bool is_left_out(const guard_field *field, const guard_file *guard)
+{
+    const void *member = (const char *)guard + field->offset;
+    return field->optional && (field->kind == FIELD_BYTES   ? ((const buffer *)member)->count == 0
+                               : field->kind == FIELD_COUNT ? *(const size_t *)member == 0
+                                                            : !*(const char *)member);
+}
+
 static bool write_field(const guard_field *field, const guard_file *guard, buffer *out, error *err)
 {
     const void *member = (const char *)guard + field->offset;
+    if (field->kind == FIELD_BYTES)
+        return write_base64(member, out, err);
     if (field->kind == FIELD_COUNT)
         return buffer_format(out, err, "%zu", *(const size_t *)member);
     if (field->kind == FIELD_NUMBER || field->kind == FIELD_RATE)
@@ -125,15 +177,16 @@ bool guard_save(const guard_file *guard, const char *path, error *err)
     buffer out = {0};
     bool ok = buffer_format(&out, err, "{\n  \"%s\": %d", FORMAT_KEY, GUARD_FORMAT);
     for (const guard_field *field = fields; ok && field < fields + COUNT_OF(fields); field++)
-        if (field->kind != FIELD_SIDE || guard->fixed[0])
+        if (!is_left_out(field, guard))
             ok = buffer_format(&out, err, ",\n  \"%s\": ", field->key) &&
                  write_field(field, guard, &out, err);
 
     /* What would not load must not replace a good file. */
-    guard_file read_back;
+    guard_file read_back = {0};
     ok = ok && buffer_append(&out, str_of("\n}\n"), err) &&
          parse_guard(buffer_str(&out), path, &read_back, err) &&
          file_write(path, buffer_str(&out), err);
+    guard_free(&read_back);
     array_free(&out);
     return ok;
 }

@@ -36,6 +36,7 @@ static const flag_alias textattack_spellings[] = {
     {"model-from-huggingface", &flag_victim},
     {"num-examples", &flag_limit},
     {"num-examples-offset", &flag_offset},
+    {"num-successful-examples", &flag_successes},
     {"random-seed", &flag_seed},
     {LOG_TO_CSV, &flag_output},
     {"log-summary-to-json", &flag_summary},

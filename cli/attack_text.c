@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/numbers.h"
 #include "cli/attack_resume.h"
 #include "cli/attack_rows.h"
 #include "cli/terminal.h"
@@ -77,6 +78,14 @@ const flag flag_offset = {
     .help = "start after N texts; the rest get the results that they would in a whole run",
     .most = MOST_ROWS,
 };
+const flag flag_successes = {
+    .name = "successes",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "stop after N successful attacks",
+    .least = 1,
+    .most = MOST_ROWS,
+};
 const flag flag_summary = {
     .name = "summary",
     .argument = "FILE",
@@ -85,7 +94,8 @@ const flag flag_summary = {
 const flag_group text_attack_flags = {
     "Attack on texts",
     FLAGS(&flag_target, &flag_min_confidence, &flag_query_budget, &flag_time_budget, &flag_synonyms,
-          &flag_stop_words, &flag_embedder, &flag_offset, &flag_summary, &flag_label),
+          &flag_stop_words, &flag_embedder, &flag_offset, &flag_successes, &flag_summary,
+          &flag_label),
 };
 const flag_group word_bug_flags = {
     "For deepwordbug-original",
@@ -93,7 +103,8 @@ const flag_group word_bug_flags = {
 };
 const flag_group adaptive_flags = {
     "A detector that a success must also pass",
-    FLAGS(&flag_guard, &flag_threshold, &flag_detector, &flag_mlm),
+    FLAGS(&flag_guard, &flag_threshold, &flag_detector, &flag_mlm, &flag_fills, &flag_mask_rate,
+          &flag_mlm_precision),
 };
 
 static const flag *const deciding_files[] = {&flag_synonyms, &flag_stop_words, &flag_guard, NULL};
@@ -142,10 +153,10 @@ static bool open_models(job *j, buckler_recipe recipe, error *err)
     const options *o = j->options;
     const buckler_options runtime = runtime_options(o);
     models *m = &j->models;
-    if (is_guarded(o))
-        return open_detector(m, o, err) && open_embedder(j, recipe, &runtime, err);
-    return open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err) &&
-           (!recipe.needs_mlm ||
+    return (is_guarded(o)
+                ? open_detector(m, o, err)
+                : open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err)) &&
+           (!recipe.needs_mlm || m->mlm ||
             open_model(m, MODEL_MLM, option_text(o, &flag_mlm), &runtime, err)) &&
            open_embedder(j, recipe, &runtime, err);
 }
@@ -259,7 +270,7 @@ static bool write_results(job *j, attack_state *s, batch b, const buckler_attack
     return ok;
 }
 
-static bool answer(job *j, batch b, error *err)
+static bool attack_batch(job *j, batch b, error *err)
 {
     attack_state *s = j->state;
     int *labels = arena_alloc(&j->scratch, b.count, sizeof *labels, err);
@@ -285,6 +296,23 @@ static bool answer(job *j, batch b, error *err)
     const bool ok = write_results(j, s, b, results, err);
     buckler_attack_results_release(results, b.count);
     return ok;
+}
+
+/* No more rows at once than could all succeed, so that none is attacked past --successes. */
+static bool answer(job *j, batch b, error *err)
+{
+    const size_t *successes =
+        &((attack_state *)j->state)->totals.by_status[BUCKLER_ATTACK_SUCCESSFUL];
+    const size_t wanted = option_integer(j->options, &flag_successes) ?: SIZE_MAX;
+    for (size_t first = 0, count; first < b.count && *successes < wanted; first += count) {
+        count = min_size(b.count - first, wanted - *successes);
+        const buckler_partners partners = {b.partners.texts ? b.partners.texts + first : NULL,
+                                           b.partners.come_first};
+        if (!attack_batch(j, (batch){b.texts + first, b.rows + first, count, partners}, err))
+            return false;
+    }
+    j->input.ended |= *successes >= wanted;
+    return true;
 }
 
 /* ---- Summing up ---- */
@@ -324,7 +352,7 @@ static bool settle_options(options *o, const options *given, buckler_recipe reci
     const bool guarded = is_guarded(given);
     for (size_t i = 0; i < given->known.count; i++) {
         const flag *f = given->known.items[i];
-        const bool idle = f == &flag_detector || (f == &flag_mlm && !recipe.needs_mlm);
+        const bool idle = f == &flag_mlm && !recipe.needs_mlm;
         if ((guarded || !idle) && !array_push(&o->known, f, err))
             return false;
     }

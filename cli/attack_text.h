@@ -9,7 +9,7 @@
 
 #define BAE_MLM "google-bert/bert-base-uncased"
 
-extern const flag flag_offset, flag_summary;
+extern const flag flag_offset, flag_successes, flag_summary;
 extern const flag flag_min_confidence, flag_query_budget, flag_synonyms, flag_stop_words,
     flag_embedder;
 extern const flag_group text_attack_flags, word_bug_flags, adaptive_flags;

@@ -3,6 +3,7 @@
 #include "calibrate/threshold.h"
 #include "cli/flags.h"
 #include "cli/input.h"
+#include "cli/lessons.h"
 #include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
@@ -20,6 +21,47 @@ static const flag flag_guard_output = {
     .argument = "FILE",
     .help = "write the guard file, for --guard",
 };
+
+static const flag flag_attacks = {
+    .name = "attacks",
+    .argument = "LOG",
+    .help = "attacks on this victim, for a detector that learns from them. May be repeated",
+    .repeatable = true,
+};
+
+/* Without a guard, what the detector has learned is lost. */
+static bool check_lessons(const options *o, const buckler_method *method, error *err)
+{
+    const bool taught = option_given(o, &flag_guard);
+    if (option_given(o, &flag_attacks) && !method->takes_attacks)
+        return FAIL(err, ERROR_USAGE, "%s learns nothing from --attacks", method->name);
+    if (option_given(o, &flag_training_set) && !method->needs_training)
+        return FAIL(err, ERROR_USAGE, "%s learns nothing from --train", method->name);
+    if (method->needs_attacks && !taught && !option_given(o, &flag_attacks))
+        return FAIL(err, ERROR_USAGE, "%s learns from attacks: add --attacks LOG", method->name);
+    if ((method->needs_attacks || method->needs_training) && !taught &&
+        !option_given(o, &flag_guard_output))
+        return FAIL(err, ERROR_USAGE, "%s keeps what it learns in a guard: add --output FILE",
+                    method->name);
+    return check_training_set(o, method, err);
+}
+
+static bool teach(const options *o, const models *m, error *err)
+{
+    if (option_given(o, &flag_training_set) && !teach_training_set(o, m, err))
+        return false;
+    if (!option_given(o, &flag_attacks))
+        return true;
+    eval_corpus c = {0};
+    const char *fixed = option_given(o, &flag_pair_column) || option_given(o, &flag_pair)
+                            ? option_text(o, &flag_fixed) ?: "second"
+                            : NULL;
+    const bool ok = corpus_read(&c, o, &flag_attacks, fixed, m, err) &&
+                    (c.pairs.count > 0 || FAIL(err, ERROR_INPUT, "no attack fools this victim")) &&
+                    teach_attacks(m->detector, &c, c.pairs.items, c.pairs.count, err);
+    corpus_free(&c);
+    return ok;
+}
 
 static void put_json(page *p, const buckler_calibration *c, double previous)
 {
@@ -64,7 +106,10 @@ static bool calibrate(const options *o, input *in, models *m, error *err)
     const char *guard = option_text(o, &flag_guard_output);
     if (guard && strcmp(guard, "-") == 0)
         return FAIL(err, ERROR_USAGE, "found - for --output, expected the name of a guard file");
-    if (!fpr_check(fpr, MOST_ROWS, err) || !input_open(in, o, err) ||
+    detector_choice choice;
+    if (!fpr_check(fpr, MOST_ROWS, err) ||
+        !read_detector_choice(o, option_text(o, &flag_detector), &choice, err) ||
+        !check_lessons(o, choice.method, err) || !input_open(in, o, err) ||
         (guard && !check_destination(o, guard, err)))
         return false;
     if (input_is_typed(in))
@@ -73,7 +118,8 @@ static bool calibrate(const options *o, input *in, models *m, error *err)
         return false;
     if (!fpr_check(fpr, in->texts.count, err))
         return FAIL_AT(err, "%s", input_name(in));
-    if (!open_detector(m, o, err))
+    if ((option_given(o, &flag_answer_cache) && !open_cache(m, o, err)) ||
+        !open_detector(m, o, err) || !teach(o, m, err))
         return false;
 
     progress texts = progress_start("texts");
@@ -108,8 +154,11 @@ const command calibrate_command = {
         "--threshold or --guard gives, is shown for comparison.",
     .example = "--victim ./my-model --input clean.csv --output guard.json",
     .groups =
-        GROUPS(OWN_FLAGS(&flag_fpr, &flag_victim, &flag_label, &flag_mlm, &flag_detector,
-                         &flag_threshold, &flag_guard),
+        GROUPS(OWN_FLAGS(&flag_fpr, &flag_victim, &flag_label, &flag_detector, &flag_threshold,
+                         &flag_guard, &flag_answer_cache),
+               &masking_flags,
+               (&(const flag_group){"Learning", FLAGS(&flag_attacks, &flag_training_set,
+                                                      &flag_word_vectors, &flag_label_map)}),
                &input_flags, &edited_pair_flags,
                (&(const flag_group){"Output", FLAGS(&flag_json, &flag_guard_output, &flag_force)}),
                &runtime_flags),

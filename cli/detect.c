@@ -132,7 +132,7 @@ static void report_flagged(const job *j)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"detecting",       16, open_guard, answer, report_flagged,
+    static const answerer how = {"detecting",       256, open_guard, answer, report_flagged,
                                  .classifier = NULL};
     return answer_texts(o, &how, &(detect_state){0}, err);
 }
@@ -142,13 +142,14 @@ const command detect_command = {
     .summary = "flag adversarial texts, mark suspect words and repair labels",
     .operands = "[TEXT...]",
     .description =
-        "Masks each word in turn, lets a language model fill the gap, and asks the victim again. "
+        "By default it masks each word in turn, lets a language model fill the gap, and asks the "
+        "victim again. "
         "The score is the share of fills that keep its label: near 1 for a clean text, and lower "
         "for one that an attack has pushed just across the boundary.\n\n"
         "The default models come with a threshold. For others, see 'buckler calibrate'.",
     .example = "\"a long but gr3at movie\"",
-    .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_mlm, &flag_detector,
-                               &flag_threshold, &flag_guard),
-                     &input_flags, &edited_pair_flags, &output_flags, &runtime_flags),
+    .groups =
+        GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_detector, &flag_threshold, &flag_guard),
+               &masking_flags, &input_flags, &edited_pair_flags, &output_flags, &runtime_flags),
     .run = run,
 };

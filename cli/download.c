@@ -17,7 +17,7 @@ static const flag flag_tokenizer_only = {
     .help = "leave out a Hugging Face model's weights",
 };
 
-static bool obtain_resource(const char *name, buckler_resource_paths *paths, error *err)
+bool obtain_resource(const char *name, buckler_resource_paths *paths, error *err)
 {
     buckler_error cause;
     buckler_status status = buckler_resource_find(name, paths, &cause);

@@ -2,6 +2,10 @@
 #pragma once
 
 #include "base/arena.h"
+#include "buckler.h"
+
+/* Downloads it, saying so, if the data folder lacks it. */
+bool obtain_resource(const char *name, buckler_resource_paths *paths, error *err);
 
 typedef struct {
     const char *train, *test;

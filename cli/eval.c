@@ -1,54 +1,32 @@
-#include <math.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/numbers.h"
-#include "calibrate/guard.h"
-#include "cli/eval_figures.h"
+#include "cli/eval/account.h"
 #include "cli/flags.h"
+#include "cli/lessons.h"
 #include "cli/output.h"
-#include "cli/progress.h"
 #include "cli/terminal.h"
 #include "io/file.h"
-
-enum { LARGEST_BATCH = 16 };
 
 static const flag flag_detectors = {
     .name = "detector",
     .argument = "NAMES",
-    .help = "the methods to evaluate, between commas",
-    .fallback = "mlmd",
+    .help = "the methods to evaluate, between commas, or all; by default the guard's, or mlmd",
 };
-static const flag flag_report = {
-    .name = "report",
+static const flag flag_scores = {
+    .name = "scores",
     .argument = "FILE",
     .help = "also write one JSON document with the figures, every score, and what produced them",
 };
 
 typedef struct {
-    const options *options;
-    output output;
-    models models;
-    eval_corpus corpus;
+    hearing hearing;
     ARRAY(trial) trials;
-    arena memory;
+    output output;
+    report report;
 } eval_job;
 
-/* calibrate works in int8 by default and eval does not, so this mistake is an easy one. */
-static bool check_guard_precision(const options *o, error *err)
-{
-    const char *path = option_text(o, &flag_guard);
-    if (!path || option_given(o, &flag_precision))
-        return true;
-    guard_file guard;
-    return guard_load(path, &guard, err) &&
-           (strcmp(guard.precision, "fp32") == 0 ||
-            FAIL(err, ERROR_USAGE,
-                 "%s: the guard is for %s, and eval runs in fp32: add --precision %s", path,
-                 guard.precision, guard.precision));
-}
+/* ---- Before the long part ---- */
 
-/* Whatever can be found wrong without a model. */
 static bool check_files(const options *o, error *err)
 {
     if (!option_given(o, &flag_logs))
@@ -57,160 +35,143 @@ static bool check_files(const options *o, error *err)
     for (size_t i = 0; (path = option_nth(o, &flag_logs, i)); i++)
         if (strcmp(path, "-") != 0 && access(path, R_OK) != 0)
             return FAIL_ERRNO(err, path);
-    const char *report = option_text(o, &flag_report), *lines = option_text(o, &flag_output);
-    if (report && lines && strcmp(report, lines) == 0)
-        return FAIL(err, ERROR_USAGE, "--report and --output are both %s", report);
-    return check_guard_precision(o, err) && (!report || check_destination(o, report, err));
+    if ((path = option_text(o, &flag_training_set)) && access(path, R_OK) != 0)
+        return FAIL_ERRNO(err, path);
+    const char *scores = option_text(o, &flag_scores), *lines = option_text(o, &flag_output);
+    if (scores && lines && is_same_place(scores, lines))
+        return FAIL(err, ERROR_USAGE, "--scores and --output are both %s", scores);
+    return (!scores || check_destination(o, scores, err)) && report_check_destination(o, err);
 }
 
-static bool add_trial(eval_job *j, str method, error *err)
+static bool add_trial(eval_job *j, const char *method, error *err)
 {
-    if (method.size == 0)
-        return FAIL(err, ERROR_USAGE, "--detector is '%s', expected names between commas",
-                    option_text(j->options, &flag_detectors));
-    trial t = {.detector = arena_copy(&j->memory, method, err)};
-    buckler_detector_options choice;
-    if (!t.detector || !detector_options(j->options, t.detector, &choice, err) ||
-        !choose_detector(&j->models, &choice, err))
-        return false;
-    const buckler_detector_info *info = buckler_detector_describe(j->models.detector);
-    snprintf(t.precision, sizeof t.precision, "%s", info->precision);
-    t.threshold = info->has_threshold ? info->threshold : NAN;
-    return array_push(&j->trials, t, err);
+    const options *o = j->hearing.options;
+    trial t = {0};
+    return read_detector_choice(o, method, &t.choice, err) &&
+           check_training_set(o, t.choice.method, err) && array_push(&j->trials, t, err);
 }
 
-static bool open_models(eval_job *j, error *err)
+/* Those that need a training set are among all only if there is one. */
+static bool add_all_trials(eval_job *j, error *err)
 {
-    buckler_options runtime = runtime_options(j->options);
-    if (runtime.precision == BUCKLER_PRECISION_DEFAULT)
-        runtime.precision = BUCKLER_PRECISION_FP32;
-    if (!open_victim_and_mlm(&j->models, j->options, &runtime, err))
-        return false;
-    for (const char *rest = option_text(j->options, &flag_detectors);; rest++) {
-        const str method = {rest, strcspn(rest, ",")};
-        if (!add_trial(j, method, err))
+    const bool trained = option_given(j->hearing.options, &flag_training_set);
+    const buckler_method *m;
+    for (size_t i = 0; (m = buckler_method_at(i)); i++) {
+        if (m->needs_training && !trained)
+            note("%s is left out, as it needs --train", m->name);
+        else if (!add_trial(j, m->name, err))
             return false;
-        rest += method.size;
+    }
+    return true;
+}
+
+static bool add_trials(eval_job *j, error *err)
+{
+    const char *names = option_text(j->hearing.options, &flag_detectors);
+    if (!names || strcmp(names, "all") == 0)
+        return names ? add_all_trials(j, err) : add_trial(j, NULL, err);
+    for (const char *rest = names;; rest++) {
+        const str name = {rest, strcspn(rest, ",")};
+        if (name.size == 0)
+            return FAIL(err, ERROR_USAGE, "--detector is '%s', expected names between commas",
+                        names);
+        const char *method = arena_copy(&j->hearing.memory, name, err);
+        if (!method || !add_trial(j, method, err))
+            return false;
+        rest += name.size;
         if (!*rest)
             return true;
     }
 }
 
-/* A threshold that was calibrated on another kind of text is refused, as detect would refuse it. */
-static bool check_threshold(eval_job *j, error *err)
+/* Opening each detector once finds a wrong guard or victim at once. */
+static bool open_models(eval_job *j, error *err)
 {
-    buckler_text text, fixed;
-    const buckler_partners partners =
-        corpus_texts(&j->corpus, j->corpus.chosen.texts.items, 1, &text, &fixed);
-    buckler_error cause;
-    return succeeded(buckler_detect_pairs(j->models.detector, &text, partners, 0, NULL, &cause),
-                     &cause, err);
+    hearing *h = &j->hearing;
+    buckler_options runtime = runtime_options(h->options);
+    if (!runtime.precision && !option_given(h->options, &flag_guard))
+        runtime.precision = BUCKLER_PRECISION_FP32;
+    bool ok = open_cache(&h->models, h->options, err);
+    for (const trial *t = j->trials.items; ok && t < j->trials.items + j->trials.count; t++)
+        ok = open_models_for(&h->models, h->options, t->choice.method, runtime, err) &&
+             choose_detector(&h->models, t->choice.options, err);
+    return ok;
 }
 
-static bool score_texts(eval_job *j, trial *t, error *err)
-{
-    const buckler_text *chosen = j->corpus.chosen.texts.items;
-    const size_t total = j->corpus.chosen.texts.count;
-
-    /* At a threshold of 1, every text that a fill sways is flagged, and so gets a repaired label.
-     */
-    const buckler_detector_options eager = {t->detector, .has_threshold = true, .threshold = 1};
-    if (!choose_detector(&j->models, &eager, err) ||
-        !(t->scores = arena_alloc(&j->memory, total, sizeof *t->scores, err)))
-        return false;
-
-    progress scored = progress_start("texts");
-    for (size_t done = 0, size = 1; done < total;) {
-        const size_t count = min_size(size, total - done);
-        const double started = clock_seconds();
-        buckler_text texts[LARGEST_BATCH], fixed[LARGEST_BATCH];
-        const buckler_partners partners =
-            corpus_texts(&j->corpus, chosen + done, count, texts, fixed);
-        buckler_verdict verdicts[LARGEST_BATCH];
-        buckler_error cause;
-        if (!succeeded(
-                buckler_detect_pairs(j->models.detector, texts, partners, count, verdicts, &cause),
-                &cause, err))
-            return false;
-        const double seconds = clock_seconds() - started;
-        for (size_t i = 0; i < count; i++)
-            t->scores[done++] = (text_score){verdicts[i].score, verdicts[i].repaired_label};
-        buckler_verdicts_release(verdicts, count);
-        t->seconds += seconds;
-        size = next_batch_size(size, seconds, LARGEST_BATCH);
-        progress_update(&scored, t->detector, done, total);
-    }
-    return true;
-}
+/* ---- Trials ---- */
 
 static bool run_trial(eval_job *j, trial *t, error *err)
 {
-    if (!score_texts(j, t, err) ||
-        !trial_evaluate(t, &j->corpus, option_integer(j->options, &flag_seed), err))
+    hearing *h = &j->hearing;
+    if (!trial_score(h, t, err) || !trial_measure(h, t, j->trials.items, err) ||
+        !study_transfer(h, t, err) || !study_adaptive(h, t, err) || !study_mask_rates(h, t, err))
         return false;
-    page *p = row_begin(&j->output);
-    if (!j->output.json && t != j->trials.items)
-        put(p, "\n");
-    (j->output.json ? put_trial_json : put_trial_readable)(p, t, &j->corpus);
-    row_end(&j->output, &j->models);
+    if (!j->output.json)
+        return true;
+    put_trial_json(row_begin(&j->output), t, &h->corpus);
+    row_end(&j->output, &h->models);
     return output_flush(&j->output, err);
 }
 
-static void put_log(page *p, const log_summary *log)
+static bool write_scores(const eval_job *j, const char *path, error *err)
 {
-    put_open(p, NULL, '{');
-    put_string(p, "name", log->name);
-    put_integer(p, "rows", log->rows);
-    put_integer(p, "attacks", log->attacks);
-    put_integer(p, "pairs", log->pairs);
-    put_number(p, "victim_accuracy", tally_accuracy(log->originals));
-    put_close(p, '}');
-}
-
-static bool write_report(const eval_job *j, const char *path, error *err)
-{
+    const hearing *h = &j->hearing;
     page p = {0};
     put_open(&p, NULL, '{');
-    put_run(&p, j->options, &j->models);
-    put_open(&p, "logs", '[');
-    for (size_t i = 0; i < j->corpus.logs.count; i++)
-        put_log(&p, &j->corpus.logs.items[i]);
-    put_close(&p, ']');
+    put_run(&p, h->options, &h->models);
     put_open(&p, "detectors", '[');
     for (size_t i = 0; i < j->trials.count; i++) {
         put_open(&p, NULL, '{');
-        put_trial_json(&p, &j->trials.items[i], &j->corpus);
-        put_trial_scores(&p, &j->trials.items[i], &j->corpus);
+        put_trial_json(&p, &j->trials.items[i], &h->corpus);
+        put_trial_scores(&p, &j->trials.items[i], &h->corpus);
         put_close(&p, '}');
     }
     put_close(&p, ']');
     put_close(&p, '}');
     put(&p, "\n");
-    const bool ok = page_check(&p, err) && check_destination(j->options, path, err) &&
+    const bool ok = page_check(&p, err) && check_destination(h->options, path, err) &&
                     file_write(path, buffer_str(&p.text), err);
     page_free(&p);
     return ok;
 }
 
+static bool give_account(eval_job *j, bool to_stdout, error *err)
+{
+    const options *o = j->hearing.options;
+    status_clear();
+    report_begin(&j->report, o, "Detection of adversarial texts");
+    account_for_trials(&j->report, &j->hearing.corpus, j->trials.items, j->trials.count);
+    page run = {0};
+    if (report_is_wanted(o)) {
+        put_run(&run, o, &j->hearing.models);
+        report_origin(&j->report, &run);
+    }
+    page_free(&run);
+    return (!option_given(o, &flag_scores) || write_scores(j, option_text(o, &flag_scores), err)) &&
+           report_save(&j->report, err) &&
+           (!to_stdout || page_write(&j->report.text, STDOUT_FILENO, "standard output", err));
+}
+
 static bool run(const options *o, error *err)
 {
-    eval_job j = {.options = o};
-    bool ok = check_files(o, err) && output_open(&j.output, o, err) && open_models(&j, err) &&
-              corpus_read(&j.corpus, o, j.models.victim, err);
-    if (ok && j.corpus.pairs.count == 0)
+    eval_job j = {.hearing = {o, .seed = option_integer(o, &flag_seed)}};
+    hearing *h = &j.hearing;
+    bool ok = check_files(o, err) && add_trials(&j, err) && check_adaptive(o, err) &&
+              output_open(&j.output, o, err) && open_models(&j, err) &&
+              corpus_read(&h->corpus, o, &flag_logs, option_text(o, &flag_unchecked_side),
+                          &h->models, err);
+    if (ok && h->corpus.pairs.count == 0)
         warning("no pair fools this victim, so there is nothing to detect");
-    else
-        ok = ok && check_threshold(&j, err);
     for (size_t i = 0; ok && i < j.trials.count; i++)
         ok = run_trial(&j, &j.trials.items[i], err);
-    ok = output_close(&j.output, ok, err);
-    if (ok && option_given(o, &flag_report))
-        ok = write_report(&j, option_text(o, &flag_report), err);
+    const bool stdout_is_free = !j.output.json || output_is_file(&j.output);
+    ok = output_close(&j.output, ok, err) && give_account(&j, stdout_is_free, err);
 
-    arena_free(&j.memory);
+    report_free(&j.report);
     array_free(&j.trials);
-    corpus_free(&j.corpus);
-    models_close(&j.models);
+    corpus_free(&h->corpus);
+    models_close(&h->models);
+    arena_free(&h->memory);
     return ok;
 }
 
@@ -219,13 +180,22 @@ const command eval_command = {
     .summary = "measure detectors on attack logs (also started as mlmd_eval)",
     .description =
         "Keeps the attacks that fool this victim: it gets the original right and the perturbed "
-        "text wrong. Scores both texts of each such pair, and a sample of all the originals.\n\n"
+        "text wrong. Scores both texts of each such pair, and a sample of all the originals. "
+        "Detectors share the fills and the victim's answers.\n\n"
         "Accuracy and F1 are given twice: held out, and in sample, which is the MLMD paper's "
-        "protocol and a best case. Everything runs in fp32 unless --precision says otherwise.",
-    .example = "--input sst2-bert-pwws.csv.gz --limit 100 --report report.json",
-    .groups = GROUPS(OWN_FLAGS(&flag_logs, &flag_pair_limit, &flag_label_map, &flag_report,
-                               &flag_victim, &flag_label, &flag_mlm, &flag_detectors,
-                               &flag_threshold, &flag_guard, &flag_unchecked_side),
-                     &output_flags, &runtime_flags),
+        "protocol and a best case. Everything runs in fp32 unless --precision or a guard says "
+        "otherwise.\n\n"
+        "'mlmd_eval --reproduce' is 'buckler reproduce mlmd'.",
+    .example = "--input sst2-bert-pwws.csv.gz --limit 100 --report report.html",
+    .groups =
+        GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_detectors, &flag_threshold, &flag_guard,
+                         &flag_training_set, &flag_word_vectors, &flag_answer_cache),
+               (&(const flag_group){"Input",
+                                    FLAGS(&flag_logs, &flag_pair_limit, &flag_limit_each,
+                                          &flag_max_words, &flag_label_map, &flag_unchecked_side)}),
+               &masking_flags, &adaptive_study_flags,
+               (&(const flag_group){"Output", FLAGS(&flag_json, &flag_output, &flag_scores,
+                                                    &flag_report, &flag_plots, &flag_force)}),
+               &runtime_flags),
     .run = run,
 };

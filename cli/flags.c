@@ -1,7 +1,7 @@
 #include "cli/flags.h"
 
 #include "buckler.h"
-#include "nn/pass.h"
+#include "detect/probes.h"
 
 const flag flag_input = {
     .name = "input",
@@ -133,8 +133,38 @@ const flag flag_mlm = {
 const flag flag_detector = {
     .name = "detector",
     .argument = "NAME",
-    .help = "the method of detection",
-    .fallback = "mlmd",
+    .help =
+        "mlmd, mlmd-m, mlmd-mlp, mlmd-xgboost, wdr, fgws, max-prob, gradmask or rde; by default "
+        "the guard's, or mlmd",
+};
+const flag flag_fills = {
+    .name = "fills",
+    .kind = FLAG_INTEGER,
+    .argument = "K",
+    .help = "for each masked word; by default 3",
+    .least = 1,
+    .most = MOST_FILLS,
+};
+const flag flag_mask_rate = {
+    .name = "mask-rate",
+    .kind = FLAG_NUMBER,
+    .argument = "R",
+    .help = "the share of a text's words to mask, drawn at random; by default 1",
+};
+const flag flag_mlm_precision = {
+    .name = "mlm-precision",
+    .kind = FLAG_CHOICE,
+    .argument = "fp32|int8",
+    .help = "of the fills, in place of --precision",
+};
+const flag_group masking_flags = {
+    "Masking",
+    FLAGS(&flag_mlm, &flag_fills, &flag_mask_rate, &flag_mlm_precision),
+};
+const flag flag_answer_cache = {
+    .name = "cache",
+    .argument = "FILE",
+    .help = "keep the models' answers there, so that no later run works them out again",
 };
 const flag flag_threshold = {
     .name = "threshold",
@@ -145,7 +175,7 @@ const flag flag_threshold = {
 const flag flag_guard = {
     .name = "guard",
     .argument = "FILE",
-    .help = "take the threshold from a file that calibrate wrote for these models",
+    .help = "take the detector and its threshold from a file that calibrate wrote for these models",
 };
 const flag flag_label = {
     .name = "label",

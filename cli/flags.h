@@ -25,3 +25,7 @@ extern const flag_group runtime_flags;
 /* Which models, and how to read a victim's labels. */
 extern const flag flag_victim, flag_mlm, flag_detector, flag_threshold, flag_guard, flag_label,
     flag_label_map;
+
+/* Of the detectors that mask words. The group also has --mlm. */
+extern const flag flag_fills, flag_mask_rate, flag_mlm_precision, flag_answer_cache;
+extern const flag_group masking_flags;

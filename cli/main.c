@@ -10,11 +10,13 @@ enum { EXIT_USAGE = 2 };
 
 /* Each is defined in the file of its name. */
 extern const command detect_command, calibrate_command, eval_command, attack_command, train_command,
-    predict_command, fill_command, embed_command, tokenize_command, download_command;
+    reproduce_command, predict_command, fill_command, embed_command, tokenize_command,
+    download_command;
 
 static const command *const commands[] = {
-    &detect_command,  &calibrate_command, &eval_command,  &attack_command,   &train_command,
-    &predict_command, &fill_command,      &embed_command, &tokenize_command, &download_command,
+    &detect_command, &calibrate_command, &eval_command,     &attack_command,
+    &train_command,  &reproduce_command, &predict_command,  &fill_command,
+    &embed_command,  &tokenize_command,  &download_command,
 };
 
 /* The program's other names, each of which stands for one command. */
@@ -67,6 +69,10 @@ int main(int argc, char **argv)
 
     const char *word = argc > 1 ? argv[1] : NULL;
     const bool wants_version = word && strcmp(word, "--version") == 0;
+    if (word && strcmp(word, "--reproduce") == 0 && strcmp(basename(argv[0]), "mlmd_eval") == 0) {
+        argv[1] = "mlmd";
+        return run(&reproduce_command, "buckler reproduce", argc, argv);
+    }
     for (size_t i = 0; argc > 0 && !wants_version && i < COUNT_OF(aliases); i++)
         if (strcmp(basename(argv[0]), aliases[i].name) == 0)
             return run(aliases[i].command, aliases[i].name, argc, argv);

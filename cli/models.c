@@ -8,30 +8,40 @@
 #include "cli/terminal.h"
 #include "models/table_encoding.h"
 
+static buckler_precision precision_of(const options *o, const flag *f)
+{
+    const char *name = option_text(o, f);
+    return !name                       ? BUCKLER_PRECISION_DEFAULT
+           : strcmp(name, "int8") == 0 ? BUCKLER_PRECISION_INT8
+                                       : BUCKLER_PRECISION_FP32;
+}
+
 buckler_options runtime_options(const options *o)
 {
-    const char *precision = option_text(o, &flag_precision);
     return (buckler_options){
         .threads = (int)option_integer(o, &flag_threads),
         .isa = option_text(o, &flag_isa),
-        .precision = !precision                       ? BUCKLER_PRECISION_DEFAULT
-                     : strcmp(precision, "int8") == 0 ? BUCKLER_PRECISION_INT8
-                                                      : BUCKLER_PRECISION_FP32,
+        .precision = precision_of(o, &flag_precision),
         .label = option_text(o, &flag_label),
     };
 }
 
-bool detector_options(const options *o, const char *method, buckler_detector_options *out,
-                      error *err)
+bool read_detector_choice(const options *o, const char *method, detector_choice *out, error *err)
 {
-    *out = (buckler_detector_options){
+    out->options = (buckler_detector_options){
         .method = method,
+        .fills = option_integer(o, &flag_fills),
+        .mask_rate = option_number(o, &flag_mask_rate),
+        .seed = option_integer(o, &flag_seed),
         .guard = option_text(o, &flag_guard),
         .has_threshold = option_given(o, &flag_threshold),
         .threshold = option_number(o, &flag_threshold),
     };
+    if (option_given(o, &flag_mask_rate) && out->options.mask_rate == 0)
+        return FAIL(err, ERROR_USAGE, "--mask-rate is 0, expected more than 0 and at most 1");
     buckler_error cause;
-    return succeeded(buckler_detector_options_check(out, &cause), &cause, err);
+    return succeeded(buckler_detector_options_check(&out->options, &out->method, &cause), &cause,
+                     err);
 }
 
 bool download_model(const char *name, bool with_weights, error *err)
@@ -87,33 +97,46 @@ bool require_text_victim(const options *o, error *err)
                        name, o->command->name));
 }
 
-bool open_victim_and_mlm(models *m, const options *o, const buckler_options *runtime, error *err)
+bool open_models_for(models *m, const options *o, const buckler_method *method,
+                     buckler_options runtime, error *err)
 {
-    return require_text_victim(o, err) &&
-           open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), runtime, err) &&
-           open_model(m, MODEL_MLM, option_text(o, &flag_mlm), runtime, err);
+    if (!m->victim && !(require_text_victim(o, err) &&
+                        open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err)))
+        return false;
+    runtime.precision = precision_of(o, &flag_mlm_precision) ?: runtime.precision;
+    return m->mlm || !method->needs_mlm ||
+           open_model(m, MODEL_MLM, option_text(o, &flag_mlm), &runtime, err);
 }
 
-bool choose_detector(models *m, const buckler_detector_options *choice, error *err)
+bool open_cache(models *m, const options *o, error *err)
+{
+    buckler_error cause;
+    return succeeded(buckler_cache_open(option_text(o, &flag_answer_cache), &m->cache, &cause),
+                     &cause, err);
+}
+
+bool choose_detector(models *m, buckler_detector_options choice, error *err)
 {
     buckler_detector_close(m->detector);
     m->detector = NULL;
+    choice.cache = m->cache;
     buckler_error cause;
-    return succeeded(buckler_detector_open(m->victim, m->mlm, choice, &m->detector, &cause), &cause,
-                     err);
+    return succeeded(buckler_detector_open(m->victim, m->mlm, &choice, &m->detector, &cause),
+                     &cause, err);
 }
 
 bool open_detector(models *m, const options *o, error *err)
 {
-    const buckler_options runtime = runtime_options(o);
-    buckler_detector_options choice;
-    return detector_options(o, option_text(o, &flag_detector), &choice, err) &&
-           open_victim_and_mlm(m, o, &runtime, err) && choose_detector(m, &choice, err);
+    detector_choice choice;
+    return read_detector_choice(o, option_text(o, &flag_detector), &choice, err) &&
+           open_models_for(m, o, choice.method, runtime_options(o), err) &&
+           choose_detector(m, choice.options, err);
 }
 
 void models_close(models *m)
 {
     buckler_detector_close(m->detector);
+    buckler_cache_close(m->cache);
     buckler_embedder_close(m->embedder);
     buckler_mlm_close(m->mlm);
     buckler_victim_close(m->victim);
@@ -176,6 +199,7 @@ void put_run(page *p, const options *o, const models *m)
     put_fingerprints(p, m);
     if (m->detector) {
         const buckler_detector_info *info = buckler_detector_describe(m->detector);
+        put_string(p, "detector", info->method);
         put_string(p, "precision", info->precision);
         put_string(p, "isa", info->isa);
     }

@@ -11,6 +11,7 @@ typedef struct {
     buckler_victim *victim;
     buckler_mlm *mlm;
     buckler_embedder *embedder;
+    buckler_cache *cache;
     buckler_detector *detector;
 } models;
 
@@ -19,9 +20,14 @@ typedef enum { MODEL_TOKENIZER, MODEL_VICTIM, MODEL_MLM, MODEL_EMBEDDER } model_
 /* --threads, --isa, --precision and --label. */
 buckler_options runtime_options(const options *o);
 
-/* --threshold or --guard. */
-bool detector_options(const options *o, const char *method, buckler_detector_options *out,
-                      error *err);
+/* A detector as the flags describe it. */
+typedef struct {
+    buckler_detector_options options;
+    const buckler_method *method;
+} detector_choice;
+
+/* With a NULL `method`, it is the guard's or the default. */
+bool read_detector_choice(const options *o, const char *method, detector_choice *out, error *err);
 
 bool download_model(const char *name, bool with_weights, error *err);
 
@@ -34,13 +40,17 @@ bool open_model(models *m, model_role role, const char *name, const buckler_opti
 /* Fails if --victim is a model of tables. Opens nothing. */
 bool require_text_victim(const options *o, error *err);
 
-/* --victim and --mlm. */
-bool open_victim_and_mlm(models *m, const options *o, const buckler_options *runtime, error *err);
+/* --victim and, for a method that needs it, --mlm: those that are not open yet. */
+bool open_models_for(models *m, const options *o, const buckler_method *method,
+                     buckler_options runtime, error *err);
 
-/* Opens a detector on those two, in place of any earlier one. */
-bool choose_detector(models *m, const buckler_detector_options *choice, error *err);
+/* --cache, or else a temporary one. */
+bool open_cache(models *m, const options *o, error *err);
 
-/* --victim, --mlm, and --detector on them. */
+/* Opens a detector on them, in place of any earlier one. */
+bool choose_detector(models *m, buckler_detector_options choice, error *err);
+
+/* --detector, with its models. */
 bool open_detector(models *m, const options *o, error *err);
 
 void models_close(models *m);

@@ -16,14 +16,14 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* Each command has its own --input, so this goes by the flag's name. */
+/* Commands have flags of their own for these, so this goes by their names. */
 static bool is_input(const options *o, const struct stat *file)
 {
     struct stat input;
     for (size_t i = 0; i < o->given.count; i++) {
         const given_flag *given = &o->given.items[i];
-        if (strcmp(given->flag->name, flag_input.name) == 0 && stat(given->value, &input) == 0 &&
-            is_same_file(file, &input))
+        if (is_choice(given->flag->name, "input|train|attacks|vectors|cache") &&
+            stat(given->value, &input) == 0 && is_same_file(file, &input))
             return true;
     }
     return fstat(STDIN_FILENO, &input) == 0 && is_same_file(file, &input);

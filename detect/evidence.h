@@ -16,6 +16,9 @@ uint64_t question(const char *format, ...) PRINTF_LIKE(1);
 bool gather(inquiry *q, uint64_t asked, witness *w, const void *context, text_list texts,
             str *evidence, error *err);
 
+/* Fails unless it has that size, as what comes from a file may not. */
+bool check_evidence(str evidence, size_t size, error *err);
+
 /* What the victim says of a text as it stands, at the precision of reports. */
 typedef struct {
     const float *logits;
@@ -25,7 +28,9 @@ typedef struct {
 /* One for each text, in q->memory; NULL on failure. */
 const testimony *gather_answers(inquiry *q, text_list texts, error *err);
 
-/* In double precision, so that confident answers still differ. A single sigmoid has two labels. */
+/* In double precision, so that confident answers still differ. A single sigmoid has two labels,
+ * whose logits are minus and plus half of its own. */
+double label_logit(const victim *v, const float *logits, int label);
 double label_probability(const victim *v, const float *logits, int label);
 
 /* The likeliest label but that one. */

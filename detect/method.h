@@ -37,7 +37,8 @@ typedef struct {
     const float *features; /* for a classifier */
     size_t feature_count;
 
-    int label;       /* the victim's own answer */
+    const float *logits; /* the victim's own answer, at the precision of reports */
+    int label;
     int rival_label; /* what the text should get if it is an attack */
     bool truncated;
     bool mostly_unchecked; /* the victim reads more past the last checked word than up to it */
@@ -50,7 +51,7 @@ typedef struct {
 typedef struct {
     const detector *d;
     arena memory;
-    double recalled_seconds; /* that the work took which the store spared it */
+    double recalled_seconds; /* of processor time, which the store spared it */
 } inquiry;
 
 /* What a method may learn from, before any threshold is chosen. */
@@ -90,3 +91,7 @@ extern const method mlmd_method, mask_only_method, wdr_method, max_probability_m
 
 /* Fills a finding for each text, by d's method. */
 bool examine(inquiry *q, text_list texts, finding *findings, error *err);
+
+/* The same for any number of texts, in bounded memory. A finding lasts until `take` returns. */
+typedef bool finding_taker(void *context, size_t index, const finding *f, error *err);
+bool examine_each(inquiry *q, text_list texts, finding_taker *take, void *context, error *err);

@@ -1,4 +1,4 @@
-/* Bytes by key, with the time that they took to work out: in memory, or in a file that threads and
+/* Bytes by key, with the time that they took to work out, in a file that threads and
  * processes may share, and that a kill leaves whole. */
 #pragma once
 
@@ -18,7 +18,7 @@ typedef struct {
     double seconds;
 } store_entry;
 
-/* A NULL path keeps it in memory. The caller closes *out, even after a failure. */
+/* With a NULL path it is temporary. The caller closes *out, even after a failure. */
 bool store_open(const char *path, store **out, error *err);
 void store_close(store *s); /* accepts NULL */
 

@@ -1,7 +1,5 @@
 #include "eval/metrics.h"
 
-static const double Z_95 = 1.959963984540054;
-
 double share_below(sorted_scores scores, double score)
 {
     const size_t below = scores_below(scores, score);

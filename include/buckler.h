@@ -79,8 +79,7 @@ typedef struct {
 } buckler_progress;
 
 typedef enum {
-    BUCKLER_PRECISION_DEFAULT, /* fp32, but int8 for a detector's probes and an attack's similarity
-                                */
+    BUCKLER_PRECISION_DEFAULT, /* fp32; int8 for a detector's probes and an attack's similarity */
     BUCKLER_PRECISION_FP32,
     BUCKLER_PRECISION_INT8,
 } buckler_precision;
@@ -263,31 +262,67 @@ buckler_status buckler_embedder_fingerprint(const buckler_embedder *embedder, ui
 
 typedef struct buckler_detector buckler_detector;
 
-/* With neither a guard nor a threshold, the default models get the calibration that ships with the
- * library, and any others get no threshold. */
+/* docs/detection.md describes each. */
 typedef struct {
-    const char *method; /* "mlmd" */
-    const char *guard;  /* the path of a file that buckler_calibrate wrote for these models */
+    const char *name, *summary;
+    bool needs_mlm;
+    bool probes_words;   /* it takes a mask rate */
+    bool needs_training; /* it learns from the victim's training set */
+    bool takes_attacks;  /* it learns from attacks, if there are any */
+    bool needs_attacks;  /* its score is a classifier's chance that the text is clean */
+} buckler_method;
+
+/* NULL past the last. */
+const buckler_method *buckler_method_at(size_t index);
+
+/* The models' answers, kept for every detector that asks the same again. It holds no text.
+ * Processes may share its file; with a NULL path it lasts until it is closed. */
+typedef struct buckler_cache buckler_cache;
+
+buckler_status buckler_cache_open(const char *path, buckler_cache **out, buckler_error *err);
+void buckler_cache_close(buckler_cache *cache);
+
+/* With neither a guard nor a threshold, the default models get the calibration that ships with the
+ * library, and any others get no threshold. A guard supplies whichever of the first four is zero.
+ */
+typedef struct {
+    const char *method; /* default "mlmd" */
+    size_t fills;       /* for each word; default 3 */
+    double mask_rate;   /* the share of words to probe; default 1 */
+    uint64_t seed;
+    const char *guard; /* the path of a file that buckler_calibrate wrote for these models */
     bool has_threshold;
     double threshold;
+    buckler_cache *cache;
 } buckler_detector_options;
 
-/* Finds what is wrong with them before any model is opened. Opening a detector does so too. */
+/* Finds what is wrong with them before any model is opened, and which method they choose. Opening a
+ * detector checks them too. */
 buckler_status buckler_detector_options_check(const buckler_detector_options *options,
-                                              buckler_error *err);
+                                              const buckler_method **method, buckler_error *err);
 
-/* The victim and the masked LM must outlive the detector. */
+/* The models and the cache must outlive the detector. `mlm` may be NULL if the method needs none.
+ */
 buckler_status buckler_detector_open(buckler_victim *victim, buckler_mlm *mlm,
                                      const buckler_detector_options *options,
                                      buckler_detector **out, buckler_error *err);
 void buckler_detector_close(buckler_detector *detector);
 
+/* While no other thread uses the detector, as for buckler_detector_learn. */
+void buckler_detector_set_threshold(buckler_detector *detector, double threshold);
+
+/* The processor time of its calls so far, with what the cache spared them. */
+double buckler_detector_seconds(const buckler_detector *detector);
+
 /* What a result file needs to say where it came from. */
 typedef struct {
     const char *method;
-    const char *precision; /* of the probes: "fp32" or "int8" */
+    const char *precision, *mlm_precision; /* of the probes and the fills: "fp32" or "int8" */
     const char *isa;
-    const char *victim_fingerprint, *mlm_fingerprint;
+    const char *victim_fingerprint,
+        *mlm_fingerprint; /* what is the masked LM's is "" without one */
+    size_t fills;
+    double mask_rate;
     bool has_threshold;
     double threshold;
 } buckler_detector_info;
@@ -307,10 +342,10 @@ typedef struct {
     double score; /* from 0 to 1; low is suspicious; 1 when no word was checked */
     buckler_decision decision;
     int label;          /* the victim's own answer */
-    int repaired_label; /* `label` if clean, the fills' answer if not, -1 if undecided */
+    int repaired_label; /* `label` if clean, the method's guess if not, -1 if undecided */
     bool truncated;     /* the victim read only part of the text */
     size_t checked_words, unchecked_words;
-    buckler_span *suspects; /* the words whose fills changed the label most often, in order */
+    buckler_span *suspects; /* the words that the method points to, in order */
     size_t suspect_count;
 } buckler_verdict;
 
@@ -326,9 +361,34 @@ buckler_status buckler_detect_pairs(buckler_detector *detector, const buckler_te
                                     buckler_verdict *verdicts, buckler_error *err);
 
 typedef struct {
+    const buckler_text *texts;
+    const int *labels; /* indexes of the classes; a masked LM needs none */
+    size_t count;
+} buckler_examples;
+
+/* Either part may be empty, which leaves what the detector has learned from such a part before. */
+typedef struct {
+    buckler_examples training; /* the victim's own training set */
+    const char *vectors;       /* for fgws: the path of word vectors, or NULL */
+
+    const buckler_text *originals, *perturbed; /* attacks that fool the victim */
+    buckler_partners original_partners, perturbed_partners;
+    size_t attacks;
+    const buckler_booster *booster; /* for the methods with trees: see buckler_xgboost */
+
+    buckler_progress progress;
+} buckler_lessons;
+
+enum { BUCKLER_FEWEST_ATTACKS = 10 }; /* for a method that needs them */
+
+/* Drops any threshold. A method that needs attacks gets its authors' threshold of one half. */
+buckler_status buckler_detector_learn(buckler_detector *detector, const buckler_lessons *lessons,
+                                      buckler_error *err);
+
+typedef struct {
     double threshold;
     double fpr;   /* the share of these texts that it flags: at most the rate asked for */
-    size_t texts; /* those that had a word to check */
+    size_t texts; /* those that had a word to check, and that the detector did not learn from */
 } buckler_calibration;
 
 /* Chooses the threshold that flags at most `fpr` of the clean `texts`. Unless `guard` is NULL, it
@@ -433,12 +493,6 @@ buckler_status buckler_attack(const buckler_attacker *attacker, const buckler_at
 void buckler_attack_results_release(buckler_attack_result *results, size_t count);
 
 /* ---- Gradient attacks ---- */
-
-typedef struct {
-    const buckler_text *texts;
-    const int *labels; /* indexes of the classes; a masked LM needs none */
-    size_t count;
-} buckler_examples;
 
 /* It moves a table's numeric columns, or a text's embeddings: see docs/gradient-attacks.md. */
 typedef struct {

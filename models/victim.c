@@ -109,6 +109,16 @@ int victim_deciding_output(const victim *v)
     return v->deciding_output;
 }
 
+const char *victim_mask(const victim *v)
+{
+    return v->c.mask ?: victim_unknown(v);
+}
+
+const char *victim_unknown(const victim *v)
+{
+    return v->c.unknown ?: "[UNK]";
+}
+
 bool victim_require_logits(const victim *v, const char *purpose, error *err)
 {
     return (v->c.offers & OFFERS_LOGITS) ||

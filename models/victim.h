@@ -26,6 +26,7 @@ typedef struct {
     int slice_threads;
     column_names columns; /* if there are any, it reads a table's rows and no other text */
     const char *alphabet; /* unless NULL, it reads characters, the last first, and knows these */
+    const char *mask, *unknown; /* its own spellings, if any: see victim_mask */
 
     /* Appends the ids that the model reads. NULL for a model that takes the text itself. */
     bool (*tokenize)(const void *model, str text, id_array *ids, bool *truncated, error *err);
@@ -56,6 +57,11 @@ const char *const *victim_label_names(const victim *v, size_t *count);
 
 /* That output, or -1. */
 int victim_deciding_output(const victim *v);
+
+/* What stands for a hidden word, and for a word that the victim does not know. The first falls back
+ * on the second, and that on "[UNK]". */
+const char *victim_mask(const victim *v);
+const char *victim_unknown(const victim *v);
 
 /* Each fails with a message that says what `purpose` lacks. The second refuses a multi-label victim
  * with no label chosen, whose answer is not one label. */

@@ -10,11 +10,11 @@ bool tokenizer_open(const char *folder, tokenizer **out, error *err);
 void tokenizer_close(tokenizer *t); /* accepts NULL */
 
 typedef struct {
-    size_t vocabulary_size; /* the highest id, plus one */
-    size_t max_tokens;      /* model_max_length, or 512 where that is absent or absurd */
-    int32_t mask_id;        /* -1 if there is none */
-    str mask_token;
-    uint64_t hash; /* of the vocabulary and of the rules that decide the ids */
+    size_t vocabulary_size;        /* the highest id, plus one */
+    size_t max_tokens;             /* model_max_length, or 512 where that is absent or absurd */
+    int32_t mask_id;               /* -1 if there is none */
+    str mask_token, unknown_token; /* each is empty if there is none, and a NUL follows it */
+    uint64_t hash;                 /* of the vocabulary and of the rules that decide the ids */
 } tokenizer_info;
 
 const tokenizer_info *tokenizer_describe(const tokenizer *t);

@@ -204,6 +204,8 @@ static bool assign_roles(const gatherer *g)
     const loader *l = g->l;
     tokenizer *t = l->t;
     t->info.mask_id = id_in_role(g, ROLE_MASK);
+    const int32_t unknown = map_get(&g->index, token_in_role(l, ROLE_UNK));
+    t->info.unknown_token = unknown == MAP_ABSENT ? str_of("") : t->added.items[unknown].content;
     if (l->class) {
         t->start_id = id_in_role(g, l->class->start);
         t->end_id = id_in_role(g, l->class->end);

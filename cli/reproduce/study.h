@@ -9,7 +9,8 @@ extern const flag flag_only_data_set, flag_only_victim, flag_only_attack, flag_r
 
 typedef struct {
     const options *options;
-    bool quick; /* and not the paper's full size */
+    bool quick;        /* and not the paper's full size */
+    bool only_looking; /* no step will run */
     uint64_t seed;
     plan plan;
     report report;

@@ -157,6 +157,7 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         .offers = OFFERS_LOGITS,
         .columns = m->net.table.names,
         .alphabet = reads_text ? charcnn_alphabet : NULL,
+        .unknown = "\u200B", /* any character outside the alphabet */
         .tokenize = read_text,
         .locate = reads_text ? locate : NULL,
         .classify = classify,

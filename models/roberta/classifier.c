@@ -100,6 +100,9 @@ bool encoder_as_classifier(encoder *e, classifier *out, error *err)
     out->output_names = class_names_read(e->config.root, out->outputs, &e->memory, err);
     out->sigmoid = out->outputs == 1 || e->config.multi_label;
     out->classify = classify;
+    const tokenizer_info *tokens = tokenizer_describe(e->tokenizer);
+    out->mask = tokens->mask_token.size > 0 ? tokens->mask_token.data : NULL;
+    out->unknown = tokens->unknown_token.size > 0 ? tokens->unknown_token.data : NULL;
     if (!out->output_names)
         encoder_close(e);
     return out->output_names;

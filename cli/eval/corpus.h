@@ -3,9 +3,10 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "cli/models.h"
 #include "cli/victim_labels.h"
 
-extern const flag flag_logs, flag_pair_limit, flag_unchecked_side;
+extern const flag flag_logs, flag_pair_limit, flag_limit_each, flag_max_words, flag_unchecked_side;
 
 typedef struct {
     const char *name;
@@ -19,6 +20,8 @@ typedef struct {
     size_t log, row;
     int label;                  /* the true one */
     size_t original, perturbed; /* indexes of `chosen` */
+    uint64_t origin;
+    double confidence; /* of the victim, in its wrong answer */
 } fooling_pair;
 
 typedef struct {
@@ -40,15 +43,26 @@ typedef struct {
     bool first_fixed; /* of sentence pairs, the detector checks the other side */
 } eval_corpus;
 
-/* Reads the logs until --limit pairs are kept: those whose original the victim classifies as its
- * true label, and whose perturbed text it does not. Free the corpus even after a failure. */
-bool corpus_read(eval_corpus *c, const options *o, buckler_victim *victim, error *err);
+/* Reads the logs that a flag names, until the limits are reached. It keeps the pairs whose original
+ * the victim classifies as its true label, and whose perturbed text it does not. `fixed` is as
+ * --fixed, or NULL. Free the corpus even after a failure. */
+bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char *fixed,
+                 const models *m, error *err);
 void corpus_free(eval_corpus *c);
 
-/* As a detector takes `chosen` texts: fills texts[0..count) and, for sentence pairs,
- * fixed[0..count). */
-buckler_partners corpus_texts(const eval_corpus *c, const buckler_text *chosen, size_t count,
-                              buckler_text *texts, buckler_text *fixed);
+/* Some of the chosen texts, as a detector takes them. */
+typedef struct {
+    buckler_text *texts;
+    buckler_partners partners;
+} text_batch;
+
+bool corpus_texts(const eval_corpus *c, const size_t *indexes, size_t count, arena *memory,
+                  text_batch *out, error *err);
+
+uint64_t corpus_origin(const eval_corpus *c, size_t index);
+
+/* For people: the texts of a sentence pair have a bar between them. It is in `memory`. */
+str corpus_shown(const eval_corpus *c, size_t index, arena *memory, error *err);
 
 /* The sums over the logs. */
 log_summary corpus_totals(const eval_corpus *c);

@@ -1,11 +1,12 @@
-#include "cli/eval_corpus.h"
+#include "cli/eval/corpus.h"
 
 #include "base/numbers.h"
 #include "base/random.h"
 #include "cli/flags.h"
-#include "cli/models.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
+#include "detect/words.h"
+#include "eval/protocol.h"
 #include "io/attack_log.h"
 
 enum {
@@ -28,7 +29,22 @@ const flag flag_pair_limit = {
     .least = 1,
     .most = MOST_ROWS,
 };
-
+const flag flag_limit_each = {
+    .name = "limit-each",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "the same, for each log",
+    .least = 1,
+    .most = MOST_ROWS,
+};
+const flag flag_max_words = {
+    .name = "max-words",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "pass over the rows whose original is longer",
+    .least = 1,
+    .most = MOST_ROWS,
+};
 const flag flag_unchecked_side = {
     .name = "fixed",
     .kind = FLAG_CHOICE,
@@ -49,13 +65,14 @@ typedef struct {
 typedef struct {
     eval_corpus *corpus;
     buckler_victim *victim;
+    buckler_detector *confidence; /* asks the victim through the cache */
     label_map *labels;
-    size_t limit;
+    size_t limit, limit_each, max_words;
     progress progress;
 
     /* Every distinct text met, and the victim's answers to those asked about so far. */
     text_set seen;
-    ARRAY(buckler_prediction) predictions;
+    ARRAY(buckler_verdict) answers;
 
     ARRAY(log_row) pending; /* read, and awaiting those answers */
     ARRAY(size_t) originals;
@@ -84,20 +101,46 @@ static void text_set_free(text_set *set)
     arena_free(&set->memory);
 }
 
-buckler_partners corpus_texts(const eval_corpus *c, const buckler_text *chosen, size_t count,
-                              buckler_text *texts, buckler_text *fixed)
+/* In place: `texts` become the sides that are checked. */
+static buckler_partners take_apart(const eval_corpus *c, buckler_text *texts, size_t count,
+                                   buckler_text *fixed)
 {
     const char *joint = NULL;
     for (size_t i = 0; i < count; i++) {
-        texts[i] = chosen[i];
-        if (!(joint = memchr(chosen[i].data, *pair_joint, chosen[i].size)))
+        if (!(joint = memchr(texts[i].data, *pair_joint, texts[i].size)))
             continue;
-        const buckler_text first = {chosen[i].data, (size_t)(joint - chosen[i].data)};
-        const buckler_text second = {joint + 1, chosen[i].size - first.size - 1};
+        const buckler_text first = {texts[i].data, (size_t)(joint - texts[i].data)};
+        const buckler_text second = {joint + 1, texts[i].size - first.size - 1};
         texts[i] = c->first_fixed ? second : first;
         fixed[i] = c->first_fixed ? first : second;
     }
     return (buckler_partners){joint ? fixed : NULL, c->first_fixed};
+}
+
+bool corpus_texts(const eval_corpus *c, const size_t *indexes, size_t count, arena *memory,
+                  text_batch *out, error *err)
+{
+    if (!(out->texts = arena_alloc(memory, count, 2 * sizeof *out->texts, err)))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        out->texts[i] = c->chosen.texts.items[indexes[i]];
+    out->partners = take_apart(c, out->texts, count, out->texts + count);
+    return true;
+}
+
+uint64_t corpus_origin(const eval_corpus *c, size_t index)
+{
+    return origin_of(str_of_text(c->chosen.texts.items[index]));
+}
+
+str corpus_shown(const eval_corpus *c, size_t index, arena *memory, error *err)
+{
+    const str text = str_of_text(c->chosen.texts.items[index]);
+    char *copy = arena_copy(memory, text, err);
+    char *joint = copy ? memchr(copy, *pair_joint, text.size) : NULL;
+    if (joint)
+        *joint = '|';
+    return copy ? (str){copy, text.size} : str_of("");
 }
 
 static bool see(reader *r, str first, str second, size_t *index, error *err)
@@ -121,6 +164,8 @@ static bool check_kind(reader *r, const attack_result *result, error *err)
 static bool add_row(reader *r, log_summary *log, const attack_result *result, error *err)
 {
     log_row row = {.number = result->number};
+    if (count_words(result->original) + count_words(result->original_second) > r->max_words)
+        return true;
     if (!check_kind(r, result, err) || !label_map_class(r->labels, result->label, &row.label, err))
         return FAIL_AT(err, "%s: row %zu", log->name, row.number);
     const bool attacked = result->outcome == ATTACK_SUCCEEDED;
@@ -138,19 +183,20 @@ static bool add_row(reader *r, log_summary *log, const attack_result *result, er
 
 static bool predict_new_texts(reader *r, error *err)
 {
-    const size_t first = r->predictions.count, count = r->seen.texts.count - first;
+    const size_t first = r->answers.count, count = r->seen.texts.count - first;
     if (count == 0)
         return true;
     buckler_text texts[2 * ROWS_PER_BATCH], fixed[2 * ROWS_PER_BATCH];
-    const buckler_partners partners =
-        corpus_texts(r->corpus, r->seen.texts.items + first, count, texts, fixed);
+    memcpy(texts, r->seen.texts.items + first, count * sizeof *texts);
+    const buckler_partners partners = take_apart(r->corpus, texts, count, fixed);
     buckler_error cause;
-    if (!array_reserve(&r->predictions, count, err) ||
-        !succeeded(buckler_predict_pairs(r->victim, texts, partners, count,
-                                         r->predictions.items + first, NULL, NULL, &cause),
+    if (!array_reserve(&r->answers, count, err) ||
+        !succeeded(buckler_detect_pairs(r->confidence, texts, partners, count,
+                                        r->answers.items + first, &cause),
                    &cause, err))
         return false;
-    r->predictions.count += count;
+    buckler_verdicts_release(r->answers.items + first, count);
+    r->answers.count += count;
     return true;
 }
 
@@ -168,12 +214,18 @@ static bool judge_pending(reader *r, log_summary *log, error *err)
         return false;
     for (size_t i = 0; i < r->pending.count; i++) {
         const log_row row = r->pending.items[i];
-        const int before = r->predictions.items[row.original].label;
-        const int after = r->predictions.items[row.perturbed].label;
+        const int before = r->answers.items[row.original].label;
+        const int after = r->answers.items[row.perturbed].label;
         tally_add(&log->originals, row.label, before);
         if (after == before || !(row.label == LABEL_NONE || before == row.label))
             continue;
-        fooling_pair pair = {.log = (size_t)(log - c->logs.items), row.number, before};
+        fooling_pair pair = {
+            .log = (size_t)(log - c->logs.items),
+            .row = row.number,
+            .label = before,
+            .origin = origin_of(str_of_text(r->seen.texts.items[row.original])),
+            .confidence = r->answers.items[row.perturbed].score,
+        };
         if (!select_text(r, row.original, &pair.original, err) ||
             !select_text(r, row.perturbed, &pair.perturbed, err) ||
             !array_push(&c->pairs, pair, err))
@@ -187,10 +239,10 @@ static bool judge_pending(reader *r, log_summary *log, error *err)
 static bool read_rows(reader *r, attack_log *file, log_summary *log, error *err)
 {
     const eval_corpus *c = r->corpus;
-    for (bool ended = false; !ended && c->pairs.count < r->limit;) {
+    const size_t wanted = min_size(r->limit - c->pairs.count, r->limit_each);
+    for (bool ended = false; !ended && log->pairs < wanted;) {
         /* No more attacks than could all be kept, so that nothing is read past the limit. */
-        const size_t most_attacks =
-            log->attacks + min_size(r->limit - c->pairs.count, ROWS_PER_BATCH);
+        const size_t most_attacks = log->attacks + min_size(wanted - log->pairs, ROWS_PER_BATCH);
         while (!ended && r->pending.count < ROWS_PER_BATCH && log->attacks < most_attacks) {
             const attack_result *result;
             if (!attack_log_next(file, &result, err) || (result && !add_row(r, log, result, err)))
@@ -272,23 +324,36 @@ static bool choose_fixed_side(const reader *r, const char *asked, error *err)
     return true;
 }
 
-bool corpus_read(eval_corpus *c, const options *o, buckler_victim *victim, error *err)
+static size_t limit_of(const options *o, const flag *f)
+{
+    return option_given(o, f) ? option_integer(o, f) : SIZE_MAX;
+}
+
+bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char *fixed,
+                 const models *m, error *err)
 {
     reader r = {
         .corpus = c,
-        .victim = victim,
-        .limit = option_given(o, &flag_pair_limit) ? option_integer(o, &flag_pair_limit) : SIZE_MAX,
+        .victim = m->victim,
+        .limit = limit_of(o, &flag_pair_limit),
+        .limit_each = limit_of(o, &flag_limit_each),
+        .max_words = limit_of(o, &flag_max_words),
         .progress = progress_start("pairs"),
     };
-    bool ok = open_label_map(o, victim, &r.labels, err);
-    for (size_t i = 0; ok && option_nth(o, &flag_logs, i); i++)
-        ok = read_log(&r, option_nth(o, &flag_logs, i), err);
-    ok = ok && choose_fixed_side(&r, option_text(o, &flag_unchecked_side), err) &&
+    const buckler_detector_options confidence = {"max-prob", .cache = m->cache};
+    buckler_error cause;
+    bool ok = open_label_map(o, m->victim, &r.labels, err) &&
+              succeeded(buckler_detector_open(m->victim, NULL, &confidence, &r.confidence, &cause),
+                        &cause, err);
+    for (size_t i = 0; ok && option_nth(o, logs, i); i++)
+        ok = read_log(&r, option_nth(o, logs, i), err);
+    ok = ok && choose_fixed_side(&r, fixed, err) &&
          sample_clean_texts(&r, option_integer(o, &flag_seed), err);
 
+    buckler_detector_close(r.confidence);
     label_map_close(r.labels);
     text_set_free(&r.seen);
-    array_free(&r.predictions);
+    array_free(&r.answers);
     array_free(&r.pending);
     array_free(&r.originals);
     array_free(&r.joined);

@@ -1,0 +1,54 @@
+/* The detectors, by name. */
+#include <strings.h>
+
+#include "api/detector.h"
+#include "base/numbers.h"
+
+#define MLMD .needs_mlm = true, .probes_words = true
+#define LEARNED .takes_attacks = true, .needs_attacks = true
+
+static const detector_kind kinds[] = {
+    {{"mlmd", "the share of refilled texts that keep the label", MLMD}, .method = &mlmd_method},
+    {{"mlmd-m", "the same for masked texts, without a masked LM", .probes_words = true},
+     .method = &mask_only_method},
+    {{"mlmd-mlp", "an MLP on the refilled texts' sorted margins", MLMD, LEARNED},
+     .method = &mlmd_method,
+     &mlp_learner,
+     .sorted = true},
+    {{"mlmd-mlp-unsorted", "the same, in the words' order", MLMD, LEARNED},
+     .method = &mlmd_method,
+     &mlp_learner},
+    {{"mlmd-xgboost", "boosted trees on the sorted margins", MLMD, LEARNED},
+     .method = &mlmd_method,
+     &forest_learner,
+     .sorted = true},
+    {{"mlmd-xgboost-unsorted", "the same, in the words' order", MLMD, LEARNED},
+     .method = &mlmd_method,
+     &forest_learner},
+    {{"wdr", "boosted trees on how the logits react to each hidden word", .probes_words = true,
+      LEARNED},
+     .method = &wdr_method,
+     &forest_learner},
+    {{"max-prob", .summary = "the victim's own confidence"}, .method = &max_probability_method},
+};
+
+const buckler_method *buckler_method_at(size_t index)
+{
+    return index < COUNT_OF(kinds) ? &kinds[index].about : NULL;
+}
+
+const detector_kind *detector_kind_named(const char *name, error *err)
+{
+    for (const detector_kind *k = kinds; k < kinds + COUNT_OF(kinds); k++)
+        if (strcasecmp(name, k->about.name) == 0)
+            return k;
+    buffer names = {0};
+    bool listed = true;
+    for (size_t i = 0; listed && i < COUNT_OF(kinds); i++)
+        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", kinds[i].about.name);
+    if (listed)
+        error_set(err, ERROR_USAGE, "found the detector \"%.40s\", expected one of %s", name,
+                  names.items);
+    array_free(&names);
+    return NULL;
+}

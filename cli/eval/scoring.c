@@ -1,0 +1,144 @@
+/* Getting a detector's scores, so that none comes from a detector that learned from that text. */
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/numbers.h"
+#include "cli/eval/trial.h"
+#include "cli/flags.h"
+#include "cli/lessons.h"
+#include "cli/progress.h"
+#include "cli/terminal.h"
+
+enum { LARGEST_BATCH = 256 };
+
+static bool origin_is_in(const hearing *h, uint64_t origin, long fold)
+{
+    return fold == ANY_FOLD || (long)fold_by_origin(origin, h->seed) == fold;
+}
+
+bool pair_is_in(const hearing *h, const fooling_pair *pair, long log, long fold)
+{
+    return (log == ANY_LOG || (long)pair->log == log) && origin_is_in(h, pair->origin, fold);
+}
+
+bool teach_outside(hearing *h, const trial *t, long log, long fold, bool *taught, error *err)
+{
+    const eval_corpus *c = &h->corpus;
+    const arena_mark mark = arena_here(&h->memory);
+    fooling_pair *pairs = arena_alloc(&h->memory, c->pairs.count, sizeof *pairs, err);
+    size_t count = 0;
+    for (const fooling_pair *p = c->pairs.items; pairs && p < c->pairs.items + c->pairs.count; p++)
+        if (pair_is_in(h, p, log, ANY_FOLD) && !origin_is_in(h, p->origin, fold))
+            pairs[count++] = *p;
+    *taught = count >= (t->choice.method->needs_attacks ? BUCKLER_FEWEST_ATTACKS : 1);
+    const bool ok = pairs && (!*taught || teach_attacks(h->models.detector, c, pairs, count, err));
+    arena_rewind(&h->memory, mark);
+    return ok;
+}
+
+static bool score_batch(hearing *h, const size_t *indexes, size_t count, text_score *scores,
+                        error *err)
+{
+    text_batch b;
+    buckler_verdict verdicts[LARGEST_BATCH];
+    buckler_error cause;
+    if (!corpus_texts(&h->corpus, indexes, count, &h->memory, &b, err) ||
+        !succeeded(
+            buckler_detect_pairs(h->models.detector, b.texts, b.partners, count, verdicts, &cause),
+            &cause, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        scores[indexes[i]] = (text_score){verdicts[i].score, verdicts[i].repaired_label};
+    buckler_verdicts_release(verdicts, count);
+    return true;
+}
+
+/* Returns the indexes of the chosen texts in that fold, in order; NULL on failure. */
+static size_t *texts_in(hearing *h, long fold, size_t *count, error *err)
+{
+    const eval_corpus *c = &h->corpus;
+    size_t *indexes = arena_zalloc(&h->memory, c->chosen.texts.count, sizeof *indexes, err);
+    if (!indexes)
+        return NULL;
+    for (const fooling_pair *p = c->pairs.items; p < c->pairs.items + c->pairs.count; p++)
+        indexes[p->original] = indexes[p->perturbed] = origin_is_in(h, p->origin, fold);
+    for (size_t i = 0; i < c->clean.count; i++)
+        indexes[c->clean.items[i]] = origin_is_in(h, corpus_origin(c, c->clean.items[i]), fold);
+    *count = 0;
+    for (size_t i = 0; i < c->chosen.texts.count; i++)
+        if (indexes[i])
+            indexes[(*count)++] = i;
+    return indexes;
+}
+
+bool score_fold(hearing *h, long fold, text_score *scores, double *seconds, error *err)
+{
+    buckler_detector *d = h->models.detector;
+    buckler_detector_set_threshold(d, INFINITY); /* so that each text gets a repaired label */
+    const double before = buckler_detector_seconds(d);
+    const arena_mark mark = arena_here(&h->memory);
+    size_t total;
+    const size_t *indexes = texts_in(h, fold, &total, err);
+    bool ok = indexes;
+    progress scored = progress_start("texts");
+    for (size_t done = 0, size = 1; ok && done < total;) {
+        const size_t count = min_size(size, total - done);
+        const double started = clock_seconds();
+        ok = score_batch(h, indexes + done, count, scores, err);
+        done += count;
+        size = next_batch_size(size, clock_seconds() - started, LARGEST_BATCH);
+        progress_update(&scored, buckler_detector_describe(d)->method, done, total);
+    }
+    arena_rewind(&h->memory, mark);
+    *seconds += buckler_detector_seconds(d) - before;
+    return ok;
+}
+
+static bool cross_validate(hearing *h, trial *t, error *err)
+{
+    for (long fold = 0; fold < EVAL_FOLDS; fold++) {
+        bool taught;
+        if (!teach_outside(h, t, ANY_LOG, fold, &taught, err))
+            return false;
+        if (!taught) {
+            warning("there are too few pairs for %s to learn from", t->choice.method->name);
+            t->scores = NULL;
+            return true;
+        }
+        if (!score_fold(h, fold, t->scores, &t->seconds, err))
+            return false;
+    }
+    return true;
+}
+
+/* A threshold that was calibrated on another kind of text is refused, as detect would refuse it. */
+static bool check_threshold(hearing *h, error *err)
+{
+    text_batch b;
+    buckler_error cause;
+    return corpus_texts(&h->corpus, &(size_t){0}, 1, &h->memory, &b, err) &&
+           succeeded(buckler_detect_pairs(h->models.detector, b.texts, b.partners, 0, NULL, &cause),
+                     &cause, err);
+}
+
+bool trial_score(hearing *h, trial *t, error *err)
+{
+    if (!choose_detector(&h->models, t->choice.options, err))
+        return false;
+    const buckler_method *method = t->choice.method;
+    const buckler_detector_info *info = buckler_detector_describe(h->models.detector);
+    const bool guarded = t->choice.options.guard;
+    snprintf(t->precision, sizeof t->precision, "%s", info->precision);
+    snprintf(t->mlm_precision, sizeof t->mlm_precision, "%s", info->mlm_precision);
+    t->learns = method->takes_attacks && !guarded;
+    t->threshold = info->has_threshold ? info->threshold : method->needs_attacks ? 0.5 : NAN;
+    if (h->corpus.pairs.count == 0)
+        return true;
+    if ((method->needs_training && !guarded && !teach_training_set(h->options, &h->models, err)) ||
+        !(t->scores =
+              arena_alloc(&h->memory, h->corpus.chosen.texts.count, sizeof *t->scores, err)))
+        return false;
+    return t->learns
+               ? cross_validate(h, t, err)
+               : check_threshold(h, err) && score_fold(h, ANY_FOLD, t->scores, &t->seconds, err);
+}

@@ -1,0 +1,232 @@
+/* What the MLMD paper leaves out: held-out figures, stronger baselines and harder attacks. */
+#include "base/numbers.h"
+#include "cli/reproduce/mlmd.h"
+#include "eval/protocol.h"
+
+static const char *const detectors[] = {"mlmd", "mlmd-mlp", "mlmd-xgboost", "mlmd-m", "wdr",
+                                        "fgws", "max-prob", "gradmask",     "rde"};
+
+/* One detector's trials on a data set's victims. */
+typedef struct {
+    const json *trials[VICTIM_COUNT];
+    size_t count;
+} panel;
+
+static panel panel_of(const study *s, data_set_id d, eval_id run, const char *detector)
+{
+    panel p = {0};
+    for (victim_id v = 0; v < VICTIM_COUNT; v++) {
+        const json *t = mlmd_trial(subject_of(s, d, v), run, detector);
+        if (figure_at(t, "pairs") > 0)
+            p.trials[p.count++] = t;
+    }
+    return p;
+}
+
+/* NAN unless every victim has it. */
+static double mean_at(const panel *p, const char *path)
+{
+    double sum = 0;
+    for (size_t i = 0; i < p->count; i++)
+        sum += figure_at(p->trials[i], path);
+    return sum * count_ratio(1, p->count);
+}
+
+/* The victims share their originals, so the mean of their intervals is the safe one. */
+static void put_estimate(report *r, const panel *p, const char *key)
+{
+    report_estimate(r, 3, mean_at(p, key), mean_at(p, report_format(r, "%s_interval.0", key)),
+                    mean_at(p, report_format(r, "%s_interval.1", key)));
+}
+
+/* Accuracy on one attack as set up on the same, or else on another. */
+static double mean_transfer(const panel *p, bool same)
+{
+    double sum = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < p->count; i++) {
+        const json *logs = json_get(p->trials[i], "logs");
+        JSON_EACH (from, logs) {
+            const json *row = json_get(from, "transfer");
+            JSON_EACH (to, row) {
+                const bool counts = (to - row->items == from - logs->items) == same;
+                sum += counts ? json_number(to, NAN) : 0;
+                count += counts;
+            }
+        }
+    }
+    return sum * count_ratio(1, count);
+}
+
+static void put_ranking_row(report *r, const panel *p)
+{
+    put_estimate(r, p, "auroc");
+    report_figure(r, 3, mean_at(p, "tpr_at_1_fpr"));
+    report_figure(r, 3, mean_at(p, "tpr_at_5_fpr"));
+    put_estimate(r, p, "accuracy");
+}
+
+static void put_main_row(report *r, const panel *p)
+{
+    put_ranking_row(r, p);
+    report_figure(r, 3, mean_at(p, "clean_fpr"));
+    report_figure(r, 3, mean_at(p, "repair_accuracy"));
+    report_figure(r, 3, mean_transfer(p, true));
+    report_figure(r, 3, mean_transfer(p, false));
+    report_figure(r, 4, mean_at(p, "seconds_per_text"));
+}
+
+static void put_harder_row(report *r, const panel *p)
+{
+    put_ranking_row(r, p);
+    report_figure(r, 3, mean_at(p, "at_5_clean_fpr.tpr"));
+}
+
+#define RANKING_HEADS "Detector|AUROC|At 1% FP|At 5% FP|Accuracy|"
+
+static void put_panels(study *s, eval_id run, const char *title)
+{
+    report *r = &s->report;
+    for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
+        const panel first = panel_of(s, d, run, "mlmd");
+        if (first.count == 0)
+            continue;
+        report_heading(r, "%s, %s: %.0f pairs, over %zu victim%s", mlmd_data_sets[d].title, title,
+                       mean_at(&first, "pairs") * (double)first.count, first.count,
+                       plural(first.count));
+        report_table_begin(r, run == EVAL_MAIN ? RANKING_HEADS "Clean flagged|Repaired|Same attack|"
+                                                               "Another attack|CPU s a text"
+                                               : RANKING_HEADS "Caught at 5% of clean texts");
+        for (size_t i = 0; i < COUNT_OF(detectors); i++) {
+            const panel p = panel_of(s, d, run, detectors[i]);
+            if (p.count < first.count)
+                continue;
+            report_cell(r, "%s", detectors[i]);
+            (run == EVAL_MAIN ? put_main_row : put_harder_row)(r, &p);
+        }
+        report_table_end(r);
+    }
+}
+
+static void put_adaptive_row(report *r, const subject *who, const json *t)
+{
+    const double texts = figure_at(t, "adaptive.texts");
+    if (!(texts > 0))
+        return;
+    report_cell(r, "%s, %s", mlmd_data_sets[who->data_set].title, mlmd_victims[who->victim].title);
+    report_cell(r, "%s", json_string(json_get(t, "detector"), ""));
+    report_figure(r, 0, texts);
+    for (int knowing = 0; knowing < 2; knowing++) {
+        const double share =
+            figure_at(t, knowing ? "adaptive.evaded" : "adaptive.unnoticed") / texts;
+        const interval range = interval_95(share, 0, (size_t)texts);
+        report_estimate(r, 2, share, range.low, range.high);
+    }
+}
+
+static void put_adaptive(study *s)
+{
+    report *r = &s->report;
+    bool begun = false;
+    for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
+        for (victim_id v = 0; v < VICTIM_COUNT; v++) {
+            const json *trials = json_get(subject_of(s, d, v)->results[EVAL_ADAPTIVE], "detectors");
+            if (trials && !begun) {
+                report_heading(r,
+                               "Adaptive PWWS: the share that fool the victim and pass as clean");
+                report_table_begin(r, "Victim|Detector|Texts|Unaware of it|Knowing it");
+                begun = true;
+            }
+            JSON_EACH (t, trials)
+                put_adaptive_row(r, subject_of(s, d, v), t);
+        }
+    }
+    if (begun)
+        report_table_end(r);
+}
+
+void mlmd_put_findings(study *s)
+{
+    report_heading(&s->report, "Held out");
+    report_paragraph(&s->report,
+                     "Means over the victims. Thresholds and classifiers come from other originals "
+                     "than they are judged on. Clean texts are unfiltered. The last two accuracies "
+                     "are for a detector that is set up on one attack.");
+    put_panels(s, EVAL_MAIN, "all attacks");
+    put_panels(s, EVAL_CONFIDENT, "attacks that go on to a confidence of 0.9");
+    put_panels(s, EVAL_REAL_LOGS, "TextAttack's own attacks on other victims that fool ours too");
+    put_adaptive(s);
+}
+
+/* ---- MLMD against maximum probability ---- */
+
+static difference lead_of_mlmd(const panel *p, const char *figure, report *r)
+{
+    return (difference){-mean_at(p, report_format(r, "versus_first.%s", figure)),
+                        mean_at(p, report_format(r, "versus_first.%s_standard_error", figure))};
+}
+
+static const char *winner(difference d)
+{
+    const interval range = difference_interval(d);
+    return isnan(range.low) ? "too few pairs"
+           : range.low > 0  ? "MLMD"
+           : range.high < 0 ? "maximum probability"
+                            : "neither";
+}
+
+static void put_difference(report *r, difference d)
+{
+    report_estimate(r, 3, d.value, difference_interval(d).low, difference_interval(d).high);
+}
+
+/* Returns the mean lead in AUROC over the data sets, which are independent. */
+static difference put_leads(study *s, eval_id run, const char *attacks)
+{
+    report *r = &s->report;
+    double sum = 0, variance = 0;
+    size_t count = 0;
+    for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
+        const panel p = panel_of(s, d, run, "max-prob");
+        if (p.count == 0)
+            continue;
+        const difference auroc = lead_of_mlmd(&p, "auroc", r);
+        report_cell(r, "%s", attacks);
+        report_cell(r, "%s", mlmd_data_sets[d].title);
+        put_difference(r, auroc);
+        put_difference(r, lead_of_mlmd(&p, "accuracy", r));
+        report_cell(r, "%s", winner(auroc));
+        sum += auroc.value;
+        variance += auroc.standard_error * auroc.standard_error;
+        count++;
+    }
+    return (difference){sum * count_ratio(1, count), sqrt(variance) * count_ratio(1, count)};
+}
+
+static void put_answer(report *r, const char *attacks, difference d)
+{
+    const interval range = difference_interval(d);
+    if (!isnan(range.low))
+        report_paragraph(r, "On %s: %s. Its AUROC differs by %+.3f (%+.3f to %+.3f).", attacks,
+                         range.low > 0    ? "yes"
+                         : range.high < 0 ? "no, it does worse"
+                                          : "not clearly",
+                         d.value, range.low, range.high);
+}
+
+void mlmd_put_verdict(study *s)
+{
+    report *r = &s->report;
+    report_heading(r, "Does MLMD beat maximum probability?");
+    report_table_begin(r,
+                       "Attacks|Data set|MLMD's lead in AUROC|In held-out accuracy|Better AUROC");
+    const difference usual = put_leads(s, EVAL_MAIN, "The paper's");
+    const difference confident = put_leads(s, EVAL_CONFIDENT, "High-confidence");
+    const difference real = put_leads(s, EVAL_REAL_LOGS, "TextAttack's logs");
+    report_table_end(r);
+    if (isnan(usual.value))
+        report_paragraph(r, "Too little has run to tell.");
+    put_answer(r, "the paper's attacks", usual);
+    put_answer(r, "high-confidence attacks", confident);
+    put_answer(r, "TextAttack's own logs", real);
+}

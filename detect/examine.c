@@ -1,0 +1,51 @@
+#include "detect/evidence.h"
+#include "detect/words.h"
+
+/* Texts are examined together until they have so many words, which keeps every thread busy. */
+enum { GROUP_WORDS = 512, GROUP_TEXTS = 512 };
+
+bool examine(inquiry *q, text_list texts, finding *findings, error *err)
+{
+    const victim *v = q->d->victim;
+    const testimony *answers = gather_answers(q, texts, err);
+    for (size_t i = 0; answers && i < texts.count; i++) {
+        const int label = victim_label(v, answers[i].logits);
+        findings[i] = (finding){
+            .score = 1,
+            .logits = answers[i].logits,
+            .label = label,
+            .rival_label = runner_up(v, answers[i].logits, label),
+            .truncated = answers[i].truncated,
+            .checked_words = count_words(texts.texts[i]),
+        };
+    }
+    if (!answers || !q->d->method->examine(q, texts, findings, err))
+        return false;
+    for (size_t i = 0; i < texts.count; i++)
+        if (findings[i].checked_words == 0)
+            findings[i].score = 1;
+    return true;
+}
+
+static size_t end_of_group(text_list texts, size_t first)
+{
+    size_t end = first;
+    for (size_t words = 0; end < texts.count && end - first < GROUP_TEXTS && words < GROUP_WORDS;)
+        words += count_words(texts.texts[end++]);
+    return end;
+}
+
+bool examine_each(inquiry *q, text_list texts, finding_taker *take, void *context, error *err)
+{
+    bool ok = true;
+    for (size_t first = 0, end; ok && first < texts.count; first = end) {
+        end = end_of_group(texts, first);
+        const arena_mark mark = arena_here(&q->memory);
+        finding *findings = arena_alloc(&q->memory, end - first, sizeof *findings, err);
+        ok = findings && examine(q, text_list_slice(texts, first, end), findings, err);
+        for (size_t i = first; ok && i < end; i++)
+            ok = take(context, i, &findings[i - first], err);
+        arena_rewind(&q->memory, mark);
+    }
+    return ok;
+}
