@@ -30,6 +30,14 @@ static const detector_kind kinds[] = {
      .method = &wdr_method,
      &forest_learner},
     {{"max-prob", .summary = "the victim's own confidence"}, .method = &max_probability_method},
+    {{"fgws", "how far the label falls when rare words become common synonyms",
+      .needs_training = true, .takes_attacks = true},
+     .method = &fgws_method},
+    {{"gradmask", .summary = "how far it moves when the steepest token is masked"},
+     .method = &gradmask_method},
+    {{"rde", "how near the victim's features lie to those of its training texts",
+      .needs_training = true},
+     .method = &rde_method},
 };
 
 const buckler_method *buckler_method_at(size_t index)

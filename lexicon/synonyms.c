@@ -20,7 +20,7 @@ thesaurus *thesaurus_if(bool opened, thesaurus *t)
 
 static thesaurus *open_best_at_hand(arena *memory, const kernel_set *kernels, error *err)
 {
-    const char *vectors = lexicon_path(memory, "counterfitted-vectors.txt.gz", err);
+    const char *vectors = lexicon_path(memory, COUNTERFITTED_VECTORS, err);
     const char *table = lexicon_path(memory, "counterfitted-neighbours-top8.tsv.gz", err);
     if (!vectors || !table)
         return NULL;

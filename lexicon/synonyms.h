@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "kernels/kernels.h"
+#include "text/vocabulary.h"
 
 typedef struct thesaurus thesaurus;
 
@@ -13,6 +14,9 @@ typedef enum {
     THESAURUS_TOP8,    /* a narrow table of their neighbours, which makes for a weaker attack */
     THESAURUS_FILE,    /* the user's */
 } thesaurus_kind;
+
+/* In the data folder's lexicon/. */
+#define COUNTERFITTED_VECTORS "counterfitted-vectors.txt.gz"
 
 /* No more neighbours than these are found among the vectors. */
 enum { MOST_NEIGHBOURS = 50 };
@@ -43,3 +47,7 @@ thesaurus_kind thesaurus_kind_of(const thesaurus *t);
  * order. The look-up ignores case, and synonyms come as the source spells them. None comes twice,
  * and none is `word` byte for byte; so WordNet, as in TextAttack, offers "good" for "Good". */
 bool thesaurus_find(const thesaurus *t, str word, size_t most, synonym_array *found, error *err);
+
+/* Adds every word that WordNet has senses for: its lemmas, and all that it takes for their
+ * inflections. `t` is from thesaurus_open_wordnet. */
+bool wordnet_list_forms(const thesaurus *t, vocabulary *forms, error *err);

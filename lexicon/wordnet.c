@@ -172,6 +172,45 @@ static bool find(const thesaurus *base, const synonym_search *search, error *err
     return true;
 }
 
+static bool add_form(str stem, const char *ending, vocabulary *forms, error *err)
+{
+    if (stem.size + strlen(ending) > WORD_MAX_BYTES)
+        return true;
+    word_room room;
+    const char *end = stpcpy(mempcpy(room.data, stem.data, stem.size), ending);
+    const str form = {room.data, (size_t)(end - room.data)};
+    return map_get(&forms->ids, form) != MAP_ABSENT || vocabulary_append(forms, form, err);
+}
+
+/* The word that heads each line, and whatever the rules would reduce to it. */
+static bool add_forms(str lines, const suffix_rule *rules, vocabulary *forms, error *err)
+{
+    bool ok = true;
+    while (ok && lines.size > 0) {
+        str line = take_until(&lines, '\n');
+        const str head = take_until(&line, ' ');
+        if (head.size == 0)
+            continue;
+        ok = add_form(head, "", forms, err);
+        for (const suffix_rule *rule = rules; ok && rule->ending; rule++)
+            if (str_ends_with(head, rule->replacement))
+                ok = add_form(str_slice(head, 0, head.size - strlen(rule->replacement)),
+                              rule->ending, forms, err);
+    }
+    return ok;
+}
+
+bool wordnet_list_forms(const thesaurus *t, vocabulary *forms, error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(categories); i++) {
+        const category *c = &((const wordnet *)t)->categories[i];
+        if (!add_forms(c->index, categories[i].rules, forms, err) ||
+            !add_forms(c->exceptions, &(suffix_rule){0}, forms, err))
+            return FAIL_AT(err, "%s", c->index_path);
+    }
+    return true;
+}
+
 static void release(thesaurus *base)
 {
     wordnet *w = (wordnet *)base;

@@ -91,6 +91,9 @@ struct trainable {
     /* `d_features` may be NULL. If there was a shift, returns its gradient. */
     const float *(*backward)(pass *p, const void *model, const outcome *o, tensor d_logits,
                              const float *d_features);
+    /* What the head reads, [rows, feature_width], where it has a hidden layer of its own and so
+     * that is not the outcome's features. May be NULL. */
+    tensor (*body_output)(const outcome *o);
     /* Renews what the model derives from its parameters, after they have changed. May be NULL. */
     bool (*refresh)(void *model, error *err);
     /* Writes config.json and whatever else belongs beside the weights. */

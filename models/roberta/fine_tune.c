@@ -148,6 +148,11 @@ static const float *backward(pass *p, const void *model, const outcome *o, tenso
     return stack_backward(p, e, &t->batch, &t->stack, d_states).data;
 }
 
+static tensor body_output(const outcome *o)
+{
+    return ((const trace *)o->trace)->head.input;
+}
+
 static bool describe(const void *model, const char *folder, error *err)
 {
     const tuned *m = model;
@@ -210,6 +215,7 @@ bool fine_tune_open(const char *name, const training_start *how, trainable *out,
         .encode = how->class_names ? encode_each : encode_blocks,
         .forward = forward,
         .backward = backward,
+        .body_output = how->class_names ? body_output : NULL,
         .describe = describe,
         .close = close_tuned,
     };
