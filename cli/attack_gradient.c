@@ -1,14 +1,15 @@
 #include "cli/attack_gradient.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "cli/attack_flags.h"
 #include "cli/flags.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/report/report.h"
 #include "cli/terminal.h"
 #include "cli/victim_labels.h"
-#include "eval/metrics.h"
 
 const flag flag_ce_only = {
     .name = "ce-only",
@@ -90,12 +91,6 @@ typedef struct {
     size_t first_not_finite; /* its row's number */
 } result;
 
-static interval interval_of(tally t)
-{
-    const double accuracy = tally_accuracy(t);
-    return interval_95(accuracy, accuracy * (1 - accuracy) / (double)t.labelled, t.labelled);
-}
-
 static result count_fates(const attack_job *j, size_t index)
 {
     const size_t rows = j->input.rows.count;
@@ -114,7 +109,7 @@ static result count_fates(const attack_job *j, size_t index)
 
 static void put_accuracy_json(page *p, const char *key, const char *interval_key, tally t)
 {
-    const interval range = interval_of(t);
+    const interval range = tally_interval(t);
     put_number(p, key, tally_accuracy(t));
     put_open(p, interval_key, '[');
     put_number(p, NULL, range.low);
@@ -147,20 +142,27 @@ static void put_json(page *p, const attack_job *j, const result *r)
 
 static void put_accuracy(page *p, tally t)
 {
-    const interval range = interval_of(t);
+    const interval range = tally_interval(t);
     put(p, "  %7.2f%%  %8zu", 100 * tally_accuracy(t), t.correct);
     if (range.low <= range.high)
         put(p, "  %.2f to %.2f", 100 * range.low, 100 * range.high);
 }
 
-static void put_heading(page *p, const attack_job *j, const result *r)
+static void put_setting(page *p, const attack_job *j)
 {
-    const buckler_gradient_attack *a = r->attack;
+    const buckler_gradient_attack *a = j->attacks.items;
+    const size_t rows = j->input.rows.count;
     put(p, "%s in %s, %zu step%s", a->recipe, a->norm, a->steps, plural(a->steps));
     if (a->restarts > 1)
         put(p, ", %zu restarts", a->restarts);
-    put(p, ", on ce%s%s: %zu row%s in %.1f s\n\n", j->second_loss ? " and on " : "",
-        j->second_loss ?: "", r->clean.labelled, plural(r->clean.labelled), j->seconds);
+    put(p, ", on ce%s%s: %zu row%s in %.1f s", j->second_loss ? " and on " : "",
+        j->second_loss ?: "", rows, plural(rows), j->seconds);
+}
+
+static void put_heading(page *p, const attack_job *j, const result *r)
+{
+    put_setting(p, j);
+    put(p, "\n\n");
     put_cell(p, STYLE_BOLD, "epsilon     accuracy   correct  95% interval", 0);
     put(p, "\n%-10s", "clean");
     put_accuracy(p, r->clean);
@@ -202,17 +204,82 @@ static bool show_table(attack_job *j, error *err)
     return output_flush(&j->output, err);
 }
 
+static int by_epsilon(const void *a, const void *b)
+{
+    const double x = ((const chart_point *)a)->x, y = ((const chart_point *)b)->x;
+    return (x > y) - (x < y);
+}
+
+static chart_point report_accuracy(report *r, double epsilon, tally t)
+{
+    const interval range = tally_interval(t);
+    report_cell(r, "%.4g", epsilon);
+    report_estimate(r, 4, tally_accuracy(t), range.low, range.high);
+    report_cell(r, "%zu", t.correct);
+    return (chart_point){epsilon, tally_accuracy(t), range.low, range.high};
+}
+
+static void report_curve(report *r, const attack_job *j, chart_point *curve)
+{
+    size_t flat = 0, not_finite = 0;
+    report_table_begin(r, "Epsilon|Accuracy (95% interval)|Correct");
+    curve[0] = report_accuracy(r, 0, count_fates(j, 0).clean);
+    for (size_t i = 0; i < j->attacks.count; i++) {
+        const result line = count_fates(j, i);
+        curve[i + 1] = report_accuracy(r, line.attack->epsilon, line.attacked);
+        flat = max_size(flat, line.flat);
+        not_finite = max_size(not_finite, line.not_finite);
+    }
+    report_table_end(r);
+    if (flat > 0)
+        report_paragraph(
+            r, "Every gradient is zero for up to %zu row%s, so the accuracy may be too high.", flat,
+            plural(flat));
+    if (not_finite > 0)
+        report_paragraph(
+            r, "A logit or a gradient is not finite for up to %zu row%s, counted as not robust.",
+            not_finite, plural(not_finite));
+
+    qsort(curve, j->attacks.count + 1, sizeof *curve, by_epsilon);
+    report_lines(r,
+                 (chart_frame){"epsilon", "Accuracy under attack", "epsilon",
+                               "share of rows, with 95% intervals", 0, 1},
+                 &(chart_series){j->attacks.items->recipe, curve, j->attacks.count + 1}, 1);
+}
+
+static bool write_report(attack_job *j, error *err)
+{
+    chart_point *curve = arena_alloc(&j->memory, j->attacks.count + 1, sizeof *curve, err);
+    if (!curve)
+        return false;
+    page setting = {0}, run = {0};
+    put_setting(&setting, j);
+    put_run(&run, j->options, &j->models);
+    report r;
+    report_begin(&r, j->options, "Gradient attack");
+    report_paragraph(&r, "%s under %s.", option_text(j->options, &flag_victim),
+                     buffer_str(&setting.text).data);
+    report_curve(&r, j, curve);
+    report_origin(&r, &run);
+    const bool ok = page_check(&setting, err) && report_save(&r, err);
+    report_free(&r);
+    page_free(&setting);
+    page_free(&run);
+    return ok;
+}
+
 bool attack_with_gradients(const options *o, const char *recipe, error *err)
 {
     attack_job j = {.options = o};
     const char *name = option_text(o, &flag_victim);
     const buckler_options runtime = runtime_options(o);
     bool ok = read_gradient_attacks(o, recipe, &j.attacks, err) &&
-              input_open_for(&j.input, o, name, err) && output_open(&j.output, o, err) &&
+              report_check_destination(o, err) && input_open_for(&j.input, o, name, err) &&
+              output_open(&j.output, o, err) &&
               open_model(&j.models, MODEL_VICTIM, name, &runtime, err) &&
               open_label_map(o, j.models.victim, &j.labels, err) && read_rows(&j, err) &&
               attack(&j, &runtime, err) && show_table(&j, err);
-    ok = output_close(&j.output, ok, err);
+    ok = output_close(&j.output, ok, err) && (!report_is_wanted(o) || write_report(&j, err));
     input_close(&j.input);
     label_map_close(j.labels);
     models_close(&j.models);

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <xxhash.h>
 
+#include "cli/attack_report.h"
 #include "cli/attack_text.h"
 #include "cli/terminal.h"
 #include "io/attack_pairs.h"
@@ -13,8 +14,9 @@
 /* The input may differ too, as each of its rows is compared. */
 static bool may_differ(const flag *f)
 {
-    for (const flag *const *other = FLAGS(&flag_input, &flag_limit, &flag_threads, &flag_json,
-                                          &flag_output, &flag_force, &flag_summary);
+    for (const flag *const *other =
+             FLAGS(&flag_input, &flag_limit, &flag_threads, &flag_json, &flag_output, &flag_force,
+                   &flag_summary, &flag_report, &flag_plots);
          *other; other++)
         if (f == *other)
             return true;
@@ -93,9 +95,9 @@ static int read_label(const attack_log *log, const char *column)
     return read_count(log, column, &label) && label <= INT32_MAX ? (int)label : LABEL_NONE;
 }
 
-static bool count_row(const attack_log *log, attack_totals *totals)
+static bool read_result(const attack_log *log, buckler_attack_result *r)
 {
-    buckler_attack_result r = {
+    *r = (buckler_attack_result){
         .true_label = read_label(log, "ground_truth_output"),
         .original_label = read_label(log, "original_output"),
         .perturbed_label = read_label(log, "perturbed_output"),
@@ -105,13 +107,10 @@ static bool count_row(const attack_log *log, attack_totals *totals)
     while (status < ATTACK_STATUS_COUNT &&
            !str_is(attack_log_cell(log, "status"), attack_statuses[status].name))
         status++;
-    r.status = (buckler_attack_status)status;
-    const bool valid = status < ATTACK_STATUS_COUNT && read_count(log, "num_queries", &r.queries) &&
-                       read_count(log, "num_words", &r.words) &&
-                       read_count(log, "num_words_changed", &r.changed_words);
-    if (valid)
-        totals_add(totals, &r);
-    return valid;
+    r->status = (buckler_attack_status)status;
+    return status < ATTACK_STATUS_COUNT && read_count(log, "num_queries", &r->queries) &&
+           read_count(log, "num_words", &r->words) &&
+           read_count(log, "num_words_changed", &r->changed_words);
 }
 
 static bool is_current_row(const input *in, const attack_log *log, const attack_result *r)
@@ -129,16 +128,24 @@ static bool is_current_row(const input *in, const attack_log *log, const attack_
     FAIL(err, ERROR_IO, "%s: cannot resume: " cause "; --force starts anew", attack_log_name(log), \
          ##__VA_ARGS__)
 
-static bool replay_row(input *in, attack_log *log, const attack_origin *origin,
-                       attack_totals *totals, error *err)
+static bool replay_row(job *j, attack_log *log, const attack_origin *origin, attack_totals *totals,
+                       error *err)
 {
+    input *in = &j->input;
     const attack_result *r;
+    buckler_attack_result result;
     if (!attack_log_next(log, &r, err))
         return false;
     if (totals->rows == 0 && !(r && str_is(attack_log_cell(log, "run_id"), origin->run_id)))
         return CANNOT_RESUME(err, log, "it was made with other options, models or lexicons");
-    if (!r || !count_row(log, totals))
+    if (!r || !read_result(log, &result))
         return CANNOT_RESUME(err, log, "its result %zu is damaged", totals->rows + 1);
+    totals_add(totals, &result);
+    const shown_result shown = {.result = &result,
+                                .victim = buckler_victim_describe(j->models.victim),
+                                .number = option_integer(j->options, &flag_offset) + totals->rows};
+    if (!details_add(totals->details, &shown, r, err))
+        return false;
     const bool had_more = !in->ended;
     if (had_more && !input_read_batch(in, 1, err))
         return false;
@@ -156,7 +163,7 @@ static bool replay(job *j, const char *path, const attack_origin *origin, attack
     bool ok = measure_whole_rows(path, kept, err) &&
               (kept->rows == 0 || attack_log_open(path, &log, err));
     while (ok && totals->rows < kept->rows)
-        ok = replay_row(&j->input, log, origin, totals, err);
+        ok = replay_row(j, log, origin, totals, err);
     attack_log_close(log);
     return ok;
 }
@@ -187,7 +194,8 @@ bool resume_or_start(job *j, const label_map *labels, const attack_origin *origi
     if (ok && may_resume && is_file(path.items) &&
         !replay(j, path.items, origin, totals, &kept, err)) {
         kept = (output_extent){0};
-        *totals = (attack_totals){0};
+        details_free(totals->details);
+        *totals = (attack_totals){.details = totals->details};
         input_close(&j->input);
         j->input = (input){0};
         ok = forced && input_open(&j->input, o, err) && skip_to_offset(j, labels, err);

@@ -11,6 +11,14 @@
 
 typedef enum { SIDE_ORIGINAL, SIDE_PERTURBED } side;
 
+attack_result texts_of_result(const shown_result *r)
+{
+    attack_result texts = {.original = r->original, .perturbed = str_of_text(r->result->perturbed)};
+    if (r->partners.texts)
+        add_fixed_side(&texts, str_of_text(*r->partners.texts), r->partners.come_first);
+    return texts;
+}
+
 /* Writes one side's text, as stretches that are changed or not. */
 static void put_stretches(page *p, const shown_result *r, side s,
                           void (*put_stretch)(page *, str, bool changed))
@@ -244,9 +252,7 @@ static page text_cell(const shown_result *r, side s)
 static page exact_cell(const shown_result *r, const page *original, const page *perturbed)
 {
     page cell = {0};
-    attack_result meant = {.original = r->original, .perturbed = str_of_text(r->result->perturbed)};
-    if (r->partners.texts)
-        add_fixed_side(&meant, str_of_text(*r->partners.texts), r->partners.come_first);
+    const attack_result meant = texts_of_result(r);
     buffer read[2] = {0};
     attack_result decoded = {0};
     if (attack_log_decode(buffer_str(&original->text), buffer_str(&perturbed->text), &read[0],

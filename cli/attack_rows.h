@@ -3,6 +3,7 @@
 
 #include "buckler.h"
 #include "cli/page.h"
+#include "io/attack_log.h"
 
 /* What made a file's results. It goes into their first row. */
 typedef struct {
@@ -19,6 +20,9 @@ typedef struct {
     const attack_origin *origin; /* NULL but in a file's first row */
     buckler_partners partners;   /* its own is the first */
 } shown_result;
+
+/* As a reader of its row finds them. */
+attack_result texts_of_result(const shown_result *r);
 
 /* None writes the last line break. A row of CSV holds no other, except after the header, which
  * comes with `origin`. */

@@ -60,7 +60,7 @@ typedef struct {
     const char *unit;
 } summary_figure;
 
-enum { FIGURE_COUNT = 10 };
+enum { FIGURE_COUNT = 10, MOST_LINES = FIGURE_COUNT + ATTACK_STATUS_COUNT };
 
 static summary_figure figure_at(const attack_totals *t, size_t index)
 {
@@ -92,26 +92,50 @@ static void put_rule(page *p)
     put(p, "+%.*s+%.*s+\n", NAME_COLUMNS, dashes, VALUE_COLUMNS + 2, dashes);
 }
 
-static void put_line(page *p, summary_figure f)
+typedef struct {
+    const char *name;
+    char value[64];
+} summary_line;
+
+/* The figures, and then the counts that TextAttack lacks, unless they are zero. */
+static size_t list_lines(const attack_totals *t, summary_line lines[MOST_LINES])
 {
-    char value[64] = "n/a";
-    if (!isnan(f.value))
-        snprintf(value, sizeof value, "%.*f%s", f.decimals, f.value, f.unit);
-    put(p, "| %-*s | %-*s |\n", NAME_COLUMNS - 2, f.line, VALUE_COLUMNS, value);
+    size_t count = 0;
+    for (; count < FIGURE_COUNT; count++) {
+        const summary_figure f = figure_at(t, count);
+        lines[count] = (summary_line){f.line, "n/a"};
+        if (!isnan(f.value))
+            snprintf(lines[count].value, sizeof lines->value, "%.*f%s", f.decimals, f.value,
+                     f.unit);
+    }
+    for (size_t s = 0; s < ATTACK_STATUS_COUNT; s++)
+        if (attack_statuses[s].line && t->by_status[s] > 0) {
+            lines[count].name = attack_statuses[s].line;
+            snprintf(lines[count++].value, sizeof lines->value, "%zu", t->by_status[s]);
+        }
+    return count;
 }
 
 void put_summary_table(page *p, const attack_totals *t)
 {
+    summary_line lines[MOST_LINES];
     put_rule(p);
     put(p, "| %-*s | %*s |\n", NAME_COLUMNS - 2, "Attack Results", VALUE_COLUMNS, "");
     put_rule(p);
-    for (size_t i = 0; i < FIGURE_COUNT; i++)
-        put_line(p, figure_at(t, i));
-    for (size_t s = 0; s < ATTACK_STATUS_COUNT; s++)
-        if (attack_statuses[s].line && t->by_status[s] > 0)
-            put_line(
-                p, (summary_figure){attack_statuses[s].line, NULL, (double)t->by_status[s], 0, ""});
+    for (size_t i = 0, count = list_lines(t, lines); i < count; i++)
+        put(p, "| %-*s | %-*s |\n", NAME_COLUMNS - 2, lines[i].name, VALUE_COLUMNS, lines[i].value);
     put_rule(p);
+}
+
+void report_summary(report *r, const attack_totals *t)
+{
+    summary_line lines[MOST_LINES];
+    report_table_begin(r, "Attack results|");
+    for (size_t i = 0, count = list_lines(t, lines); i < count; i++) {
+        report_cell(r, "%.*s", (int)strcspn(lines[i].name, ":"), lines[i].name);
+        report_cell(r, "%s", lines[i].value);
+    }
+    report_table_end(r);
 }
 
 void put_summary_json(page *p, const attack_totals *t)

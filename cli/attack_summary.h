@@ -1,7 +1,7 @@
 /* TextAttack's summary of a run, gathered row by row. */
 #pragma once
 
-#include "cli/page.h"
+#include "cli/report/report.h"
 #include "cli/victim_labels.h"
 
 enum { ATTACK_STATUS_COUNT = BUCKLER_ATTACK_TOO_LONG + 1 };
@@ -19,10 +19,13 @@ typedef struct {
     double sum;
 } running_mean;
 
+typedef struct attack_details attack_details;
+
 typedef struct {
     size_t rows, by_status[ATTACK_STATUS_COUNT];
     size_t put_right; /* skipped as misclassified, but changed all the same, into the true label */
     running_mean changed_percent, words, queries, similarity;
+    attack_details *details; /* for a report, or NULL */
 } attack_totals;
 
 /* Reads only status, the labels, words, changed_words, queries and similarity. */
@@ -32,4 +35,5 @@ void totals_add(attack_totals *t, const buckler_attack_result *r);
 tally totals_accuracy(const attack_totals *t);
 
 void put_summary_table(page *p, const attack_totals *t);
+void report_summary(report *r, const attack_totals *t);
 void put_summary_json(page *p, const attack_totals *t); /* the members of an object */

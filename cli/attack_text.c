@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "cli/attack_report.h"
 #include "cli/attack_resume.h"
 #include "cli/attack_rows.h"
 #include "cli/terminal.h"
@@ -218,10 +219,10 @@ static bool open_attack(job *j, error *err)
     const options *o = j->options;
     const char *summary = option_text(o, &flag_summary);
     if (!check_output(o, err) || (summary && !check_destination(o, summary, err)) ||
-        !open_models(j, s->recipe, err) || !open_attacker(j, s, err) ||
-        !open_label_map(o, j->models.victim, &s->labels, err))
+        !report_check_destination(o, err) || !open_models(j, s->recipe, err) ||
+        !open_attacker(j, s, err) || !open_label_map(o, j->models.victim, &s->labels, err))
         return false;
-    const bool recorded = summary || option_given(o, &flag_output);
+    const bool recorded = summary || option_given(o, &flag_output) || report_is_wanted(o);
     if ((recorded && !describe_origin(j, s->attacker, deciding_files, s->csv, &s->origin, err)) ||
         !resume_or_start(j, s->labels, &s->origin, &s->totals, err))
         return false;
@@ -242,7 +243,8 @@ static bool write_results(job *j, attack_state *s, batch b, const buckler_attack
     const bool to_file = output_is_file(&j->output),
                recorded = option_given(j->options, &flag_output);
     page shown = {.colour = !s->stdout_has_data && wants_colour(STDOUT_FILENO)};
-    for (size_t i = 0; i < b.count; i++) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < b.count; i++) {
         const shown_result r = {
             str_of_text(b.texts[i]),
             &results[i],
@@ -263,9 +265,11 @@ static bool write_results(job *j, attack_state *s, batch b, const buckler_attack
             put(&shown, "\n");
         }
         totals_add(&s->totals, &results[i]);
+        const attack_result texts = texts_of_result(&r);
+        ok = details_add(s->totals.details, &r, &texts, err);
     }
-    const bool ok =
-        output_flush(&j->output, err) && page_write(&shown, STDOUT_FILENO, "standard output", err);
+    ok = ok && output_flush(&j->output, err) &&
+         page_write(&shown, STDOUT_FILENO, "standard output", err);
     page_free(&shown);
     return ok;
 }
@@ -385,10 +389,15 @@ bool attack_texts(const options *given, buckler_recipe recipe, error *err)
 {
     static const answerer how = {"attacking", 1024,           open_attack,
                                  answer,      warn_of_labels, .opens_output = true};
-    attack_state s = {.recipe = recipe, .csv = wants_csv(given)};
+    attack_details details = {0};
+    attack_state s = {.recipe = recipe,
+                      .totals.details = report_is_wanted(given) ? &details : NULL,
+                      .csv = wants_csv(given)};
     options o = {.command = given->command, .operands = given->operands};
     const bool ok = check_file_names(given, err) && settle_options(&o, given, recipe, err) &&
-                    answer_texts(&o, &how, &s, err) && sum_up(&o, &s, err);
+                    answer_texts(&o, &how, &s, err) && sum_up(&o, &s, err) &&
+                    write_attack_report(&o, recipe.name, &s.origin, &s.totals, err);
+    details_free(&details);
     buckler_attacker_close(s.attacker);
     label_map_close(s.labels);
     page_free(&s.origin.members);

@@ -9,6 +9,7 @@
 #include "cli/terminal.h"
 #include "cli/training_attack.h"
 #include "cli/training_data.h"
+#include "cli/training_report.h"
 
 #define TEXT(id, flag_name, value, words) \
     static const flag id = {.name = (flag_name), .argument = (value), .help = (words)}
@@ -53,8 +54,9 @@ typedef struct {
     progress progress;
     bool json, attacks_texts;
     size_t best_epoch;
-    bool printed; /* false once standard output has failed, for `print_failure` */
-    error print_failure;
+    ARRAY(buckler_epoch) epochs;
+    bool ok; /* false once an epoch could not be printed or kept, for `failure` */
+    error failure;
 } watcher;
 
 static bool show_progress(void *context, const char *what, uint64_t done, uint64_t total)
@@ -62,8 +64,7 @@ static bool show_progress(void *context, const char *what, uint64_t done, uint64
     watcher *w = context;
     const buckler_progress drawing = progress_callback(&w->progress);
     defer_interrupts(); /* from the first step on, there is something to save */
-    return drawing.report(drawing.context, what, done, total) && w->printed &&
-           !interrupt_is_pending();
+    return drawing.report(drawing.context, what, done, total) && w->ok && !interrupt_is_pending();
 }
 
 static void put_json(page *p, const buckler_epoch *e, bool attacks_texts)
@@ -110,7 +111,7 @@ static void show_epoch(void *context, const buckler_epoch *e)
         put_readable(&p, e);
     put(&p, "\n");
     status_clear();
-    w->printed &= page_print(&p, &w->print_failure);
+    w->ok &= page_print(&p, &w->failure) && array_push(&w->epochs, *e, &w->failure);
     if (e->stuck)
         warning(
             "epoch %zu did no better than chance: check the labels, or try another --learning-rate",
@@ -149,11 +150,11 @@ static buckler_training read_flags(const options *o)
     return job;
 }
 
-static bool run_job(const options *o, buckler_training *job, error *err)
+static bool run_job(const options *o, buckler_training *job, watcher *w, error *err)
 {
-    watcher w = {progress_start("samples"), .json = option_given(o, &flag_json),
-                 .attacks_texts = job->text_attack.recipe, .printed = true};
-    job->progress = (buckler_progress){show_progress, &w};
+    *w = (watcher){progress_start("samples"), .json = option_given(o, &flag_json),
+                   .attacks_texts = job->text_attack.recipe, .ok = true};
+    job->progress = (buckler_progress){show_progress, w};
     job->on_epoch = show_epoch;
     const buckler_options runtime = runtime_options(o);
     buckler_error cause;
@@ -163,10 +164,10 @@ static bool run_job(const options *o, buckler_training *job, error *err)
             return false;
         status = buckler_train(job, &runtime, &cause);
     }
-    if (!w.printed)
-        return FAIL(err, w.print_failure.kind, "%s", w.print_failure.message);
+    if (!w->ok)
+        return FAIL(err, w->failure.kind, "%s", w->failure.message);
     if (status == BUCKLER_OK)
-        note("the model of epoch %zu is in %s", w.best_epoch, job->output);
+        note("the model of epoch %zu is in %s", w->best_epoch, job->output);
     return succeeded(status, &cause, err);
 }
 
@@ -175,8 +176,12 @@ static bool run(const options *o, error *err)
     buckler_training job = read_flags(o);
     training_data data = {0};
     models helpers = {0};
+    watcher w = {0};
     const bool ok = read_training_attack(o, &job, err) && training_data_read(&data, o, &job, err) &&
-                    open_training_attack(o, &job, &helpers, err) && run_job(o, &job, err);
+                    check_training_report(o, &job, err) &&
+                    open_training_attack(o, &job, &helpers, err) && run_job(o, &job, &w, err) &&
+                    write_training_report(o, &job, w.epochs.items, w.epochs.count, err);
+    array_free(&w.epochs);
     models_close(&helpers);
     training_data_free(&data);
     return ok;
@@ -202,6 +207,7 @@ const command train_command = {
                                    &flag_schedule, &flag_warmup, &flag_weight_decay, &flag_clip,
                                    &flag_validation, &flag_patience)}),
         (&(const flag_group){"Output", FLAGS(&flag_folder, &flag_json, &flag_save_seconds)}),
+        (&(const flag_group){"Report", FLAGS(&flag_report, &flag_plots, &flag_force)}),
         &runtime_flags),
     .run = run,
 };

@@ -24,6 +24,12 @@ double tally_accuracy(tally t)
     return t.labelled > 0 ? (double)t.correct / (double)t.labelled : NAN;
 }
 
+interval tally_interval(tally t)
+{
+    const double accuracy = tally_accuracy(t);
+    return interval_95(accuracy, accuracy * (1 - accuracy) / (double)t.labelled, t.labelled);
+}
+
 void warn_if_below_chance(tally t, const buckler_victim *victim, const char *input_name)
 {
     const size_t labels = buckler_victim_describe(victim)->labels;

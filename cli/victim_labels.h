@@ -3,6 +3,7 @@
 
 #include "buckler.h"
 #include "cli/options.h"
+#include "eval/metrics.h"
 #include "io/labels.h"
 
 typedef struct {
@@ -17,6 +18,7 @@ void tally_add(tally *t, int truth, int predicted);
 
 /* NAN if no row had a label. */
 double tally_accuracy(tally t);
+interval tally_interval(tally t); /* 95%, of that */
 
 /* Worse than guessing usually means that the data and the model order their labels differently. */
 void warn_if_below_chance(tally t, const buckler_victim *victim, const char *input_name);

@@ -11,6 +11,10 @@ UNIT_TESTS := $(patsubst %.c,build/sanitize/%,$(wildcard tests/*/test_*.c)) \
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(LIBRARIES)
 	$(LINK) $(CORE_LIBS) $(NET_LIBS) -lcmocka -lxgboost
 
+$(BUILD)/tests/cli/write_report: $(BUILD)/tests/cli/write_report.o \
+    $(filter-out %/main.o,$(call objects_in,cli cli/*)) $(LIBRARIES)
+	$(LINK) $(CORE_LIBS) $(NET_LIBS)
+
 # As in `make sanitized/buckler` or `make sanitized/tests/base/test_containers`.
 sanitized/%:
 	$(MAKE) $(MAKE_SANITIZED) build/sanitize/$*
@@ -23,7 +27,8 @@ test:
 	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps
 	@echo "Building." && $(MAKE) -s $(PARALLEL) all
 	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS) \
-	    build/sanitize/tests/lexicon/look_up build/sanitize/tests/calibrate/fit_mlp
+	    build/sanitize/tests/lexicon/look_up build/sanitize/tests/calibrate/fit_mlp \
+	    build/sanitize/tests/cli/write_report
 	./buckler download
 	@scripts/run-tests $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
 	    "$(MAKE) -s $(PARALLEL) test-emulated" '"$(VENV)/bin/pytest" -q -rfEs'

@@ -177,16 +177,23 @@ void draw_legend(canvas *c, const chart_series *series, size_t count, mark_kind 
         const double height =
             put_lines(&c->svg, name, "start", x + indent, top, INNER_WIDTH - indent);
         c->bottom = top + fmax(height, LINE_HEIGHT) + 3;
-        taken += width + 10;
+        taken += width + 18;
     }
 }
 
 /* ---- Axes ---- */
 
+static void put_axis_label(canvas *c, const char *text, const char *anchor, double x, double width)
+{
+    put(&c->svg, "<g opacity=\"0.75\">");
+    c->bottom += put_lines(&c->svg, text, anchor, x, c->bottom, width);
+    put(&c->svg, "</g>\n");
+}
+
 void draw_note(canvas *c, const char *text)
 {
-    c->bottom += 2;
-    c->bottom += put_lines(&c->svg, text, "start", CHART_MARGIN, c->bottom, INNER_WIDTH);
+    c->bottom += 4;
+    put_axis_label(c, text, "start", CHART_MARGIN, INNER_WIDTH);
 }
 
 axis value_axis(chart_frame frame, const chart_series *series, size_t count, bool with_zero)
@@ -237,8 +244,8 @@ void draw_across(canvas *c, const char *label, double left, double right, double
     }
     c->bottom += LINE_HEIGHT + 8;
     const double middle = (a->start + a->end) / 2;
-    c->bottom += put_lines(&c->svg, label, "middle", middle, c->bottom,
-                           2 * fmin(middle, CHART_WIDTH - middle) - 2 * CHART_MARGIN);
+    put_axis_label(c, label, "middle", middle,
+                   2 * fmin(middle, CHART_WIDTH - middle) - 2 * CHART_MARGIN);
 }
 
 void draw_plane(canvas *c)

@@ -89,10 +89,18 @@ static void count_common(alignment *a)
                                : max_size(*common_from(a, i + 1, j), *common_from(a, i, j + 1));
 }
 
+/* A space is no end of a change if another can match as well: so "a b" for "c" is one change. */
+static bool ends_change(const alignment *a, size_t i, size_t j)
+{
+    return match(a, i, j) &&
+           (!str_is(tokens(&a->old, i, i + 1), " ") ||
+            *common_from(a, i, j) > max_size(*common_from(a, i + 1, j), *common_from(a, i, j + 1)));
+}
+
 /* Moves past the tokens that differ, to the next match or to both ends. */
 static void skip_change(const alignment *a, size_t *i, size_t *j)
 {
-    while (*common_from(a, *i, *j) > 0 && !match(a, *i, *j)) {
+    while (*common_from(a, *i, *j) > 0 && !ends_change(a, *i, *j)) {
         const uint16_t best = *common_from(a, *i, *j);
         const bool replaced = *common_from(a, *i + 1, *j + 1) == best;
         const bool removed = *common_from(a, *i + 1, *j) == best;

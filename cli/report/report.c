@@ -3,12 +3,12 @@
 
 /* The page's policy admits this sheet by its hash, and nothing else. After a change here,
  * tests/cli/test_report.py gives the new hash. */
-#define STYLE_HASH "sha256-pP+JcODyYFbQWiEbXHPc2RUGmXQkSEpvzdMERMAxoqk="
+#define STYLE_HASH "sha256-g2rBVeV/nnzn9r7/+KbzOYtivXuDRYA8DfTdDeEkUxI="
 static const char style_sheet[] =
     ":root{color-scheme:light dark;--paper:#fff;--ink:#1f2328;--faint:#59636e;--rule:#d1d9e0;"
-    "--tint:#f3f5f7;--old:#cfe6fa;--new:#ffdca3}\n"
+    "--tint:#64809c16;--old:#cfe6fa;--new:#ffdca3}\n"
     "@media(prefers-color-scheme:dark){:root{--paper:#0d1117;--ink:#e6edf3;--faint:#9ba5b0;"
-    "--rule:#3d444d;--tint:#181e27;--old:#12456b;--new:#6b4300}}\n"
+    "--rule:#3d444d;--old:#12456b;--new:#6b4300}}\n"
     "body{max-width:62rem;margin:0 auto;padding:1rem;background:var(--paper);color:var(--ink);"
     "font:1rem/1.5 system-ui,sans-serif;overflow-wrap:break-word;-webkit-text-size-adjust:100%}\n"
     "h1,h2{line-height:1.25}\n"
@@ -19,25 +19,30 @@ static const char style_sheet[] =
     "code{padding:0 .15em;border:1px solid var(--faint);border-radius:3px;font-size:.8em;"
     "unicode-bidi:isolate;direction:ltr}\n"
     "small,figcaption,details,footer{color:var(--faint);font-size:.85rem}\n"
-    ".table{margin:1rem 0;overflow-x:auto}\n"
-    "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}\n"
-    "th,td{max-width:24rem;padding:.3rem .6rem;text-align:left;vertical-align:top;"
-    "overflow:hidden}\n"
+    /* A shadow shows at the side where there is more to scroll to. */
+    ".table{width:fit-content;max-width:100%;margin:1rem 0;overflow-x:auto;background:"
+    "linear-gradient(to left,var(--paper) 50%,transparent) right/2rem 100% no-repeat local,"
+    "linear-gradient(to left,#8888,transparent) right/.8rem 100% no-repeat scroll}\n"
+    "table{border-collapse:collapse;font-size:.9rem;line-height:1.35;"
+    "font-variant-numeric:tabular-nums}\n"
+    "th,td{padding:.35rem .6rem;text-align:left;vertical-align:top;overflow:hidden}\n"
     "th{border-bottom:1px solid var(--faint);vertical-align:bottom}\n"
     "tbody tr:nth-child(even){background:var(--tint)}\n"
     ".number{text-align:right}\n"
-    "td.number{white-space:nowrap}\n"
-    "td small{display:block;font-size:.75rem}\n"
-    "svg{width:100%;max-width:30rem;height:auto;margin:.5rem 0;vertical-align:top;"
+    "td{white-space:nowrap}\n"
+    "td.prose{min-width:11rem;max-width:30rem;white-space:normal}\n"
+    "td small{display:block;font-size:.85em}\n"
+    "svg{width:100%;max-width:29rem;height:auto;margin:.5rem 1rem .5rem 0;vertical-align:top;"
     "color:var(--ink)}\n"
     "figure{max-width:48rem;margin:1rem 0;padding:.6rem .8rem;border-radius:6px;"
     "background:var(--tint);overflow:hidden}\n"
-    "figure p{margin:.3rem 0;white-space:pre-wrap}\n"
+    "figure p{margin:.3rem 0;white-space:pre-wrap;overflow:hidden}\n"
     "figure p+p{padding-top:.3rem;border-top:1px solid var(--rule)}\n"
     "del,ins{border-radius:3px}\n"
     "del{background:var(--old);text-decoration:underline dotted}\n"
     "ins{background:var(--new)}\n"
-    "details,footer{margin-top:2rem}\n";
+    "details,footer{margin-top:2rem}\n"
+    "@media(max-width:32rem){table{font-size:.8rem}th,td{padding:.3rem}svg{margin-right:0}}\n";
 
 static void put_element(report *r, const char *tag, const char *text)
 {
@@ -84,8 +89,17 @@ void report_heading(report *r, const char *format, ...)
 {
     FORMATTED(text, r, format);
     put_element(r, "h2", text);
+    r->heading = text;
+}
+
+void begin_text_block(report *r)
+{
+    if (r->heading) {
+        put(&r->text, "\n");
+        put_underlined(&r->text, r->heading, '-');
+    }
+    r->heading = NULL;
     put(&r->text, "\n");
-    put_underlined(&r->text, text, '-');
 }
 
 void report_paragraph(report *r, const char *format, ...)
@@ -95,7 +109,7 @@ void report_paragraph(report *r, const char *format, ...)
 
     page visible = {0};
     put_visible(&visible, str_of(text));
-    put(&r->text, "\n");
+    begin_text_block(r);
     if (page_check(&visible, failure_of(r)))
         put_wrapped(&r->text, buffer_str(&visible.text).data, 0);
     page_free(&visible);

@@ -26,6 +26,7 @@ typedef struct {
     /* Private. */
     const options *options;
     page html;
+    const char *heading;     /* not yet in the text */
     ARRAY(table_cell) cells; /* of the open table, its heads first */
     size_t columns;
     ARRAY(plot_file) plots;

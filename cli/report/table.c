@@ -7,6 +7,8 @@
 
 #define NO_FIGURE "-"
 
+enum { LONGEST_UNBROKEN_CELL = 32 };
+
 static void add_cell(report *r, const char *text, const char *aside)
 {
     (void)array_push(&r->cells, ((table_cell){text, aside}), failure_of(r));
@@ -118,7 +120,11 @@ static void put_html_row(report *r, const column_shape *shapes, size_t row)
     put(&r->html, "<tr>");
     for (size_t i = 0; i < r->columns; i++) {
         const table_cell c = r->cells.items[row * r->columns + i];
-        put(&r->html, "<%s%s>", tag, shapes[i].numeric ? " class=\"number\"" : "");
+        const bool wraps = width_of(c.text) > LONGEST_UNBROKEN_CELL;
+        put(&r->html, "<%s%s>", tag,
+            shapes[i].numeric ? " class=\"number\""
+            : wraps           ? " class=\"prose\""
+                              : "");
         put_prose(&r->html, str_of(c.text));
         if (*c.aside)
             put(&r->html, " <small>%s</small>", c.aside);
@@ -139,7 +145,7 @@ void report_table_end(report *r)
     for (size_t i = 0; i < r->columns; i++)
         shapes[i] = measure_column(r, i);
 
-    put(&r->text, "\n");
+    begin_text_block(r);
     put(&r->html, "<div class=\"table\"><table>\n<thead>");
     for (size_t row = 0; row < r->cells.count / r->columns; row++) {
         put_text_row(r, shapes, row);

@@ -13,6 +13,9 @@ void put_markup(page *p, str text);
 /* The same in HTML's running text, where what is spelt out is set apart from its neighbours. */
 void put_prose(page *p, str text);
 
+/* A heading goes into the text only once a paragraph or a table follows it. */
+void begin_text_block(report *r);
+
 /* Where the report remembers its failure. */
 static inline error *failure_of(report *r)
 {

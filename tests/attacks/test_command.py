@@ -7,6 +7,7 @@ import subprocess
 import charcnn_reference
 import pytest
 import tiny_models
+from report_page import Page
 
 PGD = ["--recipe", "pgd", "--epsilon", "8/255,16/255"]
 
@@ -144,3 +145,14 @@ def test_wrong_usage(sanitized, arguments, words):
 
 def test_int8_is_refused(sanitized, command):
     assert "fp32" in sanitized.run(*command("--precision", "int8"), status=2).stderr
+
+
+def test_the_report_draws_the_table_in_order_of_epsilon(sanitized, command, tmp_path):
+    flags = command("--limit", 40, "--report", tmp_path / "page.html")
+    flags[flags.index(PGD[-1])] = "0.2,0.05"
+    far, near = sanitized.json(*flags)
+    page = Page(tmp_path / "page.html")
+    curve = [(0, far["clean_accuracy"]), (0.05, near["accuracy"]), (0.2, far["accuracy"])]
+    page.charts[0].assert_through("pgd", "line", curve)
+    estimate = "{:.4f} ({:.4f} to {:.4f})".format(far["accuracy"], *far["accuracy_interval"])
+    assert page.tables[0][2] == ["0.2", estimate, str(far["correct"])]
