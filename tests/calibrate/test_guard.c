@@ -10,7 +10,10 @@ static const guard_file example = {
     .buckler_version = "0.1.0",
     .detector = "mlmd",
     .fills = 3,
+    .mask_rate = 0.3,
+    .seed = 7,
     .precision = "int8",
+    .mlm_precision = "fp32",
     .victim = {"models/my \"naïve\" one", "00ff"},
     .mlm = {"FacebookAI/roberta-base", "a1b2"},
     .threshold = 55.0 / 57,
@@ -39,6 +42,22 @@ static void a_guard_reads_back_bit_for_bit(void **state)
 {
     (void)state;
     assert_holds_example(save_example());
+}
+
+static void what_was_learned_reads_back_whole(void **state)
+{
+    (void)state;
+    error err;
+    const char *path = scratch_path("learned.json");
+    guard_file saved = example, loaded;
+    for (size_t size = 1; size < 300; size += 1 + size / 8) {
+        while (saved.notes.count < size)
+            assert_ok(array_push(&saved.notes, (char)(size * 37), &err));
+        assert_ok(guard_save(&saved, path, &err) && guard_load(path, &loaded, &err));
+        assert_true(str_equal(buffer_str(&loaded.notes), buffer_str(&saved.notes)));
+        guard_free(&loaded);
+    }
+    guard_free(&saved);
 }
 
 static void a_failed_save_keeps_the_old_guard(void **state)
@@ -97,6 +116,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_guard_reads_back_bit_for_bit),
+        cmocka_unit_test(what_was_learned_reads_back_whole),
         cmocka_unit_test(a_failed_save_keeps_the_old_guard),
         cmocka_unit_test(damage_and_later_formats_are_refused),
     };

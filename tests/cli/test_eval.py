@@ -1,20 +1,13 @@
 """eval on attack logs that are made up to suit a small random victim."""
 
-import csv
 import json
 
 import numpy as np
 import pytest
+from attack_logs import write_log
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score, roc_curve
 
-COLUMNS = ["original_text", "perturbed_text", "ground_truth_output", "result_type"]
 PAIRS = 24
-
-
-def write_log(path, rows):
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([COLUMNS, *rows])
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -34,7 +27,7 @@ def rows(sanitized, victim, texts):
 @pytest.fixture(scope="module")
 def report(sanitized, models, rows, tmp_path_factory):
     folder = tmp_path_factory.mktemp("eval")
-    files = ["--input", write_log(folder / "log.csv", rows), "--report", folder / "report.json"]
+    files = ["--input", write_log(folder / "log.csv", rows), "--scores", folder / "report.json"]
     (line,) = sanitized.json("eval", *models, *files, "--threshold", 0.8, "--seed", 3)
     report = json.loads((folder / "report.json").read_text())
     assert line.items() < report["detectors"][0].items()

@@ -63,7 +63,8 @@ def test_a_file_is_replaced_only_by_force(sanitized, predict, existing):
 
 
 @pytest.mark.parametrize(
-    "arguments", ["predict --output", "calibrate --output", "eval --output", "eval --report"]
+    "arguments",
+    ["predict --output", "calibrate --output", "eval --output", "eval --report", "eval --scores"],
 )
 def test_a_bad_destination_is_refused_before_any_model_is_opened(sanitized, arguments):
     Path("in").write_text("a text\n")

@@ -12,6 +12,7 @@ COMMANDS = [
     "eval",
     "attack",
     "train",
+    "reproduce",
     "predict",
     "fill",
     "embed",

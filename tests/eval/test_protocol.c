@@ -24,7 +24,7 @@ static void draw_pairs(rng *r, scored_pair *pairs, size_t count, double gap)
     for (size_t i = 0; i < count; i++) {
         const double shared = 0.6 * rng_normal(r);
         const double original = gap + shared + 0.8 * rng_normal(r);
-        pairs[i] = (scored_pair){i, original, shared + 0.8 * rng_normal(r)};
+        pairs[i] = (scored_pair){i, original, .perturbed = shared + 0.8 * rng_normal(r)};
     }
 }
 
@@ -33,11 +33,14 @@ static void draw_pairs(rng *r, scored_pair *pairs, size_t count, double gap)
 static void a_case_worked_by_hand(void **state)
 {
     (void)state;
-    static const scored_pair pairs[] = {
-        {1, 1.0, 0.2}, {2, 0.8, 0.3}, {3, 0.9, 0.6}, {4, 0.5, 0.7}, {5, 1.0, 0.9}};
+    static const scored_pair pairs[] = {{1, 1.0, 0.2, true},
+                                        {2, 0.8, 0.3, false},
+                                        {3, 0.9, 0.6, true},
+                                        {4, 0.5, 0.7, true},
+                                        {5, 1.0, 0.9, true}};
     static const scored_text clean[] = {{1, 0.85}, {3, 0.85}, {77, 0.1}, {78, 1.0}};
     for (uint64_t seed = 0; seed < 10; seed++) {
-        const evaluation e = evaluated((eval_sample){pairs, 5, clean, 4}, seed);
+        const evaluation e = evaluated((eval_sample){pairs, 5, clean, 4, 0}, seed);
         assert_int_equal(e.origins, 5);
         assert_close(e.auroc, (5 + 4 + 4.5 + 2 + 5) / 25);
         assert_close(e.in_sample.accuracy, 0.8);
@@ -47,6 +50,11 @@ static void a_case_worked_by_hand(void **state)
         assert_close(e.held_out.accuracy, 0.6);
         assert_close(e.held_out.f1, 8.0 / 12);
         assert_close(e.held_out.clean_fpr, 0.5);
+        assert_close(e.held_out.repair_accuracy, 0.6);
+        assert_close(evaluated((eval_sample){pairs, 5, clean, 4, 0.55}, seed).held_out.accuracy,
+                     0.6);
+        assert_close(evaluated((eval_sample){pairs, 5, clean, 4, 0.75}, seed).held_out.accuracy,
+                     0.8);
     }
 }
 
@@ -58,7 +66,8 @@ static void ranking_figures_match_counting(void **state)
         scored_pair pairs[250];
         const size_t count = 100 + rng_below(&r, 150);
         for (size_t i = 0; i < count; i++)
-            pairs[i] = (scored_pair){i, 10 + (double)rng_below(&r, 60), (double)rng_below(&r, 30)};
+            pairs[i] =
+                (scored_pair){i, 10 + (double)rng_below(&r, 60), (double)rng_below(&r, 30), false};
         double wins = 0, at_1 = 0, at_5 = 0;
         for (size_t i = 0; i < count; i++) {
             size_t alarms = 0; /* the price of catching this attack */
@@ -174,6 +183,33 @@ static void intervals_cover_the_truth(void **state)
     }
 }
 
+/* The second detector sees the first's scores through noise, and each original comes twice. */
+static void intervals_of_a_lead_cover_the_truth(void **state)
+{
+    (void)state;
+    enum { TRIALS = 400, ORIGINS = 80, PAIRS = 2 * ORIGINS };
+    const double gap = 1.5, noise = 0.5;
+    const double truth = (erfc(-gap / 2) - erfc(-gap / 2 / hypot(1, noise))) / 2;
+    rng r = {8};
+    int hits = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        scored_pair sharp[PAIRS], blurred[PAIRS];
+        draw_pairs(&r, sharp, ORIGINS, gap);
+        for (size_t i = 0; i < ORIGINS; i++) {
+            blurred[i] = sharp[ORIGINS + i] = sharp[i];
+            blurred[i].original += noise * rng_normal(&r);
+            blurred[i].perturbed += noise * rng_normal(&r);
+            blurred[ORIGINS + i] = blurred[i];
+        }
+        error err;
+        lead l;
+        assert_ok(evaluate_lead(&(eval_sample){sharp, .pair_count = PAIRS},
+                                &(eval_sample){blurred, .pair_count = PAIRS}, 0, &l, &err));
+        hits += covers(difference_interval(l.auroc), truth);
+    }
+    assert_in_range(hits, 0.91 * TRIALS, 0.985 * TRIALS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +219,7 @@ int main(void)
         cmocka_unit_test(copies_of_a_pair_add_nothing),
         cmocka_unit_test(the_seed_matters_and_the_order_does_not),
         cmocka_unit_test(intervals_cover_the_truth),
+        cmocka_unit_test(intervals_of_a_lead_cover_the_truth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

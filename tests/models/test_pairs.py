@@ -209,7 +209,7 @@ def test_logs_of_pairs_resume_and_are_evaluated(sanitized, models, tmp_path, fix
     assert sanitized.json(*ATTACK, *flags) == rows[-1:] and log.read_bytes() == whole
 
     report = tmp_path / "report.json"
-    done = sanitized.run("eval", *models, "--input", log, "--report", report)
+    done = sanitized.run("eval", *models, "--input", log, "--scores", report)
     assert "not checked" not in done.stderr
     scored = json.loads(report.read_text())["detectors"][0]["pair_scores"]
     successes = [row for row in rows if row["status"] == "successful"]

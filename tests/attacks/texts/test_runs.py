@@ -64,6 +64,12 @@ def test_results_do_not_depend_on_threads_limit_or_offset(buckler, command):
     assert buckler.json(*command("textbugger", limit=20, seed=1)) != whole[:20]
 
 
+def test_successes_ends_the_run_at_that_success(buckler, command):
+    whole = buckler.json(*command("pwws", limit=100))
+    ends = [i + 1 for i, line in enumerate(whole) if line["status"] == "successful"]
+    assert buckler.json(*command("pwws", successes=17)) == whole[: ends[16]] and ends[16] > 17
+
+
 def test_an_offset_past_the_end_leaves_a_header(sanitized, command, tmp_path):
     done = sanitized.run(*command("pwws", offset=9999, output=tmp_path / "none.csv"))
     assert "--offset leaves none" in done.stderr

@@ -1,0 +1,84 @@
+"""reproduce mlmd, narrowed to one cell, on a data set of a few short texts."""
+
+import gzip
+import json
+import random
+import subprocess
+
+import pytest
+
+GOOD, BAD, NOUNS = ["good", "great", "fine"], ["bad", "awful", "dull"], ["film", "plot", "cast"]
+CELL = ["--dataset", "sst2", "--victim", "cnn", "--attack", "deepwordbug", "--limit", 16]
+
+
+@pytest.fixture(scope="module")
+def setting(tmp_path_factory):
+    folder, draw = tmp_path_factory.mktemp("reproduce"), random.Random(0)
+    (folder / "data/sst2").mkdir(parents=True)
+    for name, count in ("train", 600), ("dev", 120), ("test", 2):
+        rows = [
+            f"{draw.choice((BAD, GOOD)[i % 2])} {draw.choice(NOUNS)} {i}\t{i % 2}\n"
+            for i in range(count)
+        ]
+        with gzip.open(folder / f"data/sst2/{name}.tsv.gz", "wt") as file:
+            file.writelines(["sentence\tlabel\n", *rows])
+    return folder
+
+
+def reproduce(program, folder, *flags):
+    return program.run(
+        "reproduce",
+        "mlmd",
+        "--cache",
+        folder / "cache",
+        *flags,
+        env={"BUCKLER_DATA": str(folder / "data")},
+    )
+
+
+@pytest.fixture(scope="module")
+def finished(buckler, setting):
+    files = ["--output", setting / "cells.jsonl", "--report", setting / "page.html"]
+    return reproduce(buckler, setting, *CELL, *files)
+
+
+def test_the_tables_hold_evals_figures_beside_the_papers(finished, setting):
+    cells = {
+        (cell["table"], cell["variant"]): cell
+        for cell in map(json.loads, (setting / "cells.jsonl").read_text().splitlines())
+    }
+    (scores,) = (setting / "cache/figures").glob("*.json")
+    trials = {t["detector"]: t for t in json.loads(scores.read_text())["detectors"]}
+    mlmd, trees = cells[6, "threshold"], cells[7, "xgboost_sorted"]
+    assert (mlmd["pairs"], mlmd["accuracy"]) == (16, trials["mlmd"]["in_sample"]["accuracy"])
+    assert trees["accuracy"] == trials["mlmd-xgboost"]["at_threshold"]["accuracy"]
+    assert f"{mlmd['accuracy']:.3f} ({mlmd['published_accuracy']:.3f})" in finished.stdout
+    assert cells[6, "fgws"]["published_accuracy"] is None
+    assert "Too little has run to tell" in finished.stdout and "nan" not in finished.stdout.split()
+    assert "<svg" in (setting / "page.html").read_text()
+
+
+def test_nothing_is_done_twice(sanitized, finished, setting):
+    again = reproduce(sanitized, setting, *CELL)
+    assert "all 3 steps are done" in again.stderr and again.stdout == finished.stdout
+    wider = reproduce(sanitized, setting, *CELL, "--attack", "pwws", "--dry-run")
+    assert [line.split()[1] for line in wider.stdout.splitlines()] == ["attack", "eval"]
+
+
+def test_a_data_set_that_cannot_be_had_is_not_run(sanitized, setting):
+    done = reproduce(sanitized, setting, "--so-far")
+    assert "IMDB is not run" in done.stdout and "Table 1, AG News" in done.stdout
+    assert "nan" not in done.stdout.split()
+
+
+def test_the_paper_profile_and_the_other_name(buckler, setting, tmp_path):
+    (tmp_path / "mlmd_eval").symlink_to(buckler.path)
+    flags = ["--profile", "paper", "--dry-run", "--dataset", "sst2", "--cache", setting / "cache"]
+    done = subprocess.run(
+        [tmp_path / "mlmd_eval", "--reproduce", *flags],
+        env={"BUCKLER_DATA": str(setting / "data"), "HOME": str(tmp_path)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert done.stdout.count("--successes 500") == 16 and "int8" not in done.stdout
