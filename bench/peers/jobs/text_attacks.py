@@ -24,9 +24,9 @@ NEIGHBOURS = FOLDER / "lexicon/counterfitted-neighbours-top8.tsv.gz"
 
 # By the ending of the row's name, what Buckler is told besides.
 Ways = dict[str, dict[str, Any]]
-DEFAULT: Ways = {", default": {}}
-BOTH: Ways = DEFAULT | {", no similarity": {"embedder": None}}
-CONSTRAINED: Ways = {", default": {"synonyms": str(NEIGHBOURS)}}
+MEASURING: Ways = {", with similarity": {}}
+BOTH: Ways = MEASURING | {", no similarity": {"embedder": None}}
+CONSTRAINED: Ways = {", with similarity": {"synonyms": str(NEIGHBOURS)}}
 
 
 class Victim(NamedTuple):
@@ -38,7 +38,7 @@ class Victim(NamedTuple):
 
 ON_WORDS = {"pwws": BOTH, "deepwordbug": BOTH, "textfooler": CONSTRAINED, "textbugger": CONSTRAINED}
 VICTIMS = [
-    Victim("DistilBERT", None, {"pwws": DEFAULT, "deepwordbug": DEFAULT}, 2),
+    Victim("DistilBERT", None, {"pwws": MEASURING, "deepwordbug": MEASURING}, 2),
     Victim("LSTM", "lstm", ON_WORDS, 20),
     Victim("Word-CNN", "wordcnn", ON_WORDS, 20),
 ]
@@ -146,7 +146,7 @@ def run(venue: Venue) -> Table:
         "ratios are of the total times. A peer's streams are processes of one thread.\n"
         "Same: the perturbed text and the number of queries; deepwordbug and textbugger draw at "
         "random. Success: Buckler's, then the peer's.\n"
-        "By default Buckler also measures each success's similarity, and TextAttack does not.",
+        "With similarity, Buckler also measures that of each success, and TextAttack does not.",
     )
     for victim in VICTIMS:
         for recipe in victim.recipes:
