@@ -73,11 +73,13 @@ static void put_profile(study *s)
             "and the search of an attack on an encoder, run in int8, and the victim's answers in "
             "fp32. Each variant runs on one data set, and MLMD-F's masked LM is fine-tuned "
             "briefly.");
-    report_paragraph(r,
-                     "The attacks are Buckler's. MiniLM stands in for their sentence encoder and, "
-                     "unless the counter-fitted vectors are there, a table of 8 neighbours for "
-                     "those. Intervals are at 95%%.");
     const mlmd_state *state = s->state;
+    report_paragraph(
+        r,
+        "The attacks are Buckler's, and MiniLM stands in for their sentence encoder. %s"
+        "Intervals are at 95%%.",
+        state->has_vectors ? ""
+                           : "A table of 8 neighbours stands in for the counter-fitted vectors. ");
     for (data_set_id d = 0; d < DATA_SET_COUNT; d++)
         if (state->obstacles[d])
             report_paragraph(r, "%s is not run: %s.", mlmd_data_sets[d].title, state->obstacles[d]);

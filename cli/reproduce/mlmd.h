@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     subject subjects[DATA_SET_COUNT][VICTIM_COUNT];
     const char *obstacles[DATA_SET_COUNT]; /* why a data set cannot be had, or NULL */
+    bool has_vectors; /* the counter-fitted ones, and not just the table of their neighbours */
 } mlmd_state;
 
 static inline const subject *subject_of(const study *s, data_set_id d, victim_id v)

@@ -105,6 +105,14 @@ static double attack_cost(const draft *d, attack_id a, size_t successes)
 
 /* ---- Victims ---- */
 
+/* A run that is only looking downloads nothing, and gives no cause. */
+static bool get_resource(const study *s, const char *name, buckler_resource_paths *paths,
+                         error *cause)
+{
+    return s->only_looking ? buckler_resource_find(name, paths, NULL) == BUCKLER_OK
+                           : obtain_resource(name, paths, cause);
+}
+
 /* TextAttack's own victim, which the paper used, or NULL if it cannot be had. */
 static const char *published_victim(study *s, data_set_id d, victim_id v)
 {
@@ -114,11 +122,9 @@ static const char *published_victim(study *s, data_set_id d, victim_id v)
                     is_encoder(v) ? spellings[d].on_hub : spellings[d].of_word_models);
     buffer folder = {0};
     buckler_resource_paths paths;
-    const bool had = is_encoder(v)
-                         ? hub_locate(name, true, &folder, &cause) ||
-                               (!s->only_looking && download_uncached(name, true, &cause))
-                         : buckler_resource_find(name, &paths, NULL) == BUCKLER_OK ||
-                               (!s->only_looking && obtain_resource(name, &paths, &cause));
+    const bool had = is_encoder(v) ? hub_locate(name, true, &folder, &cause) ||
+                                         (!s->only_looking && download_uncached(name, true, &cause))
+                                   : get_resource(s, name, &paths, &cause);
     array_free(&folder);
     if (!had && !s->only_looking)
         warning("%s; a victim is trained in its place", cause.message);
@@ -157,6 +163,8 @@ static void begin_on_victim(const draft *d, const char *verb)
     else
         step_option(p, "victim", "%s", d->published);
     step_option(p, "seed", "%" PRIu64, d->study->seed);
+    if (((const mlmd_state *)d->study->state)->has_vectors)
+        step_assumes(p, "counter-fitted vectors");
 }
 
 /* ---- Attacks ---- */
@@ -344,11 +352,23 @@ static bool gather_texts(study *s, data_set_id id, material *m, error *err)
            sample_texts(p, plan_format(p, "%s-test", name), paths.test, attacked, &m->test, err);
 }
 
+/* A step that needs one which cannot be had fails, and says so. Returns has_vectors. */
+static bool gather_lexicons(const study *s)
+{
+    buckler_resource_paths paths;
+    error cause;
+    get_resource(s, "pos-perceptron", &paths, &cause);
+    return buckler_resource_find("counterfitted", &paths, NULL) == BUCKLER_OK ||
+           (buckler_resource_find("counterfitted-neighbours", &paths, NULL) != BUCKLER_OK &&
+            get_resource(s, "counterfitted", &paths, &cause));
+}
+
 bool mlmd_make_plan(study *s, error *err)
 {
     mlmd_state *state = s->state = arena_zalloc(&s->plan.memory, 1, sizeof *state, err);
     if (!state)
         return false;
+    state->has_vectors = gather_lexicons(s);
     material texts[DATA_SET_COUNT];
     draft drafts[DATA_SET_COUNT * VICTIM_COUNT];
     size_t count = 0;

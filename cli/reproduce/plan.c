@@ -51,6 +51,11 @@ void step_begin(plan *p, const char *command)
     depend_on(p, str_of(command));
 }
 
+void step_assumes(plan *p, const char *fact)
+{
+    depend_on(p, str_of(fact));
+}
+
 void step_setting(plan *p, const char *flag, const char *value)
 {
     add_word(p, plan_format(p, "--%s", flag));

@@ -42,6 +42,9 @@ void step_option(plan *p, const char *flag, const char *format, ...) PRINTF_LIKE
 void step_reads(plan *p, const char *flag, const step *earlier);
 void step_reads_file(plan *p, const char *flag, const char *path); /* by its contents */
 
+/* Something else that decides the result, such as which lexicon the command will find. */
+void step_assumes(plan *p, const char *fact);
+
 /* An option that does not change the result. `value` is NULL for a switch. */
 void step_setting(plan *p, const char *flag, const char *value);
 

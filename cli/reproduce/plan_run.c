@@ -27,7 +27,7 @@ static bool measure_speed(const plan *p, double *speed, error *err)
     pass trial = pass_begin(&r, PRECISION_FP32, r.threads);
     const tensor x = tensor_zeros(&trial, SIDE, SIDE), y = tensor_new(&trial, SIDE, SIDE);
     double least = INFINITY;
-    for (size_t i = 0; i < TRIES; i++) {
+    for (size_t i = 0; i < TRIES && (i == 0 || least < 0.1); i++) {
         const double started = clock_seconds();
         multiply_by_transpose(&trial, x, x, &(epilogue){.y = y.data, .stride = SIDE});
         least = fmin(least, clock_seconds() - started);
@@ -46,12 +46,12 @@ static bool check_built(const plan *p, error *err)
 bool plan_announce(const plan *p, error *err)
 {
     size_t left = 0;
-    double cost = 0, speed;
+    double cost = 0, speed = 1;
     for (size_t i = 0; i < p->steps.count; i++) {
         left += p->steps.items[i]->state == STEP_WAITING;
         cost += p->steps.items[i]->state == STEP_WAITING ? p->steps.items[i]->cost : 0;
     }
-    if (!check_built(p, err) || !measure_speed(p, &speed, err))
+    if (!check_built(p, err) || (left > 0 && !measure_speed(p, &speed, err)))
         return false;
     const unsigned long minutes = (unsigned long)ceil(cost / speed / 60);
     if (left == 0)

@@ -12,9 +12,10 @@ CELL = ["--dataset", "sst2", "--victim", "cnn", "--attack", "deepwordbug", "--li
 
 
 @pytest.fixture(scope="module")
-def setting(tmp_path_factory):
+def setting(tmp_path_factory, data):
     folder, draw = tmp_path_factory.mktemp("reproduce"), random.Random(0)
     (folder / "data/sst2").mkdir(parents=True)
+    (folder / "data/lexicon").symlink_to(data / "lexicon")
     for name, count in ("train", 600), ("dev", 120), ("test", 2):
         rows = [
             f"{draw.choice((BAD, GOOD)[i % 2])} {draw.choice(NOUNS)} {i}\t{i % 2}\n"
