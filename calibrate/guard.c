@@ -33,11 +33,12 @@ static const char *const expectations[] = {
 typedef struct {
     const char *key;
     field_kind kind;
-    size_t offset, size;
     bool optional; /* it is left out when it is empty or zero */
+    size_t offset, size;
 } guard_field;
 
-#define MEMBER(name) offsetof(guard_file, name), .size = sizeof(((guard_file *)NULL)->name)
+#define MEMBER(name) \
+    .offset = offsetof(guard_file, name), .size = sizeof(((guard_file *)NULL)->name)
 
 static const guard_field fields[] = {
     {"buckler_version", FIELD_STRING, MEMBER(buckler_version)},

@@ -4,31 +4,30 @@
 
 static const struct {
     naming naming;
-    eval_id run;
     const char *detector;
+    eval_id run;
     bool classifier; /* it is judged at one half, and any other at its best threshold */
 } variants[VARIANT_COUNT] = {
     [FGWS] = {{"fgws", "FGWS"}, .detector = "fgws"},
-    [WDR] = {{"wdr", "WDR"}, EVAL_MAIN, "wdr", true},
+    [WDR] = {{"wdr", "WDR"}, "wdr", .classifier = true},
     [MLMD] = {{"threshold", "MLMD"}, .detector = "mlmd"},
-    [MLP_UNSORTED] = {{"mlp_unsorted", "MLP"}, EVAL_MAIN, "mlmd-mlp-unsorted", true},
-    [MLP_SORTED] = {{"mlp_sorted", "MLP, sorted"}, EVAL_MAIN, "mlmd-mlp", true},
+    [MLP_UNSORTED] = {{"mlp_unsorted", "MLP"}, "mlmd-mlp-unsorted", .classifier = true},
+    [MLP_SORTED] = {{"mlp_sorted", "MLP, sorted"}, "mlmd-mlp", .classifier = true},
     [XGBOOST_UNSORTED] = {{"xgboost_unsorted", "XGBoost"},
-                          EVAL_MAIN,
                           "mlmd-xgboost-unsorted",
-                          true},
-    [XGBOOST_SORTED] = {{"xgboost_sorted", "XGBoost, sorted"}, EVAL_MAIN, "mlmd-xgboost", true},
-    [WITH_BERT] = {{"mlm_bert", "With BERT"}, EVAL_WITH_BERT, .detector = "mlmd"},
-    [WITH_ALBERT] = {{"mlm_albert", "With ALBERT"}, EVAL_WITH_ALBERT, .detector = "mlmd"},
+                          .classifier = true},
+    [XGBOOST_SORTED] = {{"xgboost_sorted", "XGBoost, sorted"}, "mlmd-xgboost", .classifier = true},
+    [WITH_BERT] = {{"mlm_bert", "With BERT"}, "mlmd", .run = EVAL_WITH_BERT},
+    [WITH_ALBERT] = {{"mlm_albert", "With ALBERT"}, "mlmd", .run = EVAL_WITH_ALBERT},
     [WITH_ROBERTA] = {{"mlm_roberta", "With RoBERTa"}, .detector = "mlmd"},
     [MASK_ONLY] = {{"mask_only", "MLMD-M"}, .detector = "mlmd-m"},
-    [FINE_TUNED] = {{"finetuned", "MLMD-F"}, EVAL_FINE_TUNED, .detector = "mlmd"},
+    [FINE_TUNED] = {{"finetuned", "MLMD-F"}, "mlmd", .run = EVAL_FINE_TUNED},
 };
 
 typedef struct {
     int number;
-    const char *title;
     bool data_sets[DATA_SET_COUNT];
+    const char *title;
     size_t column_count;
     variant_id columns[4]; /* without a figure in the first, a part of the table was not run */
 } paper_table;
@@ -45,13 +44,13 @@ typedef struct {
     }
 
 static const paper_table tables[] = {
-    {1, "MLMD and the baselines", {[AG_NEWS] = true, [IMDB] = true}, BASELINES},
-    {2, "classifiers in place of the threshold", {[AG_NEWS] = true, [IMDB] = true}, CLASSIFIERS},
-    {3, "other masked LMs", {true, true, true}, 3, {WITH_BERT, WITH_ALBERT, WITH_ROBERTA}},
-    {4, "masking without refilling", {[AG_NEWS] = true}, 2, {MASK_ONLY, MLMD}},
-    {5, "a fine-tuned masked LM", {[AG_NEWS] = true, [IMDB] = true}, 2, {FINE_TUNED, MLMD}},
-    {6, "MLMD and the baselines", {[SST2] = true}, BASELINES},
-    {7, "classifiers in place of the threshold", {[SST2] = true}, CLASSIFIERS},
+    {1, {[AG_NEWS] = true, [IMDB] = true}, "MLMD and the baselines", BASELINES},
+    {2, {[AG_NEWS] = true, [IMDB] = true}, "classifiers in place of the threshold", CLASSIFIERS},
+    {3, {true, true, true}, "other masked LMs", 3, {WITH_BERT, WITH_ALBERT, WITH_ROBERTA}},
+    {4, {[AG_NEWS] = true}, "masking without refilling", 2, {MASK_ONLY, MLMD}},
+    {5, {[AG_NEWS] = true, [IMDB] = true}, "a fine-tuned masked LM", 2, {FINE_TUNED, MLMD}},
+    {6, {[SST2] = true}, "MLMD and the baselines", BASELINES},
+    {7, {[SST2] = true}, "classifiers in place of the threshold", CLASSIFIERS},
 };
 
 static const json *cell_of(const study *s, setting at, variant_id v)
