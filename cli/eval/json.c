@@ -1,7 +1,7 @@
 /* A trial as JSON. docs/evaluation.md lists the keys. */
 #include "cli/eval/trial.h"
 
-static void put_interval(page *p, const char *key, interval range)
+void put_interval(page *p, const char *key, interval range)
 {
     if (isnan(range.low)) {
         put_null(p, key);

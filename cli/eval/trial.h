@@ -102,6 +102,7 @@ bool study_adaptive(hearing *h, trial *t, error *err);
 
 /* ---- json.c: members of an object ---- */
 
+void put_interval(page *p, const char *key, interval range); /* null if it is NAN */
 void put_trial_json(page *p, const trial *t, const eval_corpus *c);
 void put_trial_scores(page *p, const trial *t, const eval_corpus *c);
 

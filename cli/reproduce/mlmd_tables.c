@@ -1,5 +1,6 @@
 /* The MLMD paper's Tables 1 to 7, with ours beside its figures. */
 #include "base/numbers.h"
+#include "cli/eval/trial.h"
 #include "cli/reproduce/mlmd.h"
 
 static const struct {
@@ -63,11 +64,11 @@ static accuracy_and_f1 ours(const study *s, setting at, variant_id v)
 {
     enum { FEWEST_PAIRS = 10 }; /* the best threshold for fewer is nearly always perfect */
     const json *cell = cell_of(s, at, v);
-    const json *figures =
+    const json *judged =
         !(figure_at(cell, "pairs") >= FEWEST_PAIRS)
             ? NULL
             : json_get(cell, variants[v].classifier ? "at_threshold" : "in_sample");
-    return (accuracy_and_f1){figure_at(figures, "accuracy"), figure_at(figures, "f1")};
+    return (accuracy_and_f1){figure_at(judged, "accuracy"), figure_at(judged, "f1")};
 }
 
 static void put_beside(report *r, bool run, double own, double published)
@@ -88,8 +89,11 @@ static void put_line(study *s, int table, setting at, variant_id v, accuracy_and
     put_string(p, "victim", mlmd_victims[at.victim].name);
     put_string(p, "attack", mlmd_attacks[at.attack].name);
     put_string(p, "variant", variants[v].naming.name);
-    put_integer(p, "pairs", (uint64_t)json_integer(json_get(cell_of(s, at, v), "pairs"), 0));
+    const size_t pairs = (size_t)json_integer(json_get(cell_of(s, at, v), "pairs"), 0);
+    put_integer(p, "pairs", pairs);
     put_number(p, "accuracy", own.accuracy);
+    put_interval(p, "accuracy_interval", interval_95(own.accuracy, 0, 2 * pairs));
+    put_number(p, "held_out_accuracy", figure_at(cell_of(s, at, v), "accuracy"));
     put_number(p, "f1", own.f1);
     put_number(p, "published_accuracy", published.accuracy);
     put_number(p, "published_f1", published.f1);
