@@ -75,14 +75,64 @@ static bool pass_progress(void *context, size_t done, size_t total, error *err)
            FAIL(err, ERROR_CANCELLED, "the attack was stopped");
 }
 
-static bool attack_all(const trainable *model, const loss *trained, const buckler_gradient_job *job,
-                       const gradient_attack *attacks, example_list examples, buckler_fate *out,
-                       arena *memory, error *err)
+/* A model that is open for gradients, and the examples as it reads them. */
+typedef struct {
+    trainable model;
+    example_array examples;
+} reader;
+
+static bool reader_open(reader *r, const buckler_victim *handle, const buckler_gradient_job *job,
+                        const buckler_options *options, arena *memory, error *err)
+{
+    labelled_texts texts;
+    return check_victim(handle, err) &&
+           check_examples(job->examples, handle->info.outputs, memory, &texts, err) &&
+           victim_reopen(handle, options_or_defaults(options), memory, &r->model, err) &&
+           r->model.encode(&r->model, texts, memory, &r->examples, err);
+}
+
+static void reader_close(reader *r)
+{
+    if (r->model.close)
+        r->model.close(r->model.model);
+    array_free(&r->examples);
+}
+
+static bool check_same_task(const buckler_victim *handle, const buckler_victim *source, error *err)
+{
+    const buckler_victim_info *a = &handle->info, *b = &source->info;
+    bool same = a->outputs == b->outputs;
+    for (size_t i = 0; same && i < a->outputs; i++)
+        same = strcmp(a->output_names[i], b->output_names[i]) == 0;
+    if (!same)
+        return FAIL(err, ERROR_USAGE, "%s has other classes than %s, so no attack transfers",
+                    source->name, handle->name);
+    return a->column_count == b->column_count ||
+           FAIL(err, ERROR_USAGE, "%s reads %zu columns of a table, expected %zu as in %s",
+                source->name, b->column_count, a->column_count, handle->name);
+}
+
+static bool read_alike(const reader *a, const reader *b)
+{
+    bool alike = a->model.numeric_columns == b->model.numeric_columns &&
+                 a->model.embedding_width == b->model.embedding_width;
+    for (size_t i = 0; alike && i < a->examples.count; i++) {
+        const example *x = &a->examples.items[i], *y = &b->examples.items[i];
+        alike = x->count == y->count &&
+                (x->count == 0 || memcmp(x->ids, y->ids, x->count * sizeof *x->ids) == 0);
+    }
+    return alike;
+}
+
+static bool attack_all(const reader *target, const trainable *source, const loss *trained,
+                       const buckler_gradient_job *job, const gradient_attack *attacks,
+                       buckler_fate *out, arena *memory, error *err)
 {
     const loss plain = {.kind = LOSS_CE};
     const objective objectives[] = {loss_objective(&plain), loss_objective(trained)};
-    const attacker a = {model, objectives, trained->centres ? 2 : 1, job->seed};
+    const attacker a = {&target->model, objectives, trained->centres ? 2 : 1, job->seed, source};
     const attack_watcher watcher = {pass_progress, (void *)&job->progress};
+    const example_list examples = {target->examples.items, target->examples.count};
     fate *fates = arena_alloc(memory, examples.count, job->attack_count * sizeof *fates, err);
     if (!fates ||
         !measure_robustness(&a, attacks, job->attack_count, examples, watcher, fates, err))
@@ -99,24 +149,26 @@ buckler_status buckler_attack_gradient(const buckler_victim *handle,
 {
     error cause;
     arena memory = {0};
-    labelled_texts texts;
-    example_array examples = {0};
-    trainable model = {0};
+    reader target = {0}, source = {0};
+    trainable *climbed = job->source ? &source.model : &target.model;
     loss trained = {.kind = LOSS_CE};
     const gradient_attack *attacks = settle_all(job, &memory, &cause);
-    const bool ok =
-        attacks && check_victim(handle, &cause) &&
-        check_examples(job->examples, handle->info.outputs, &memory, &texts, &cause) &&
-        victim_reopen(handle, options_or_defaults(options), &memory, &model, &cause) &&
-        (job->cross_entropy_only || centres_recall_loss(&model, handle->name, &trained, &cause)) &&
-        model.encode(&model, texts, &memory, &examples, &cause) &&
-        attack_all(&model, &trained, job, attacks, (example_list){examples.items, examples.count},
-                   fates, &memory, &cause);
+    bool ok = attacks && reader_open(&target, handle, job, options, &memory, &cause);
+    if (ok && job->source)
+        ok = check_same_task(handle, job->source, &cause) &&
+             reader_open(&source, job->source, job, options, &memory, &cause) &&
+             (read_alike(&target, &source) ||
+              FAIL(&cause, ERROR_USAGE, "%s encodes the rows unlike %s, so no attack transfers",
+                   job->source->name, handle->name));
+    ok = ok &&
+         (job->cross_entropy_only ||
+          centres_recall_loss(climbed, (job->source ?: handle)->name, &trained, &cause)) &&
+         attack_all(&target, job->source ? climbed : NULL, &trained, job, attacks, fates, &memory,
+                    &cause);
     if (ok && second_loss)
         *second_loss = trained.centres ? loss_names[trained.kind] : NULL;
-    if (model.close)
-        model.close(model.model);
-    array_free(&examples);
+    reader_close(&source);
+    reader_close(&target);
     arena_free(&memory);
     return status_of(ok, &cause, err);
 }

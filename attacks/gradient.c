@@ -76,7 +76,7 @@ static void drop_fallen(search *s)
     s->count = kept;
 }
 
-static outcome forward_shifted(pass *p, const search *s)
+static outcome forward_shifted(pass *p, const trainable *m, const search *s)
 {
     size_t size = 0;
     for (size_t i = 0; i < s->count; i++)
@@ -89,19 +89,20 @@ static outcome forward_shifted(pass *p, const search *s)
         examples[i] = s->standing[i].example;
         memcpy(shifts + at, s->standing[i].shift, s->standing[i].ball.size * sizeof *shifts);
     }
-    const trainable *m = s->by->model;
     return m->forward(p, m->model, examples, s->count, shifts, NULL);
 }
 
-/* Judges the standing examples where they are and, given a loss, moves each one step up it. */
+/* Judges the standing examples where they are and, given a loss, moves each one step up it. A
+ * source model only moves them. */
 static bool visit(search *s, const objective *loss, error *err)
 {
     if (s->count == 0)
         return true;
-    const trainable *m = s->by->model;
+    const trainable *m = loss && s->by->source ? s->by->source : s->by->model;
+    const bool judges = !loss || !(s->persistent || s->by->source);
     pass p = pass_begin(m->runtime, PRECISION_FP32, s->threads);
     p.recording = true;
-    const outcome o = forward_shifted(&p, s);
+    const outcome o = forward_shifted(&p, m, s);
     const float *gradient = NULL;
     if (loss && !p.failed) {
         const loss_gradients d = loss->ascent(&p, loss->context, &o);
@@ -109,7 +110,7 @@ static bool visit(search *s, const objective *loss, error *err)
     }
     for (size_t i = 0, at = 0; !p.failed && i < s->count; at += s->standing[i++].ball.size) {
         const target *t = &s->standing[i];
-        if (!loss || !s->persistent)
+        if (judges)
             judge(tensor_row(o.logits, i), m->outputs, t->example.label, false, t->fate);
         if (gradient && is_standing(*t->fate))
             advance(s->attack, t, gradient + at);
@@ -140,7 +141,8 @@ static bool run(search *s, error *err)
         for (size_t i = 0; i < s->count; i++)
             start(s, &s->standing[i], r / losses);
         for (size_t step = 0; ok && step < s->attack->steps; step++)
-            ok = visit(s, &s->by->objectives[r % losses], err);
+            ok = (!s->by->source || visit(s, NULL, err)) &&
+                 visit(s, &s->by->objectives[r % losses], err);
         if (!s->persistent || r + 1 < runs)
             ok = ok && visit(s, NULL, err);
     }

@@ -29,6 +29,9 @@ typedef struct {
     const objective *objectives; /* an example must withstand each of them */
     size_t objective_count;
     uint64_t seed;
+    /* NULL, or a model of the same inputs whose gradients are followed instead. `model` then only
+     * judges, so nothing that it does to its own gradients can protect it. */
+    const trainable *source;
 } attacker;
 
 typedef enum {

@@ -47,7 +47,8 @@ static void work(survey *s, int threads, bool reports)
 bool measure_robustness(const attacker *a, const gradient_attack *attacks, size_t attack_count,
                         example_list examples, attack_watcher watcher, fate *fates, error *err)
 {
-    const size_t threads = (size_t)a->model->runtime->threads, pass_ids = a->model->pass_ids;
+    const size_t threads = (size_t)a->model->runtime->threads;
+    const size_t pass_ids = min_size(a->model->pass_ids, (a->source ?: a->model)->pass_ids);
     size_t ids = 0, longest = 0;
     for (size_t i = 0; i < examples.count; i++) {
         const size_t cost = example_cost(a->model, &examples.items[i]);

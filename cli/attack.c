@@ -11,8 +11,6 @@ static const flag flag_recipe = {
             "pruthi or invisible. With gradients: fgsm, bim, mim or pgd",
 };
 
-static const flag_group gradient_loss_flags = {"Gradient attack's loss", FLAGS(&flag_ce_only)};
-
 static bool run(const options *o, error *err)
 {
     const char *name = option_text(o, &flag_recipe);
@@ -28,7 +26,7 @@ static bool run(const options *o, error *err)
     buckler_recipe recipe;
     return find_text_recipe(name, &recipe, err) &&
            refuse_flags(o, &gradient_attack_flags, name, err) &&
-           refuse_flags(o, &gradient_loss_flags, name, err) && attack_texts(o, recipe, err);
+           refuse_flags(o, &gradient_check_flags, name, err) && attack_texts(o, recipe, err);
 }
 
 static const flag_alias textattack_spellings[] = {
@@ -58,7 +56,7 @@ const command attack_command = {
     .example = "--recipe pwws --input dev.tsv --limit 200 --output pwws.csv",
     .groups =
         GROUPS(OWN_FLAGS(&flag_victim, &flag_recipe, &flag_label_map), &text_attack_flags,
-               &word_bug_flags, &adaptive_flags, &gradient_attack_flags, &gradient_loss_flags,
+               &word_bug_flags, &adaptive_flags, &gradient_attack_flags, &gradient_check_flags,
                &input_flags, &edited_pair_flags, &output_flags, &report_flags, &runtime_flags),
     .aliases = textattack_spellings,
     .run = run,

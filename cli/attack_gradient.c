@@ -11,10 +11,24 @@
 #include "cli/terminal.h"
 #include "cli/victim_labels.h"
 
-const flag flag_ce_only = {
+static const flag flag_ce_only = {
     .name = "ce-only",
     .kind = FLAG_SWITCH,
     .help = "climb cross-entropy alone, and not also the loss that the victim was trained with",
+};
+static const flag flag_transfer_from = {
+    .name = "transfer-from",
+    .argument = "MODEL",
+    .help = "follow the gradients of this other model, and let the victim only judge",
+};
+static const flag flag_fates = {
+    .name = "fates",
+    .kind = FLAG_SWITCH,
+    .help = "with --json or --output, also list what became of each row",
+};
+const flag_group gradient_check_flags = {
+    "Checking a gradient attack",
+    FLAGS(&flag_ce_only, &flag_transfer_from, &flag_fates),
 };
 
 typedef struct {
@@ -22,7 +36,7 @@ typedef struct {
     gradient_attack_array attacks;
     input input; /* its labelled rows */
     output output;
-    models models;
+    models models, source; /* the second's victim is --transfer-from */
     label_map *labels;
     arena memory;
 
@@ -73,6 +87,7 @@ static bool attack(attack_job *j, const buckler_options *runtime, error *err)
         .cross_entropy_only = option_given(j->options, &flag_ce_only),
         .seed = option_integer(j->options, &flag_seed),
         .progress = progress_callback(&rows),
+        .source = j->source.victim,
     };
     buckler_error cause;
     const double started = clock_seconds();
@@ -117,6 +132,23 @@ static void put_accuracy_json(page *p, const char *key, const char *interval_key
     put_close(p, ']');
 }
 
+static void put_fates(page *p, const attack_job *j, const result *r)
+{
+    static const char *const names[] = {
+        [BUCKLER_FATE_ROBUST] = "robust",
+        [BUCKLER_FATE_FLAT] = "zero_gradient",
+        [BUCKLER_FATE_FOOLED] = "fooled",
+        [BUCKLER_FATE_NOT_FINITE] = "not_finite",
+        [BUCKLER_FATE_MISCLASSIFIED] = "misclassified",
+        [BUCKLER_FATE_UNANSWERED] = "not_finite",
+    };
+    const size_t rows = j->input.rows.count, index = (size_t)(r->attack - j->attacks.items);
+    put_open(p, "fates", '[');
+    for (size_t i = 0; i < rows; i++)
+        put_string(p, NULL, names[j->fates[index * rows + i]]);
+    put_close(p, ']');
+}
+
 static void put_json(page *p, const attack_job *j, const result *r)
 {
     put_string(p, "recipe", r->attack->recipe);
@@ -131,6 +163,7 @@ static void put_json(page *p, const attack_job *j, const result *r)
     if (j->second_loss)
         put_string(p, NULL, j->second_loss);
     put_close(p, ']');
+    put_string(p, "transfer_from", option_text(j->options, &flag_transfer_from));
     put_integer(p, "rows", r->clean.labelled);
     put_integer(p, "clean_correct", r->clean.correct);
     put_accuracy_json(p, "clean_accuracy", "clean_interval", r->clean);
@@ -138,6 +171,8 @@ static void put_json(page *p, const attack_job *j, const result *r)
     put_accuracy_json(p, "accuracy", "accuracy_interval", r->attacked);
     put_integer(p, "zero_gradient", r->flat);
     put_integer(p, "not_finite", r->not_finite);
+    if (option_given(j->options, &flag_fates))
+        put_fates(p, j, r);
 }
 
 static void put_accuracy(page *p, tally t)
@@ -155,6 +190,10 @@ static void put_setting(page *p, const attack_job *j)
     put(p, "%s in %s, %zu step%s", a->recipe, a->norm, a->steps, plural(a->steps));
     if (a->restarts > 1)
         put(p, ", %zu restarts", a->restarts);
+    if (j->source.victim) {
+        put(p, ", from ");
+        put_safe(p, str_of(option_text(j->options, &flag_transfer_from)));
+    }
     put(p, ", on ce%s%s: %zu row%s in %.1f s", j->second_loss ? " and on " : "",
         j->second_loss ?: "", rows, plural(rows), j->seconds);
 }
@@ -268,20 +307,29 @@ static bool write_report(attack_job *j, error *err)
     return ok;
 }
 
+static bool check_fates_are_shown(const options *o, error *err)
+{
+    return !option_given(o, &flag_fates) || option_given(o, &flag_json) ||
+           option_given(o, &flag_output) ||
+           FAIL(err, ERROR_USAGE, "--fates needs --json or --output");
+}
+
 bool attack_with_gradients(const options *o, const char *recipe, error *err)
 {
     attack_job j = {.options = o};
-    const char *name = option_text(o, &flag_victim);
+    const char *name = option_text(o, &flag_victim), *source = option_text(o, &flag_transfer_from);
     const buckler_options runtime = runtime_options(o);
-    bool ok = read_gradient_attacks(o, recipe, &j.attacks, err) &&
+    bool ok = read_gradient_attacks(o, recipe, &j.attacks, err) && check_fates_are_shown(o, err) &&
               report_check_destination(o, err) && input_open_for(&j.input, o, name, err) &&
               output_open(&j.output, o, err) &&
               open_model(&j.models, MODEL_VICTIM, name, &runtime, err) &&
+              (!source || open_model(&j.source, MODEL_VICTIM, source, &runtime, err)) &&
               open_label_map(o, j.models.victim, &j.labels, err) && read_rows(&j, err) &&
               attack(&j, &runtime, err) && show_table(&j, err);
     ok = output_close(&j.output, ok, err) && (!report_is_wanted(o) || write_report(&j, err));
     input_close(&j.input);
     label_map_close(j.labels);
+    models_close(&j.source);
     models_close(&j.models);
     array_free(&j.attacks);
     arena_free(&j.memory);

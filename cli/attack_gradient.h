@@ -3,6 +3,6 @@
 
 #include "cli/options.h"
 
-extern const flag flag_ce_only;
+extern const flag_group gradient_check_flags;
 
 bool attack_with_gradients(const options *o, const char *recipe, error *err);

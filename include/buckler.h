@@ -513,6 +513,9 @@ typedef struct {
     bool cross_entropy_only; /* and not also the loss that the victim was trained with */
     uint64_t seed;
     buckler_progress progress;
+    /* NULL, or another model of the same inputs and classes. The attack then follows its gradients
+     * and its losses, and the victim only judges. */
+    const buckler_victim *source;
 } buckler_gradient_job;
 
 typedef enum {

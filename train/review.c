@@ -37,7 +37,7 @@ static bool evaluate_attacked(run *r, example_list examples, double *accuracy, e
     if (examples.count == 0 || r->settings.attack.steps == 0)
         return true;
     const objective plain = loss_objective(&(loss){.kind = LOSS_CE});
-    const attacker a = {r->model, &plain, 1, run_draws(r, DRAW_EVALUATION, 1).state};
+    const attacker a = {r->model, &plain, 1, .seed = run_draws(r, DRAW_EVALUATION, 1).state};
     fate *fates = calloc(examples.count, sizeof *fates);
     const bool ok = (fates || FAIL_MEMORY(err)) &&
                     measure_robustness(&a, &r->settings.attack, 1, examples,

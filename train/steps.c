@@ -13,7 +13,7 @@ static bool learn_attacked(run *r, example_list examples, rng *dropout, error *e
     const trainable *m = r->model;
     const objective own_loss = loss_objective(&r->settings.loss);
     const attacker a = {m, &own_loss, 1,
-                        run_draws(r, DRAW_ATTACK, (size_t)r->state.at.steps).state};
+                        .seed = run_draws(r, DRAW_ATTACK, (size_t)r->state.at.steps).state};
     const arena_mark mark = arena_here(&r->memory);
     for (; examples.count > 0; arena_rewind(&r->memory, mark)) {
         const example_list part = run_take_pass(r, &examples);

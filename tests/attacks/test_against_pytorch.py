@@ -42,6 +42,24 @@ def test_pgd_is_about_as_strong_as_bim(buckler, victim, table_file):
     assert pgd == pytest.approx(bim, abs=3)
 
 
+def test_transfer_row_by_row(sanitized, network, victim, table, table_file, tmp_path):
+    source = copy.deepcopy(network)
+    with torch.no_grad():
+        first = source.convolutions[0].weight
+        first += first.std() * torch.randn(first.shape, generator=torch.Generator().manual_seed(0))
+    seen = table.seen_by(copy.deepcopy(source).double())
+    flags = ["--recipe", "mim", "--epsilon", "0.07,0.12", "--fates"]
+    flags += ["--transfer-from", source.save(tmp_path / "source")]
+    lines = sanitized.json("attack", "--victim", victim, "--input", table_file, *flags)
+    found = [[fate == "robust" for fate in line["fates"]] for line in lines]
+    transferred, direct = (
+        [table_survivors(network, table, "mim", e, source=s).tolist() for e in (0.07, 0.12)]
+        for s in (seen, None)
+    )
+    assert found == transferred != direct
+    assert "fooled" in lines[1]["fates"]
+
+
 def test_a_sure_victim_is_no_more_robust(buckler, victim, table_file, tmp_path):
     sure = shutil.copytree(victim, tmp_path / "sure")
     with tiny_models.stored_tensors(sure) as tensors:

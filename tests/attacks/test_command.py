@@ -105,6 +105,18 @@ def test_victims_that_are_refused(sanitized, command, texts_file, tmp_path, head
     assert words in sanitized.run(*command(victim=victim, data=texts_file), status=1).stderr
 
 
+def test_a_source_must_be_like_the_victim(sanitized, command, victim, tmp_path):
+    columns = json.loads((victim / "config.json").read_text())["columns"]
+    rescaled = shutil.copytree(victim, tmp_path / "rescaled")
+    tiny_models.amend(rescaled / "config.json", columns=[columns[0] | {"maximum": 2}, *columns[1:]])
+    for source, words in [
+        (rescaled, "encodes the rows unlike"),
+        (charcnn_reference.CharCNN(123, 8, 8, 2).save(tmp_path / "text"), "reads 0 columns"),
+        (charcnn_reference.CharCNN(123, 8, 8, 3).save(tmp_path / "three"), "other classes"),
+    ]:
+        assert words in sanitized.run(*command("--transfer-from", source), status=2).stderr
+
+
 def test_a_folder_named_charcnn_is_not_an_untrained_model(buckler, command, victim, tmp_path):
     shutil.copytree(victim, tmp_path / "charcnn")
     arguments = [buckler.path, *command("--json", victim="charcnn")]
@@ -134,6 +146,8 @@ def test_damaged_centres_are_refused(sanitized, command, victim, tmp_path):
         ("attack --recipe fgsm --epsilon 1 --steps 2", "fgsm takes one step"),
         ("attack --recipe bim --epsilon 1 --restarts 2", "no random start"),
         ("attack --recipe pgd --epsilon 1 --momentum 0.9", "no momentum"),
+        ("attack --recipe pgd --epsilon 1 --fates", "--fates needs --json"),
+        ("attack --recipe pwws --transfer-from other", "does not apply to pwws"),
         ("train --epsilon 8/255", "needs --adversarial"),
         ("train --adversarial pgd", "needs --epsilon"),
         ("train --adversarial pgd --epsilon 1,2", "expected one"),

@@ -121,7 +121,7 @@ static void subject_open(subject *s, toy settings, double spread)
                            .numeric_columns = COLUMNS,
                            .forward = toy_forward,
                            .backward = toy_backward};
-    s->attacker = (attacker){&s->model, &s->loss, 1, 7};
+    s->attacker = (attacker){&s->model, &s->loss, 1, .seed = 7};
     s->all = (example_list){t->rows, ROWS};
 }
 

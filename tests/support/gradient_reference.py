@@ -45,9 +45,9 @@ def points(model, x0, labels, recipe, epsilon, norm="linf", box=None, loss=plain
         yield x
 
 
-def survivors(model, x0, labels, *attack, **settings):
-    """Which examples are classified rightly at every point."""
-    path = points(model, x0, labels, *attack, **settings)
+def survivors(model, x0, labels, *attack, source=None, **settings):
+    """Which examples are classified rightly at every point of an attack on it, or on `source`."""
+    path = points(source or model, x0, labels, *attack, **settings)
     return torch.stack([model(x)[0].argmax(1) == labels for x in path]).all(0)
 
 
