@@ -60,7 +60,7 @@ static const flag flag_so_far = {
     .help = "run nothing, and show what is finished",
 };
 
-static const paper *const papers[] = {&mlmd_paper};
+static const paper *const papers[] = {&mlmd_paper, &marginal_contrastive_paper};
 
 static const paper *find_paper(const options *o, error *err)
 {

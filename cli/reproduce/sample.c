@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "base/numbers.h"
 #include "base/random.h"
 #include "cli/page.h"
 #include "detect/words.h"
 #include "io/classes.h"
 #include "io/file.h"
+#include "io/lines.h"
 #include "io/table.h"
 
 typedef struct {
@@ -76,6 +78,15 @@ static bool fill(reservoir *r, const char *source, error *err)
             FAIL(err, ERROR_INPUT, "%s has no text of up to %zu words", source, r->limits.words));
 }
 
+static bool keep(plan *p, const char *name, const char *extension, str bytes, text_sample *out,
+                 error *err)
+{
+    const char *folder = plan_format(p, "%s/texts", p->folder);
+    out->path = plan_format(p, "%s/%s-%08" PRIx32 "%s", folder, name,
+                            (uint32_t)XXH3_64bits(bytes.data, bytes.size), extension);
+    return is_file(out->path) || (make_folders(folder, err) && file_write(out->path, bytes, err));
+}
+
 static bool write_out(const reservoir *r, plan *p, const char *name, text_sample *out, error *err)
 {
     page lines = {0};
@@ -88,13 +99,8 @@ static bool write_out(const reservoir *r, plan *p, const char *name, text_sample
         out->mean_words += (double)count_words(row->text) / (double)out->rows;
         out->mean_bytes += (double)row->text.size / (double)out->rows;
     }
-    const str bytes = buffer_str(&lines.text);
-    const char *folder = plan_format(p, "%s/texts", p->folder);
-    out->path = plan_format(p, "%s/%s-%08" PRIx32 ".jsonl", folder, name,
-                            (uint32_t)XXH3_64bits(bytes.data, bytes.size));
     const bool ok =
-        page_check(&lines, err) &&
-        (is_file(out->path) || (make_folders(folder, err) && file_write(out->path, bytes, err)));
+        page_check(&lines, err) && keep(p, name, ".jsonl", buffer_str(&lines.text), out, err);
     page_free(&lines);
     return ok;
 }
@@ -109,5 +115,43 @@ bool sample_texts(plan *p, const char *name, const char *source, sample_limits l
     array_free(&r.rows);
     array_free(&r.text);
     classes_free(&r.classes);
+    return ok;
+}
+
+typedef ARRAY(str) line_array;
+
+/* Those that are not empty, in `memory`. */
+static bool read_lines(const char *source, arena *memory, line_array *lines, error *err)
+{
+    line_reader reader;
+    bool ok = lines_open(&reader, source, err) && lines_inspect(&reader, err);
+    for (text_line line; ok && (ok = lines_next(&reader, &line, err)) && line.whole.size > 0;) {
+        const str kept = {arena_copy(memory, line.text, err), line.text.size};
+        ok = kept.data && (kept.size == 0 || array_push(lines, kept, err));
+        lines_forget(&reader);
+    }
+    lines_close(&reader);
+    return ok;
+}
+
+bool sample_table(plan *p, const char *name, const char *source, sample_limits limits,
+                  text_sample *out, error *err)
+{
+    arena memory = {0};
+    line_array lines = {0};
+    buffer text = {0};
+    rng draws = {limits.seed};
+    bool ok = read_lines(source, &memory, &lines, err) &&
+              (lines.count > 1 || FAIL(err, ERROR_INPUT, "%s has no rows", source));
+    *out = (text_sample){.rows = min_size(lines.count - 1, limits.rows ?: SIZE_MAX)};
+    for (size_t i = 0; ok && i <= out->rows; i++) {
+        str *drawn = &lines.items[i == 0 ? 0 : i + rng_below(&draws, lines.count - i)];
+        ok = buffer_append(&text, *drawn, err) && buffer_append(&text, str_of("\n"), err);
+        *drawn = lines.items[i];
+    }
+    ok = ok && keep(p, name, ".csv", buffer_str(&text), out, err);
+    array_free(&text);
+    array_free(&lines);
+    arena_free(&memory);
     return ok;
 }

@@ -18,3 +18,7 @@ typedef struct {
  * "<br />" becomes a space. */
 bool sample_texts(plan *p, const char *name, const char *source, sample_limits limits,
                   text_sample *out, error *err);
+
+/* The same of a table of features, as CSV with a header and one row on each line. It stays so. */
+bool sample_table(plan *p, const char *name, const char *source, sample_limits limits,
+                  text_sample *out, error *err);

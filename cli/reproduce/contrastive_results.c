@@ -1,0 +1,285 @@
+#include "cli/reproduce/contrastive_results.h"
+
+#include <math.h>
+
+#include "base/numbers.h"
+#include "eval/metrics.h"
+#include "io/cell.h"
+#include "io/classes.h"
+#include "io/file.h"
+#include "io/table.h"
+
+/* ---- Reading ---- */
+
+/* A sample of texts numbers its classes from 0, and so does UNSW-NB15. */
+static bool read_labels(data_set *d, int *labels, error *err)
+{
+    const table_options reading = {.label_column = "label", .may_hold_features = d->is_table};
+    table *t;
+    if (!table_open(d->test_path, &reading, &t, err))
+        return false;
+    size_t counts[MAX_CLASSES] = {0}, most = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < d->test_rows; i++) {
+        const table_row *row;
+        ok = table_next(t, &row, err);
+        const double label = ok && row ? cell_number(row->label) : NAN;
+        ok = ok && ((label >= 0 && label < MAX_CLASSES) ||
+                    FAIL(err, ERROR_INPUT, "%s: test row %zu has no class number as its label",
+                         d->test_path, i + 1));
+        if (ok)
+            most = max_size(most, ++counts[labels[i] = (int)label]);
+    }
+    table_close(t);
+    d->chance = 100 * (double)most / (double)d->test_rows;
+    return ok;
+}
+
+const json *take_json_line(str *rest, const char *path, arena *memory, error *err)
+{
+    const char *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : NULL;
+    if (!end) {
+        error_set(err, ERROR_FORMAT, "%s has too few lines", path);
+        return NULL;
+    }
+    const size_t size = (size_t)(end - rest->data);
+    const json *line = json_parse(memory, str_slice(*rest, 0, size), err);
+    *rest = str_slice(*rest, size + 1, rest->size);
+    if (!line)
+        error_locate(err, "%s", path);
+    return line;
+}
+
+/* One step's file, on its way into `correct`. */
+typedef struct {
+    const char *path;
+    str rest;
+    arena scratch;
+    bool *correct;
+} result_file;
+
+/* Of a gradient attack: one line. */
+static bool read_fates(result_file *f, setting *x, error *err)
+{
+    const json *line = take_json_line(&f->rest, f->path, &f->scratch, err);
+    const json *fates = json_get(line, "fates");
+    if (!line)
+        return false;
+    if (!json_is(fates, JSON_ARRAY) || fates->count != x->rows)
+        return FAIL(err, ERROR_FORMAT, "%s: expected the fates of %zu rows", f->path, x->rows);
+    for (size_t i = 0; i < x->rows; i++) {
+        const char *name = json_string(json_at(fates, i), "");
+        const bool is_flat = strcmp(name, "zero_gradient") == 0;
+        f->correct[i] = is_flat || strcmp(name, "robust") == 0;
+        x->zero_gradient += is_flat;
+    }
+    return true;
+}
+
+/* Of predict, or of an attack on texts: a line for each row. */
+static bool read_answers(result_file *f, const int *labels, size_t rows, error *err)
+{
+    for (size_t i = 0; i < rows; i++, arena_reset(&f->scratch)) {
+        const json *line = take_json_line(&f->rest, f->path, &f->scratch, err);
+        const int64_t answer =
+            json_integer(json_get(line, "perturbed_output") ?: json_get(line, "label"), -1);
+        if (answer < 0)
+            return line && FAIL(err, ERROR_FORMAT, "%s: line %zu has no answer", f->path, i + 1);
+        f->correct[i] = answer == labels[i];
+    }
+    return true;
+}
+
+static bool read_step(const data_set *d, setting *x, size_t seed, const int *labels, arena *memory,
+                      error *err)
+{
+    result_file f = {x->steps[seed]->path, .correct = arena_alloc(memory, x->rows, 1, err)};
+    str contents;
+    if (!f.correct || !file_map(f.path, &contents, err))
+        return false;
+    f.rest = contents;
+    const bool ok = d->is_table && x->probe.attack != ATTACK_NONE
+                        ? read_fates(&f, x, err)
+                        : read_answers(&f, labels, x->rows, err);
+    x->correct[seed] = f.correct;
+    arena_free(&f.scratch);
+    file_unmap(&contents);
+    if (ok)
+        return true;
+    const error cause = *err;
+    return FAIL(err, cause.kind, "%s; delete the file to have it made again", cause.message);
+}
+
+/* It waits for all its attacks, so that every training is held to the same ones. */
+static bool find_worst(const data_set *d, setting *worst, size_t seed, arena *memory, error *err)
+{
+    bool *correct = arena_alloc(memory, worst->rows, sizeof *correct, err);
+    if (!correct)
+        return false;
+    memset(correct, true, worst->rows);
+    for (const setting *x = d->settings; x < d->settings + d->setting_count; x++) {
+        if (x == worst || !same_training(x->training, worst->training) ||
+            (x->probe.attack != ATTACK_NONE && x->probe.strength != worst->probe.strength))
+            continue;
+        if (!x->correct[seed])
+            return true;
+        for (size_t i = 0; i < worst->rows; i++)
+            correct[i] &= x->correct[seed][i];
+    }
+    worst->correct[seed] = correct;
+    return true;
+}
+
+bool read_results(data_set *d, arena *memory, error *err)
+{
+    if (!d->test_path)
+        return true;
+    int *labels = arena_alloc(memory, d->test_rows, sizeof *labels, err);
+    bool ok = labels && read_labels(d, labels, err);
+    for (size_t seed = 0; seed < d->seeds; seed++) {
+        for (setting *x = d->settings; ok && x < d->settings + d->setting_count; x++)
+            if (x->steps[seed] && x->steps[seed]->state == STEP_DONE)
+                ok = read_step(d, x, seed, labels, memory, err);
+        for (setting *x = d->settings; ok && x < d->settings + d->setting_count; x++)
+            if (x->probe.attack == ATTACK_WORST)
+                ok = find_worst(d, x, seed, memory, err);
+    }
+    return ok;
+}
+
+/* ---- Figures ---- */
+
+enum { FEWEST_PAIRS = 20 }; /* for the normal approximation to a gain */
+
+static const double Z = 1.959964;
+
+/* Student's t at 97.5%, for the mean of so many values. */
+static const double student[DATA_SET_COUNT] = {
+    0, 0, 12.706205, 4.302653, 3.182446, 2.776445, 2.570582, 2.446912, 2.364624,
+};
+
+static const estimate unknown = {NAN, NAN, NAN, 0, 0};
+
+/* The square of half of their mean's interval. Zero for a single value. */
+static double squared_reach(const double *values, size_t count, double mean)
+{
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += pow(values[i] - mean, 2);
+    return count > 1 ? pow(student[count], 2) * squares / (double)(count * (count - 1)) : 0;
+}
+
+/* Of a table [seeds, rows] of a's outcomes, less b's if there is a b. */
+typedef struct {
+    size_t rows, seeds;
+    double mean;
+    double row_squares; /* the sum over rows of (the row's mean - mean)² */
+    double seed_reach;  /* squared */
+} spread;
+
+static spread spread_of(const setting *a, const setting *b, size_t rows)
+{
+    size_t seeds[MOST_SEEDS];
+    spread s = {.rows = rows};
+    for (size_t seed = 0; seed < MOST_SEEDS; seed++)
+        if (a->correct[seed] && (!b || b->correct[seed]))
+            seeds[s.seeds++] = seed;
+    if (s.seeds == 0)
+        return s;
+
+    double by_seed[MOST_SEEDS] = {0}, sum = 0, squares = 0;
+    for (size_t i = 0; i < rows; i++) {
+        double row = 0;
+        for (size_t k = 0; k < s.seeds; k++) {
+            const int value = a->correct[seeds[k]][i] - (b && b->correct[seeds[k]][i]);
+            by_seed[k] += value / (double)rows;
+            row += value;
+        }
+        sum += row;
+        squares += row * row;
+    }
+    s.mean = sum / (double)(rows * s.seeds);
+    s.row_squares = (squares - sum * sum / (double)rows) / (double)(s.seeds * s.seeds);
+    s.seed_reach = squared_reach(by_seed, s.seeds, s.mean);
+    return s;
+}
+
+estimate accuracy_on(const setting *x, size_t rows)
+{
+    const spread s = spread_of(x, NULL, min_size(rows, x->rows));
+    if (s.seeds == 0)
+        return unknown;
+    const double variance = s.row_squares / pow((double)s.rows, 2) + s.seed_reach / (Z * Z);
+    const interval range = interval_95(s.mean, variance, s.rows);
+    return (estimate){100 * s.mean, 100 * range.low, 100 * range.high, s.rows, s.seeds};
+}
+
+estimate accuracy_of(const setting *x)
+{
+    return accuracy_on(x, x->rows);
+}
+
+static estimate gain_within(double mean, double reach, size_t rows, size_t seeds)
+{
+    if (rows < FEWEST_PAIRS)
+        return (estimate){mean, NAN, NAN, rows, seeds};
+    return (estimate){mean, fmax(mean - reach, -100), fmin(mean + reach, 100), rows, seeds};
+}
+
+/* One imagined row for each side keeps a width where the two never differ. */
+estimate gain_of(const setting *a, const setting *b)
+{
+    const spread s = spread_of(a, b, min_size(a->rows, b->rows));
+    if (s.seeds == 0)
+        return unknown;
+    const double row_reach = Z * Z * (s.row_squares + 2) / pow((double)s.rows, 2);
+    return gain_within(100 * s.mean, 100 * sqrt(row_reach + s.seed_reach), s.rows, s.seeds);
+}
+
+estimate gain_over_ce(const data_set *d, const setting *x)
+{
+    const training rival = {LOSS_CE, x->training.adversarial};
+    return x->training.loss == LOSS_CE ? unknown : gain_of(x, find_setting(d, rival, x->probe));
+}
+
+/* Each gain has its own rows and its own training, so their spread holds both. */
+estimate pool_gains(const estimate *gains, size_t count)
+{
+    if (count < 2)
+        return count > 0 ? gains[0] : unknown;
+    double means[DATA_SET_COUNT], mean = 0, row_reach = 0;
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        mean += (means[i] = gains[i].mean) / (double)count;
+        row_reach += pow((gains[i].high - gains[i].low) / 2 / (double)count, 2);
+        rows += gains[i].rows;
+    }
+    /* They can agree by chance, but the mean is no surer than their rows allow. */
+    return gain_within(mean, sqrt(fmax(squared_reach(means, count, mean), row_reach)), rows, count);
+}
+
+setting only_seed(const setting *x, size_t seed)
+{
+    setting one = {x->training, x->probe, .rows = x->rows};
+    one.correct[seed] = x->correct[seed];
+    return one;
+}
+
+setting on_seeds_of(const setting *x, const setting *other)
+{
+    setting paired = *x;
+    for (size_t seed = 0; seed < MOST_SEEDS; seed++)
+        paired.correct[seed] = other->correct[seed] ? x->correct[seed] : NULL;
+    return paired;
+}
+
+bool is_at_chance(const data_set *d, training t)
+{
+    const setting *clean = find_setting(d, t, (probe){ATTACK_NONE, 0});
+    for (size_t seed = 0; seed < d->seeds; seed++) {
+        const setting one = only_seed(clean, seed);
+        if (one.correct[seed] && !(accuracy_of(&one).low > d->chance))
+            return true;
+    }
+    return false;
+}
