@@ -186,8 +186,17 @@ static bool read_table_result(attack_log *log, error *err)
 
 /* ---- Text logs ---- */
 
+/* Without the spaces and tabs at its end, or the last `most` of them. */
+static str unpadded(str line, size_t most)
+{
+    for (; most > 0 && (str_ends_with(line, " ") || str_ends_with(line, "\t")); most--)
+        line.size--;
+    return line;
+}
+
 static bool is_banner(str line)
 {
+    line = unpadded(line, SIZE_MAX);
     return str_starts_with(line, "-----") && find(line, "- Result ") < line.size &&
            str_ends_with(line, "-----");
 }
@@ -204,10 +213,13 @@ static bool next_line(line_reader *lines, text_line *line, error *err)
     return lines_next(lines, line, err);
 }
 
-/* Reads past the next banner, keeping in `body` what comes before it and before any summary. */
+/* Reads past the next banner, keeping in `body` what comes before it and before any summary.
+ * A text may end in spaces of its own, so a line loses only as many as the blank line has. */
 static bool read_to_banner(attack_log *log, buffer *body, error *err)
 {
     line_reader *lines = &log->records.lines;
+    const size_t blank_row = log->banner_row + 2; /* the one after the outcome */
+    size_t padding = SIZE_MAX;
     log->banner_row = 0;
     for (bool in_summary = false;;) {
         text_line line;
@@ -218,11 +230,14 @@ static bool read_to_banner(attack_log *log, buffer *body, error *err)
             log->banner_row = lines->at.rows;
         if (log->banner_row > 0 || line.whole.size == 0)
             return true;
-        if (!body || (in_summary |= starts_summary(line.text)))
+        const str text = unpadded(line.text, padding);
+        if (lines->at.rows == blank_row)
+            padding = line.text.size - text.size;
+        if (!body || (in_summary |= starts_summary(text)))
             continue;
         if (body->count > 2 * (size_t)ROW_MAX_BYTES)
             return FAIL_LONG_ROW(err, "");
-        if (!buffer_append(body, line.text, err) || !buffer_append(body, str_of("\n"), err))
+        if (!buffer_append(body, text, err) || !buffer_append(body, str_of("\n"), err))
             return false;
     }
 }

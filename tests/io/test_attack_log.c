@@ -69,6 +69,22 @@ static void reads_the_text_log(void **state)
     /* clang-format on */
 }
 
+static void padded_lines_read_as_clean_ones(void **state)
+{
+    (void)state;
+    /* clang-format off */
+    assert_reads("a.txt",
+                 "----- Result 1 ----- \t\r\n[[1 (9%)]] --> [[0 (9%)]] \t\r\n \t\r\n"
+                 "[[own]] space  \t\r\n \t\r\n[[owm]] space  \t\r\n \t\r\n"
+                 BANNER(2) "[[0 (99%)]] --> [[[FAILED]]]  \n"
+                           "                              \n"
+                           "to one width                  \n"
+                           "+-------+                     \n",
+                 "1 +|own space |owm space |1\n"
+                 "8 -|to one width|to one width|0\n");
+    /* clang-format on */
+}
+
 static void the_texts_own_brackets_stay(void **state)
 {
     (void)state;
@@ -104,6 +120,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_tables_by_their_header),
         cmocka_unit_test(reads_the_text_log),
+        cmocka_unit_test(padded_lines_read_as_clean_ones),
         cmocka_unit_test(the_texts_own_brackets_stay),
         cmocka_unit_test(faults_name_their_row),
     };
