@@ -164,6 +164,12 @@ const char *buckler_attacker_departure(const buckler_attacker *a, size_t index)
     return index < MOST_DEPARTURES ? a->departures[index] : NULL;
 }
 
+uint64_t buckler_attacker_lexicon_fingerprint(const buckler_attacker *a)
+{
+    return (a->attack.thesaurus ? thesaurus_fingerprint(a->attack.thesaurus) : 0) ^
+           (a->attack.tagger ? tagger_fingerprint(a->attack.tagger) : 0);
+}
+
 /* ---- Attacking ---- */
 
 static attack_row *checked_rows(const buckler_attacker *a, const buckler_attack_rows *given,

@@ -59,6 +59,8 @@ bool training_attacker_open(const buckler_training *job, trainable *model,
             buckler_attacker_open(opened->victim, &job->text_attack, &opened->attacker, &cause),
             &cause, err))
         return false;
+    for (size_t i = 0; job->on_departure && buckler_attacker_departure(opened->attacker, i); i++)
+        job->on_departure(job->progress.context, buckler_attacker_departure(opened->attacker, i));
     *out = (text_adversary){attacker_attack(opened->attacker), opened->victim->victim,
                             job->attack_share, job->clean_epochs};
     return true;
@@ -115,6 +117,7 @@ bool describe_text_attack(const buckler_training *job, const training_attacker *
 {
     const buckler_attack_options *o = &job->text_attack;
     const text_attack *attack = attacker_attack(opened->attacker);
+    const uint64_t lexicons = buckler_attacker_lexicon_fingerprint(opened->attacker);
     const figure figures[] = {
         {"attack_share", job->attack_share, 0, INFINITY},
         {"clean_epochs", job->clean_epochs, 0, (double)job->epochs},
@@ -126,7 +129,7 @@ bool describe_text_attack(const buckler_training *job, const training_attacker *
            describe_choice("scorer", o->scorer, out, err) &&
            describe_choice("transformer", o->transformer, out, err) &&
            (!o->edit_budget || buffer_format(out, err, ", \"edit_budget\": %zu", o->edit_budget)) &&
-           describe_file("synonyms", o->synonyms, out, err) &&
+           (!lexicons || write_hash("lexicon", lexicons, out, err)) &&
            describe_file("stop_words", o->stop_words, out, err) &&
            describe_encoder("embedder", sentence_encoder(attack->embedder), out, err) &&
            describe_encoder("mlm", attack->mlm, out, err) &&

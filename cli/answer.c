@@ -1,6 +1,7 @@
 #include "cli/answer.h"
 
 #include "base/clock.h"
+#include "base/numbers.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 
@@ -46,6 +47,8 @@ static bool answer_all(job *j, const answerer *how, error *err)
     }
     size_t total = 0, size = 1;
     for (bool counted = false; !in->ended;) {
+        if (how->rows_wanted && (size = min_size(size, how->rows_wanted(j))) == 0)
+            break;
         error bad_row;
         const bool readable = input_read_batch(in, size, &bad_row);
         const double started = clock_seconds();

@@ -34,6 +34,8 @@ typedef struct {
 
     const flag *classifier; /* names a model that may read a table's rows; NULL if texts only */
     bool opens_output;      /* in `open`, so as to resume it */
+
+    size_t (*rows_wanted)(const job *j); /* at most, in the next batch; 0 ends it. May be NULL */
 } answerer;
 
 /* The rows before a bad one are answered, and the error names it. */

@@ -53,7 +53,8 @@ bool describe_origin(const job *j, const buckler_attacker *attacker, const flag 
             (void)array_push(&deciding.known, j->options->known.items[i], &p.failure);
     put_run(&p, &deciding, &j->models);
     put_departures(&p, attacker);
-    uint64_t hash = XXH3_64bits_withSeed(p.text.items, p.text.count, csv);
+    uint64_t hash = XXH3_64bits_withSeed(p.text.items, p.text.count, csv) ^
+                    buckler_attacker_lexicon_fingerprint(attacker);
     const bool ok = page_check(&out->members, err) && page_check(&p, err) &&
                     hash_files(j->options, files, &hash, err);
     snprintf(out->run_id, sizeof out->run_id, "%016" PRIx64, hash);

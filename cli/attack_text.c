@@ -196,6 +196,11 @@ buckler_attack_options read_attack_options(const options *o, const char *recipe,
     };
 }
 
+void note_departure(const char *recipe, const char *departure)
+{
+    note("unlike the published %s, %s", recipe, departure);
+}
+
 static bool open_attacker(job *j, attack_state *s, error *err)
 {
     const options *o = j->options;
@@ -209,7 +214,7 @@ static bool open_attacker(job *j, attack_state *s, error *err)
         return false;
     const char *departure;
     for (size_t i = 0; (departure = buckler_attacker_departure(s->attacker, i)); i++)
-        note("unlike the published %s, %s", s->recipe.name, departure);
+        note_departure(s->recipe.name, departure);
     return true;
 }
 
@@ -302,21 +307,12 @@ static bool attack_batch(job *j, batch b, error *err)
     return ok;
 }
 
-/* No more rows at once than could all succeed, so that none is attacked past --successes. */
-static bool answer(job *j, batch b, error *err)
+/* No more rows at once than could all succeed, so that none is read past --successes. */
+static size_t rows_wanted(const job *j)
 {
-    const size_t *successes =
-        &((attack_state *)j->state)->totals.by_status[BUCKLER_ATTACK_SUCCESSFUL];
-    const size_t wanted = option_integer(j->options, &flag_successes) ?: SIZE_MAX;
-    for (size_t first = 0, count; first < b.count && *successes < wanted; first += count) {
-        count = min_size(b.count - first, wanted - *successes);
-        const buckler_partners partners = {b.partners.texts ? b.partners.texts + first : NULL,
-                                           b.partners.come_first};
-        if (!attack_batch(j, (batch){b.texts + first, b.rows + first, count, partners}, err))
-            return false;
-    }
-    j->input.ended |= *successes >= wanted;
-    return true;
+    const attack_state *s = j->state;
+    const size_t goal = option_integer(j->options, &flag_successes) ?: SIZE_MAX;
+    return goal - min_size(goal, s->totals.by_status[BUCKLER_ATTACK_SUCCESSFUL]);
 }
 
 /* ---- Summing up ---- */
@@ -367,6 +363,17 @@ static bool settle_options(options *o, const options *given, buckler_recipe reci
            array_push(&o->given, ((given_flag){&flag_mlm, BAE_MLM, flag_mlm.name}), err);
 }
 
+/* Or the attack would seem to be adaptive, and not be. */
+static bool check_guard_flags(const options *o, error *err)
+{
+    for (const flag *const *f = FLAGS(&flag_fills, &flag_mask_rate, &flag_mlm_precision); *f; f++)
+        if (option_given(o, *f) && !is_guarded(o))
+            return FAIL(err, ERROR_USAGE,
+                        "--%s is a detector's, and needs --guard, --threshold or --detector",
+                        (*f)->name);
+    return true;
+}
+
 static bool check_apart(const options *o, const flag *a, const flag *b, error *err)
 {
     const char *first = option_text(o, a), *second = option_text(o, b);
@@ -387,15 +394,23 @@ static bool check_file_names(const options *o, error *err)
 
 bool attack_texts(const options *given, buckler_recipe recipe, error *err)
 {
-    static const answerer how = {"attacking", 1024,           open_attack,
-                                 answer,      warn_of_labels, .opens_output = true};
+    static const answerer how = {
+        "attacking",
+        1024,
+        open_attack,
+        attack_batch,
+        warn_of_labels,
+        .opens_output = true,
+        .rows_wanted = rows_wanted,
+    };
     attack_details details = {0};
     attack_state s = {.recipe = recipe,
                       .totals.details = report_is_wanted(given) ? &details : NULL,
                       .csv = wants_csv(given)};
     options o = {.command = given->command, .operands = given->operands};
-    const bool ok = check_file_names(given, err) && settle_options(&o, given, recipe, err) &&
-                    answer_texts(&o, &how, &s, err) && sum_up(&o, &s, err) &&
+    const bool ok = check_file_names(given, err) && check_guard_flags(given, err) &&
+                    settle_options(&o, given, recipe, err) && answer_texts(&o, &how, &s, err) &&
+                    sum_up(&o, &s, err) &&
                     write_attack_report(&o, recipe.name, &s.origin, &s.totals, err);
     details_free(&details);
     buckler_attacker_close(s.attacker);

@@ -18,3 +18,5 @@ extern const flag_group text_attack_flags, word_bug_flags, adaptive_flags;
 buckler_attack_options read_attack_options(const options *o, const char *recipe, const models *m);
 
 bool attack_texts(const options *o, buckler_recipe recipe, error *err);
+
+void note_departure(const char *recipe, const char *departure);

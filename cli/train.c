@@ -52,7 +52,8 @@ NUMBER(flag_save_seconds, "save-seconds", "between saves of the run's state; by 
 
 typedef struct {
     progress progress;
-    bool json, attacks_texts;
+    bool json;
+    const char *text_recipe; /* NULL unless texts are attacked */
     size_t best_epoch;
     ARRAY(buckler_epoch) epochs;
     bool ok; /* false once an epoch could not be printed or kept, for `failure` */
@@ -106,7 +107,7 @@ static void show_epoch(void *context, const buckler_epoch *e)
     watcher *w = context;
     page p = {0};
     if (w->json)
-        put_json(&p, e, w->attacks_texts);
+        put_json(&p, e, w->text_recipe);
     else
         put_readable(&p, e);
     put(&p, "\n");
@@ -122,6 +123,11 @@ static void show_epoch(void *context, const buckler_epoch *e)
                 e->epoch, e->attacks_out_of_queries, e->attacked);
     if (e->kept)
         w->best_epoch = e->epoch;
+}
+
+static void show_departure(void *context, const char *sentence)
+{
+    note_departure(((const watcher *)context)->text_recipe, sentence);
 }
 
 static buckler_training read_flags(const options *o)
@@ -153,9 +159,10 @@ static buckler_training read_flags(const options *o)
 static bool run_job(const options *o, buckler_training *job, watcher *w, error *err)
 {
     *w = (watcher){progress_start("samples"), .json = option_given(o, &flag_json),
-                   .attacks_texts = job->text_attack.recipe, .ok = true};
+                   .text_recipe = job->text_attack.recipe, .ok = true};
     job->progress = (buckler_progress){show_progress, w};
     job->on_epoch = show_epoch;
+    job->on_departure = show_departure;
     const buckler_options runtime = runtime_options(o);
     buckler_error cause;
     buckler_status status = buckler_train(job, &runtime, &cause);

@@ -445,6 +445,9 @@ void buckler_attacker_close(buckler_attacker *attacker);
  * last. It lives as long as the attacker. */
 const char *buckler_attacker_departure(const buckler_attacker *attacker, size_t index);
 
+/* A hash of its synonyms and its tagger; 0 for a recipe that has neither. */
+uint64_t buckler_attacker_lexicon_fingerprint(const buckler_attacker *attacker);
+
 enum { BUCKLER_NO_LABEL = -1 };
 
 typedef struct {
@@ -580,6 +583,8 @@ typedef struct {
 
     buckler_progress progress; /* cancelling saves the run's state */
     void (*on_epoch)(void *context, const buckler_epoch *epoch); /* gets progress.context */
+    /* Likewise, before the first step, for each buckler_attacker_departure of text_attack. */
+    void (*on_departure)(void *context, const char *sentence);
 } buckler_training;
 
 buckler_training buckler_training_defaults(const char *model, bool masked_lm);

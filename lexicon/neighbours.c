@@ -82,6 +82,11 @@ static bool find(const thesaurus *base, const synonym_search *search, error *err
     return true;
 }
 
+static uint64_t fingerprint(const thesaurus *base)
+{
+    return vector_store_fingerprint(&((const vector_thesaurus *)base)->store);
+}
+
 static void release(thesaurus *base)
 {
     vector_thesaurus *t = (vector_thesaurus *)base;
@@ -94,7 +99,7 @@ static void release(thesaurus *base)
 thesaurus *thesaurus_open_vectors(const char *path, const kernel_set *kernels, error *err)
 {
     vector_thesaurus *t =
-        thesaurus_new(sizeof *t, (thesaurus){THESAURUS_VECTORS, find, release}, err);
+        thesaurus_new(sizeof *t, (thesaurus){THESAURUS_VECTORS, find, fingerprint, release}, err);
     if (!t || !vector_store_open(&t->store, path, err))
         return thesaurus_if(false, (thesaurus *)t);
     t->kernels = kernels;

@@ -70,13 +70,14 @@ static bool read_weights(perceptron *p, const json *root, error *err)
 }
 
 /* NULL on failure. */
-static const json *parse_gzipped(arena *memory, const char *path, error *err)
+static const json *parse_gzipped(arena *memory, const char *path, uint64_t *hash, error *err)
 {
     text_stream stream;
     buffer text = {0};
     bool ok = text_stream_open(&stream, path, err);
     while (ok && !stream.ended && text.count <= JSON_MAX_BYTES)
         ok = text_stream_read(&stream, &text, err);
+    *hash = hash_onto(*hash, buffer_str(&text));
     const json *root = ok ? json_parse(memory, buffer_str(&text), err) : NULL;
     array_free(&text);
     text_stream_close(&stream);
@@ -98,7 +99,7 @@ static bool load_file(perceptron *p, model_file file, arena *scratch, error *err
         return FAIL(
             err, ERROR_IO,
             "%s: the part-of-speech model is missing; run `buckler download pos-perceptron`", path);
-    const json *root = parse_gzipped(scratch, path, err);
+    const json *root = parse_gzipped(scratch, path, &p->hash, err);
     if (root && (root->type != file.type || root->count == 0))
         return FAIL(err, ERROR_FORMAT, "%s: not a part of NLTK's perceptron tagger", path);
     return (root && file.read(p, root, err)) || FAIL_AT(err, "%s", path);

@@ -21,6 +21,7 @@ typedef struct {
     string_map settled;  /* frequent words that always have one tag, to that tag */
     string_map features; /* to the first of their votes */
     ARRAY(vote) votes;
+    uint64_t hash; /* of the files' text */
 } perceptron;
 
 /* Fills a zeroed model from the data folder. Free it even if this fails. */

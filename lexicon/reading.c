@@ -1,6 +1,7 @@
 #include "lexicon/reading.h"
 
 #include <utf8proc.h>
+#include <xxhash.h>
 
 #include "io/data_folder.h"
 #include "io/lines.h"
@@ -74,6 +75,11 @@ bool read_each_line(const char *path, arena *memory,
             ok = FAIL_AT_ROW(err, &r, r.at.rows);
     lines_close(&r);
     return ok;
+}
+
+uint64_t hash_onto(uint64_t earlier, str bytes)
+{
+    return XXH3_64bits_withSeed(bytes.data, bytes.size, earlier);
 }
 
 const char *lexicon_path(arena *memory, const char *name, error *err)

@@ -1,6 +1,8 @@
 /* What the readers of lexicons share. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/arena.h"
 
 /* No lexicon holds a longer word. */
@@ -32,6 +34,9 @@ str composed(str word, word_room *room);
  * error gains the file and the row. */
 bool read_each_line(const char *path, arena *memory,
                     bool (*visit)(void *context, str line, error *err), void *context, error *err);
+
+/* The hash of what `earlier` was made of, and then these bytes. */
+uint64_t hash_onto(uint64_t earlier, str bytes);
 
 /* A file in the data folder's lexicon/. The path lives in `memory` and need not exist. */
 const char *lexicon_path(arena *memory, const char *name, error *err);

@@ -13,6 +13,7 @@ typedef struct {
 struct thesaurus {
     thesaurus_kind kind;
     bool (*find)(const thesaurus *t, const synonym_search *search, error *err);
+    uint64_t (*fingerprint)(const thesaurus *t);
     void (*release)(thesaurus *t); /* all but the struct itself */
 };
 

@@ -15,6 +15,7 @@ typedef struct {
     arena memory;
     ARRAY(table_row) rows; /* only those with a synonym */
     string_map last_rows;  /* by the word in lower case and NFC */
+    uint64_t hash;         /* of the lines */
 } synonym_table;
 
 /* The next field that is not blank; empty if there is none. */
@@ -29,6 +30,7 @@ static str take_word(str *rest)
 static bool add_row(void *table, str line, error *err)
 {
     synonym_table *t = table;
+    t->hash = hash_onto(t->hash, line);
     const str word = take_word(&line);
     size_t count = 0;
     bool too_long = false;
@@ -72,6 +74,11 @@ static bool find(const thesaurus *base, const synonym_search *search, error *err
     return offer_up_to(t, map_get(&t->last_rows, composed(search->lower, &room)), search, err);
 }
 
+static uint64_t fingerprint(const thesaurus *base)
+{
+    return ((const synonym_table *)base)->hash;
+}
+
 static void release(thesaurus *base)
 {
     synonym_table *t = (synonym_table *)base;
@@ -82,7 +89,7 @@ static void release(thesaurus *base)
 
 thesaurus *thesaurus_open_table(const char *path, thesaurus_kind kind, error *err)
 {
-    synonym_table *t = thesaurus_new(sizeof *t, (thesaurus){kind, find, release}, err);
+    synonym_table *t = thesaurus_new(sizeof *t, (thesaurus){kind, find, fingerprint, release}, err);
     const bool ok =
         t && read_each_line(path, &t->memory, add_row, t, err) &&
         (t->rows.count > 0 ||

@@ -59,6 +59,11 @@ thesaurus_kind thesaurus_kind_of(const thesaurus *t)
     return t->kind;
 }
 
+uint64_t thesaurus_fingerprint(const thesaurus *t)
+{
+    return t->fingerprint(t);
+}
+
 bool search_offer(const synonym_search *search, synonym offered, error *err)
 {
     synonym_array *found = search->found;

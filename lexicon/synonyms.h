@@ -43,6 +43,9 @@ void thesaurus_close(thesaurus *t); /* accepts NULL */
 
 thesaurus_kind thesaurus_kind_of(const thesaurus *t);
 
+/* A hash of its contents, which it reads through. */
+uint64_t thesaurus_fingerprint(const thesaurus *t);
+
 /* Replaces the items of `found` with the first `most` synonyms: nearest first, or in the source's
  * order. The look-up ignores case, and synonyms come as the source spells them. None comes twice,
  * and none is `word` byte for byte; so WordNet, as in TextAttack, offers "good" for "Good". */

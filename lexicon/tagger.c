@@ -53,6 +53,11 @@ void tagger_close(tagger *t)
     free(t);
 }
 
+uint64_t tagger_fingerprint(const tagger *t)
+{
+    return t->model.hash;
+}
+
 /* Python's isdigit: decimal digits, and those that are raised, lowered or circled. */
 static bool is_digit(int32_t c)
 {

@@ -1,6 +1,8 @@
 /* NLTK's English part-of-speech tagger, an averaged perceptron. Threads may share one. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 #include "base/str.h"
 
@@ -26,6 +28,8 @@ typedef struct tagger tagger;
  */
 tagger *tagger_open(error *err);
 void tagger_close(tagger *t); /* accepts NULL */
+
+uint64_t tagger_fingerprint(const tagger *t);
 
 /* Tags the first `wanted` of `count` words, as nltk.pos_tag(words, tagset="universal") does. A tag
  * depends on the tags before it and on the next two words, so ask for no more than are needed. */

@@ -121,6 +121,12 @@ bool vector_store_open(vector_store *s, const char *path, error *err)
     return ok;
 }
 
+uint64_t vector_store_fingerprint(const vector_store *s)
+{
+    const str image = s->parsed.count > 0 ? buffer_str(&s->parsed) : s->mapped;
+    return hash_onto(0, str_slice(image, sizeof(struct origin), image.size));
+}
+
 void vector_store_free(vector_store *s)
 {
     map_free(&s->ids);

@@ -21,6 +21,8 @@ typedef struct {
 bool vector_store_open(vector_store *s, const char *path, error *err);
 void vector_store_free(vector_store *s);
 
+uint64_t vector_store_fingerprint(const vector_store *s);
+
 /* Where in `blocks` a word's vector has a dimension. */
 static inline size_t block_offset(size_t width, size_t word, size_t dimension)
 {

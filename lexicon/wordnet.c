@@ -211,6 +211,16 @@ bool wordnet_list_forms(const thesaurus *t, vocabulary *forms, error *err)
     return true;
 }
 
+static uint64_t fingerprint(const thesaurus *base)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < COUNT_OF(categories); i++) {
+        const category *c = &((const wordnet *)base)->categories[i];
+        hash = hash_onto(hash_onto(hash_onto(hash, c->index), c->data), c->exceptions);
+    }
+    return hash;
+}
+
 static void release(thesaurus *base)
 {
     wordnet *w = (wordnet *)base;
@@ -261,7 +271,8 @@ thesaurus *thesaurus_open_wordnet(const char *folder, error *err)
         folder = getenv("WNSEARCHDIR");
     if (!folder || !*folder)
         folder = "/usr/share/wordnet";
-    wordnet *w = thesaurus_new(sizeof *w, (thesaurus){THESAURUS_WORDNET, find, release}, err);
+    wordnet *w =
+        thesaurus_new(sizeof *w, (thesaurus){THESAURUS_WORDNET, find, fingerprint, release}, err);
     bool ok = w != NULL;
     for (size_t i = 0; ok && i < COUNT_OF(categories); i++)
         ok = open_category(&w->categories[i], folder, categories[i].name, &w->memory, err);

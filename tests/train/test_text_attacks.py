@@ -159,10 +159,11 @@ def test_the_attack_is_part_of_the_run(sanitized, command, rows, synonyms, tmp_p
             *command("lstm", "run", *recipe, rows=[*rows[:9], (word, 0)]), status=status
         ).stderr
 
-    run()
+    assert "unlike the published pwws, the synonyms come from a file" in run()
     record = json.loads((tmp_path / "run/training.json").read_text())["adversarial"]
+    assert record["departures"] == ["the synonyms come from a file"]
     expected = {"recipe": "pwws", "attack_share": 0.2, "clean_epochs": 0.25, "query_budget": 500}
-    assert expected.items() <= record.items() and "synonyms_fingerprint" in record
+    assert expected.items() <= record.items() and "lexicon_fingerprint" in record
     run("--query-budget", 500, lexicon=shutil.copy(synonyms, tmp_path / "moved.tsv"))
 
     (tmp_path / "stop.txt").write_text("good\n")

@@ -2,7 +2,9 @@
 
 import csv
 import fcntl
+import gzip
 import json
+import os
 import random
 import re
 import shutil
@@ -70,6 +72,25 @@ def test_successes_ends_the_run_at_that_success(buckler, command):
     assert buckler.json(*command("pwws", successes=17)) == whole[: ends[16]] and ends[16] > 17
 
 
+def test_no_row_is_read_past_the_last_success(buckler, command, rows, tmp_path):
+    """Batches grow, so one that went by their size alone would reach the bad row."""
+    whole = buckler.json(*command("pwws", limit=60, embedder="none"))
+    ends = [i + 1 for i, line in enumerate(whole) if line["status"] == "successful"]
+    path, output = tmp_path / "rows.jsonl", tmp_path / "out.jsonl"
+    for count, end in enumerate(ends[:8], 1):
+        path.write_text(as_jsonl([*rows[:end], ("a film", "no such label")]))
+        flags = {"successes": count, "embedder": "none", "format": "jsonl", "output": output}
+        buckler.run(*command("pwws", input=path, **flags), "--force")
+        assert len(rows_of(output)) == end
+
+    output.rename(f"{output}.partial")  # as if killed after its last row
+    arguments = [buckler.path, *command("pwws", input=None, **flags)]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE) as run:
+        run.stdin.write(as_jsonl(rows[:end]).encode())
+        run.stdin.flush()
+        assert run.wait(60) == 0 and len(rows_of(output)) == end
+
+
 def test_an_offset_past_the_end_leaves_a_header(sanitized, command, tmp_path):
     done = sanitized.run(*command("pwws", offset=9999, output=tmp_path / "none.csv"))
     assert "--offset leaves none" in done.stderr
@@ -113,6 +134,7 @@ def test_stand_ins_are_named(sanitized, command, tmp_path):
         ("pwws", {"target": "sports"}, "--target is 'sports'"),
         ("pwws", {"min_confidence": 90}, "found 90 for min_confidence"),
         ("pwws", {"detector": "mlmd"}, "no threshold"),
+        ("pwws", {"fills": 2}, "--fills is a detector's"),
         ("pwws", {"output": "same", "summary": "same"}, "are both same"),
         ("pwws", {"output": "same", "summary": "./same"}, "are both same"),
         ("pwws", {"output": "same", "synonyms": "./same"}, "--output and --synonyms are both"),
@@ -249,6 +271,44 @@ def test_another_runs_file_is_left_alone(sanitized, command, rows, write_model, 
     stop_words.write_text("a\n")
     assert "other options" in refusal()
     sanitized.run(*command("deepwordbug", **usual), "--force")
+
+
+@pytest.mark.parametrize(
+    "recipe, name, old, new",
+    [
+        ("pwws", "data.adj", b" dreary ", b" dreamy "),
+        ("bae", "pos-perceptron-tagdict.json.gz", b'"NN"', b'"JJ"'),
+        ("textbugger", "counterfitted-neighbours-top8.tsv.gz", b"\tdreary", b"\tdreamy"),
+        ("textbugger", "counterfitted-vectors.txt.gz", b"0.5", b"0.6"),
+    ],
+)
+def test_resuming_notices_another_lexicon(buckler, command, data, tmp_path, recipe, name, old, new):
+    folder, output = tmp_path / "lexicon", tmp_path / "out.jsonl"
+    for source in Path(os.environ.get("WNSEARCHDIR") or "/usr/share/wordnet"), data / "lexicon":
+        shutil.copytree(source, folder, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    folder.chmod(0o700)
+    if "vectors" in name:
+        (folder / name).write_bytes(gzip.compress(b"good 1 0.5\nfine 1 0.4\n"))
+
+    def attack(status):
+        env = {"WNSEARCHDIR": str(folder), "BUCKLER_DATA": str(tmp_path)}
+        flags = command(recipe, limit=1, output=output)
+        done = buckler.run(*flags, status=status, env=env)
+        if status == 0:
+            output.rename(f"{output}.partial")
+        return done.stderr
+
+    attack(0)
+    opener = gzip.open if name.endswith(".gz") else open
+    with opener(folder / name, "rb") as file:
+        content = file.read()
+    for written, status, words in (
+        (content, 0, "resuming"),
+        (content.replace(old, new), 1, "or lexicons"),
+    ):
+        with opener(folder / name, "wb") as file:
+            file.write(written)
+        assert words in attack(status)
 
 
 def test_a_forced_run_keeps_the_rows_that_are_its_own(sanitized, command, rows, tmp_path):

@@ -1,6 +1,7 @@
 """Every reported success fools the victim in PyTorch's fp32, and meets its recipe's constraints."""
 
 import functools
+import json
 
 import editdistance
 import pytest
@@ -143,3 +144,29 @@ def test_a_text_that_the_guard_catches_is_shown_as_such(buckler, command):
     ]
     headings = [line for line in buckler.run(*flags).stdout.splitlines() if " --> " in line]
     assert ["caught by the guard" in line for line in headings] == caught and any(caught)
+
+
+@pytest.mark.parametrize("detector", ["max-prob", "mlmd-m", "wdr"])
+def test_a_guard_file_of_any_detector_steers(
+    buckler, command, victim, rows_file, tmp_path, detector
+):
+    guard, plain, adaptive = (
+        tmp_path / name for name in ("guard", "plain.jsonl", "adaptive.jsonl")
+    )
+    buckler.run(*command("pwws", limit=40, embedder="none", output=plain))
+    flags = ["--victim", victim, "--threads", 1]
+    learning = ["--attacks", plain] if detector == "wdr" else []
+    choice = ["--detector", detector, "--fpr", 0.3, "--input", rows_file, *learning]
+    buckler.run("calibrate", *flags, *choice, "--output", guard)
+    buckler.run(*command("pwws", limit=40, embedder="none", guard=guard, output=adaptive))
+
+    def verdicts(path):
+        lines = map(json.loads, path.read_text().splitlines())
+        found = [line["perturbed_text"] for line in lines if line["status"] == "successful"]
+        return [
+            verdict["adversarial"]
+            for verdict in buckler.json("detect", *flags, "--guard", guard, texts=found)
+        ]
+
+    before, after = verdicts(plain), verdicts(adaptive)
+    assert not any(after) and len(after) > before.count(False)
