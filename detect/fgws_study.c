@@ -44,7 +44,7 @@ static bool tally_text(student *s, vocabulary *seen, str text, error *err)
     str word;
     bool ok = true;
     while (ok && (ok = fgws_next_word(&c, &word, err)) && word.size > 0) {
-        const int32_t id = map_get(&seen->ids, word);
+        const int32_t id = s->tallies.items ? map_get(&seen->ids, word) : MAP_ABSENT;
         const size_t next = s->tallies.count;
         if (id != MAP_ABSENT)
             s->tallies.items[id].count++;
@@ -122,7 +122,7 @@ static bool consult_wordnet(student *s, error *err)
             return false;
         synonyms += s->found.count;
     }
-    s->neighbours = divide_up(synonyms, s->tallies.count);
+    s->neighbours = divide_up(synonyms, max_size(1, s->tallies.count));
     return true;
 }
 

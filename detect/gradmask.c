@@ -19,21 +19,23 @@ typedef struct {
 typedef struct {
     const detector *d;
     int32_t mask_id;
+    size_t margin; /* 1 if a start and an end token frame each text, or else 0 */
     masking *maskings;
 } masker;
 
-/* The id of the victim's mask, which stands between its start and end tokens if it has those. */
-static bool find_mask_id(const detector *d, int32_t *id, error *err)
+static bool find_mask(masker *k, error *err)
 {
-    const classifier *c = victim_classifier(d->victim);
+    const classifier *c = victim_classifier(k->d->victim);
     id_array ids = {0};
     bool truncated;
     const bool ok =
-        c->tokenize(c->model, str_of(victim_mask(d->victim)), &ids, &truncated, err) &&
+        c->tokenize(c->model, str_of(victim_mask(k->d->victim)), &ids, &truncated, err) &&
         (ids.count == 1 || ids.count == 3 ||
          FAIL(err, ERROR_UNSUPPORTED, "GradMask needs a mask token, and %s has none", c->name));
-    if (ok)
-        *id = ids.items[ids.count / 2];
+    if (ok) {
+        k->margin = ids.count / 2;
+        k->mask_id = ids.items[k->margin];
+    }
     array_free(&ids);
     return ok;
 }
@@ -79,14 +81,14 @@ static tensor input_gradients(pass *p, const detector *d, example_list some, ten
 }
 
 /* Of equals, the first. A token that already reads as the mask is passed over. */
-static int32_t steepest_token(const kernel_set *kernels, const example *x, tensor gradients,
-                              int32_t mask_id)
+static int32_t steepest_token(const masker *k, const example *x, tensor gradients)
 {
     int32_t steepest = NO_TOKEN;
+    const kernel_set *kernels = k->d->opened->runtime->kernels;
     double most = -1;
-    for (size_t i = 0; i < x->count; i++) {
+    for (size_t i = k->margin; i + k->margin < x->count; i++) {
         const double squares = kernels->sum_squares(tensor_row(gradients, i), gradients.columns);
-        if (squares > most && x->ids[i] != mask_id) {
+        if (squares > most && x->ids[i] != k->mask_id) {
             most = squares;
             steepest = (int32_t)i;
         }
@@ -115,8 +117,7 @@ static void mask_some(pass *p, void *context, example_list some, size_t first_te
         return;
     for (size_t i = 0, row = 0; i < some.count; row += some.items[i++].count) {
         const example *x = &some.items[i];
-        results[i].token =
-            steepest_token(p->kernels, x, tensor_rows(gradients, row, x->count), k->mask_id);
+        results[i].token = steepest_token(k, x, tensor_rows(gradients, row, x->count));
         masked[i] = with_mask(p, *x, results[i].token, k->mask_id);
     }
     if (p->failed)
@@ -138,7 +139,7 @@ static bool mask_texts(inquiry *q, const void *context, text_list texts, str *ev
 {
     (void)context;
     masker k = {q->d, .maskings = arena_zalloc(&q->memory, texts.count, sizeof(masking), err)};
-    if (!k.maskings || !find_mask_id(q->d, &k.mask_id, err))
+    if (!k.maskings || !find_mask(&k, err))
         return false;
     for (size_t i = 0; i < texts.count; i++)
         evidence[i] = (str){(const char *)&k.maskings[i], sizeof(masking)};
@@ -146,7 +147,7 @@ static bool mask_texts(inquiry *q, const void *context, text_list texts, str *ev
 }
 
 /* An encoder does not say where its tokens came from. So this finds the shortest start of the text
- * that gives that many, and takes its last word. Start and end tokens have none. */
+ * that gives that many, and takes its last word. */
 static bool search_for_token(victim *v, str text, size_t token, span *found, error *err)
 {
     size_t tokens;
@@ -159,7 +160,7 @@ static bool search_for_token(victim *v, str text, size_t token, span *found, err
             break;
         if (!victim_reads(v, str_slice(text, 0, w.end), &tokens, err))
             return false;
-        if (token > 0 && token + 1 < tokens) {
+        if (token + 1 < tokens) { /* the last is the end token */
             *found = (span){w.start, w.end};
             high = w.start;
         } else {
@@ -169,7 +170,7 @@ static bool search_for_token(victim *v, str text, size_t token, span *found, err
     return true;
 }
 
-/* Leaves *found alone if the token is in no word. */
+/* A character stands for its word. If it is in none, *found stays as it is. */
 static bool locate_token(victim *v, str text, size_t token, span *found, error *err)
 {
     const classifier *c = victim_classifier(v);
@@ -177,10 +178,11 @@ static bool locate_token(victim *v, str text, size_t token, span *found, error *
         return search_for_token(v, text, token, found, err);
     located_tokens tokens = {0};
     const bool ok = c->locate(c->model, text, &tokens, err);
-    if (ok && token < tokens.count)
-        *found = tokens.items[token].at;
-    for (word w = {0}; ok && c->alphabet && next_word(text, &w) && w.start <= found->start;)
-        if (found->end <= w.end)
+    const span at = ok && token < tokens.count ? tokens.items[token].at : *found;
+    if (!c->alphabet)
+        *found = at;
+    for (word w = {0}; c->alphabet && next_word(text, &w) && w.start <= at.start;)
+        if (at.start < w.end)
             *found = (span){w.start, w.end};
     array_free(&tokens);
     return ok;

@@ -162,7 +162,9 @@ static double shortfall(double share, size_t size)
 
 /* ---- FastMCD (Rousseeuw and Van Driessen, 1999) ---- */
 
-enum { STARTS = 30, MOST_STEPS = 30 };
+/* A start is cheap where there are few dimensions, and only there can the search hope to be exact.
+ */
+enum { FEWEST_STARTS = 30, STARTS_TIMES_SIZE = 600, MOST_STEPS = 30 };
 
 static const double INLIER_SHARE = 0.975;
 static const double RIDGE = 1e-10; /* keeps the covariance of repeated points invertible */
@@ -242,7 +244,7 @@ static void rank(const mcd_search *s, const double *gaussian, rng *random)
 static bool find_tightest(const mcd_search *s, size_t support, rng *random, double *tightest)
 {
     double least = INFINITY;
-    for (size_t start = 0; start < STARTS; start++) {
+    for (size_t start = 0; start < max_size(FEWEST_STARTS, STARTS_TIMES_SIZE / s->size); start++) {
         double latest = INFINITY;
         for (size_t step = 0; step < MOST_STEPS; step++) {
             rank(s, step > 0 ? s->trial : NULL, random);
