@@ -1,13 +1,15 @@
-/* The plan: which models are trained, and how each is attacked. */
+/* The plan: which settings a run has, and on which rows. */
 #include "cli/reproduce/contrastive.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/numbers.h"
 #include "cli/download.h"
 #include "cli/reproduce/sample.h"
 #include "cli/terminal.h"
+#include "io/cell.h"
+#include "io/classes.h"
+#include "io/table.h"
 
 /* ---- The grid ---- */
 
@@ -69,10 +71,10 @@ typedef struct {
 static scale scale_of(const study *s, const data_set *d)
 {
     static const scale full = {0, 0, 100, 100, 0, 10000};
-    static const scale table = {40000, 0, 4, 2, 4000, 1000};
+    static const scale unsw_nb15 = {40000, 0, 4, 2, 4000, 1000};
     static const scale ag_news = {56000, 0, 4, 4, 600, 300};
     static const scale other_text = {65000, 5500000, 4, 4, 200, 0};
-    return !s->quick ? full : d->is_table ? table : d->seeds > 1 ? ag_news : other_text;
+    return !s->quick ? full : d->is_table ? unsw_nb15 : d->seeds > 1 ? ag_news : other_text;
 }
 
 static const setting unplanned;
@@ -88,167 +90,6 @@ const setting *find_setting(const data_set *d, training t, probe p)
 bool has_setting(const data_set *d, training t, probe p)
 {
     return find_setting(d, t, p) != &unplanned;
-}
-
-/* ---- Costs, in seconds for each row ---- */
-
-static const double START_COST = 0.3; /* of a step, however few its rows */
-
-static double word_bug_cost(attack_kind scorer, double length)
-{
-    const double per_character = scorer == ATTACK_RANDOM     ? 10e-6
-                                 : scorer == ATTACK_COMBINED ? 0.55e-3
-                                                             : 0.28e-3;
-    return scorer == ATTACK_GRADIENT ? 15e-3 + 40e-6 * length : per_character * length;
-}
-
-/* In one epoch. A fifth of the texts are attacked, in about half of the epochs. */
-static double training_cost(const data_set *d, training t)
-{
-    if (d->is_table)
-        return t.adversarial ? 3.4e-3 : 0.7e-3;
-    const double attack = 0.11 * word_bug_cost(ATTACK_GRADIENT, d->training_length);
-    return 0.3e-3 + 10.5e-6 * d->training_length + (t.adversarial ? attack : 0);
-}
-
-/* An attack leaves a row once it is fooled, which is sooner without adversarial training. */
-static double gradient_attack_cost(training t, probe p)
-{
-    const double steps = p.attack == ATTACK_FGSM       ? 2.3
-                         : p.attack == ATTACK_RESTARTS ? 0.8 * LONG_STEPS * RESTARTS
-                         : p.attack == ATTACK_TRANSFER ? 14
-                                                       : 10;
-    const bool climbs_two = loss_has_centres(t.loss) && p.attack != ATTACK_TRANSFER;
-    return steps * (climbs_two ? 1.85 : 1) * (t.adversarial ? 0.34e-3 : 0.28e-3);
-}
-
-static double prediction_cost(const data_set *d)
-{
-    return 0.15e-3 + 3e-6 * d->test_length;
-}
-
-/* ---- Steps ---- */
-
-/* One model of the grid. */
-typedef struct {
-    study *study;
-    const data_set *data;
-    training training;
-    size_t seed; /* from 0 */
-} victim_id;
-
-static const char *name_of(victim_id v)
-{
-    return plan_format(&v.study->plan, "%s-%s%s-seed%" PRIu64, v.data->name,
-                       loss_names[v.training.loss], v.training.adversarial ? "-adversarial" : "",
-                       v.study->seed + v.seed);
-}
-
-/* Under one seed, every loss starts from the same weights and sees the same batches. */
-static const step *train_step(victim_id v)
-{
-    plan *p = &v.study->plan;
-    const data_set *d = v.data;
-    const size_t epochs = v.training.adversarial ? d->adversarial_epochs : d->epochs;
-    step_begin(p, "train");
-    step_option(p, "model", "charcnn");
-    step_reads_file(p, "train", d->training_path);
-    step_option(p, "limit", "%zu", d->training_rows);
-    step_option(p, "loss", "%s", loss_names[v.training.loss]);
-    step_option(p, "epochs", "%zu", epochs);
-    step_option(p, "batch-size", "128");
-    step_option(p, "patience", "0");
-    step_option(p, "seed", "%" PRIu64, v.study->seed + v.seed);
-    if (v.training.adversarial && d->is_table) {
-        step_option(p, "adversarial", "pgd");
-        step_option(p, "epsilon", "%d/255", WEAK);
-    } else if (v.training.adversarial) {
-        step_option(p, "adversarial", "deepwordbug-original");
-        step_option(p, "scorer", "gradient");
-        step_option(p, "clean-epochs", "%zu", epochs / 2);
-    }
-    const double rows = (double)epochs * (double)d->training_rows;
-    return step_end(p, "output", plan_format(p, "victims/%s", name_of(v)), "",
-                    START_COST + rows * training_cost(d, v.training));
-}
-
-static const step *end_measurement(victim_id v, probe x, size_t rows, double row_cost)
-{
-    plan *p = &v.study->plan;
-    step_option(p, "limit", "%zu", rows);
-    step_setting(p, "force", NULL); /* over what a killed run left, unless that can be resumed */
-    const char *name =
-        plan_format(p, "robustness/%s-%s-%u", name_of(v), attack_names[x.attack], x.strength);
-    return step_end(p, "output", name, ".jsonl", START_COST + (double)rows * row_cost);
-}
-
-/* On the test rows, or on what an attack on another model has made of them. */
-static const step *predict_step(victim_id v, probe x, size_t rows, const step *attacked)
-{
-    plan *p = &v.study->plan;
-    const step *model = train_step(v);
-    step_begin(p, "predict");
-    step_reads(p, "model", model);
-    if (attacked) {
-        step_reads(p, "input", attacked);
-        step_option(p, "text-column", "perturbed_text");
-    } else {
-        step_reads_file(p, "input", v.data->test_path);
-    }
-    return end_measurement(v, x, rows, prediction_cost(v.data));
-}
-
-static void begin_attack(victim_id v, const char *recipe)
-{
-    plan *p = &v.study->plan;
-    const step *model = train_step(v);
-    step_begin(p, "attack");
-    step_reads(p, "victim", model);
-    step_reads_file(p, "input", v.data->test_path);
-    step_option(p, "seed", "%" PRIu64, v.study->seed + v.seed);
-    step_option(p, "recipe", "%s", recipe);
-}
-
-static const step *gradient_step(victim_id v, probe x, size_t rows, const step *source)
-{
-    plan *p = &v.study->plan;
-    begin_attack(v, x.attack == ATTACK_FGSM ? "fgsm" : "pgd");
-    step_option(p, "epsilon", "%u/255", x.strength);
-    if (x.attack == ATTACK_RESTARTS) {
-        step_option(p, "steps", "%d", LONG_STEPS);
-        step_option(p, "restarts", "%d", RESTARTS);
-    }
-    if (source)
-        step_reads(p, "transfer-from", source);
-    step_setting(p, "fates", NULL);
-    return end_measurement(v, x, rows, gradient_attack_cost(v.training, x));
-}
-
-static const step *word_bug_step(victim_id v, probe x, size_t rows)
-{
-    plan *p = &v.study->plan;
-    begin_attack(v, "deepwordbug-original");
-    step_option(p, "scorer", "%s", attack_names[x.attack]);
-    step_option(p, "edit-budget", "%u", x.strength);
-    step_option(p, "embedder", "none");
-    return end_measurement(v, x, rows, word_bug_cost(x.attack, v.data->test_length));
-}
-
-static const step *measurement_step(victim_id v, probe x, size_t rows)
-{
-    const data_set *d = v.data;
-    if (x.attack == ATTACK_NONE)
-        return predict_step(v, x, rows, NULL);
-    if (x.attack != ATTACK_TRANSFER)
-        return d->is_table ? gradient_step(v, x, rows, NULL) : word_bug_step(v, x, rows);
-
-    /* Another seed's, so that no loss shares its first weights with the source. */
-    const victim_id source = {
-        v.study, d, {LOSS_CE, v.training.adversarial}, (v.seed + 1) % d->seeds};
-    if (d->is_table)
-        return gradient_step(v, x, rows, train_step(source));
-    const probe direct = {ATTACK_REPLACE_ONE, x.strength};
-    return predict_step(v, x, rows, word_bug_step(source, direct, rows));
 }
 
 /* ---- Choosing the settings ---- */
@@ -298,6 +139,32 @@ static double characters_read(text_sample sample)
     return sample.mean_bytes > 0 ? -sample.mean_bytes * expm1(-1014 / sample.mean_bytes) : 0;
 }
 
+/* A sample of texts numbers its classes from 0, and so does UNSW-NB15. */
+static bool read_labels(data_set *d, arena *memory, error *err)
+{
+    int *labels = arena_alloc(memory, d->test_rows, sizeof *labels, err);
+    const table_options reading = {.label_column = "label", .may_hold_features = d->is_table};
+    table *t;
+    if (!labels || !table_open(d->test_path, &reading, &t, err))
+        return false;
+    size_t counts[MAX_CLASSES] = {0}, most = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < d->test_rows; i++) {
+        const table_row *row;
+        ok = table_next(t, &row, err);
+        const double label = ok && row ? cell_number(row->label) : NAN;
+        ok = ok && ((label >= 0 && label < MAX_CLASSES) ||
+                    FAIL(err, ERROR_INPUT, "%s: test row %zu has no class number as its label",
+                         d->test_path, i + 1));
+        if (ok)
+            most = max_size(most, ++counts[labels[i] = (int)label]);
+    }
+    table_close(t);
+    d->chance = 100 * (double)most / (double)d->test_rows;
+    d->labels = ok ? labels : NULL;
+    return ok;
+}
+
 static bool draw_samples(study *s, data_set *d, data_set_paths source, error *err)
 {
     plan *p = &s->plan;
@@ -323,19 +190,17 @@ static bool draw_samples(study *s, data_set *d, data_set_paths source, error *er
     d->test_length = characters_read(test);
     d->test_rows = test.rows;
     d->checked_rows = min_size(test.rows, size.checked_rows);
-    return true;
+    return read_labels(d, &p->memory, err) || FAIL_AT(err, "the sample of %s", source.test);
 }
 
 /* Adversarial training on text is dear, and no part of the paper, so it is planned last. */
 static void add_steps(study *s, data_set *d, bool last)
 {
-    for (setting *x = d->settings; d->test_path && x < d->settings + d->setting_count; x++) {
+    for (setting *x = d->settings; d->labels && x < d->settings + d->setting_count; x++) {
         if (last != (x->training.adversarial && !d->is_table))
             continue;
         x->rows = is_extra(d, x->probe) ? d->checked_rows : d->test_rows;
-        for (size_t seed = 0; x->probe.attack != ATTACK_WORST && seed < d->seeds; seed++)
-            x->steps[seed] =
-                measurement_step((victim_id){s, d, x->training, seed}, x->probe, x->rows);
+        plan_setting(s, d, x);
     }
 }
 

@@ -62,10 +62,11 @@ typedef struct {
     size_t training_rows, test_rows, checked_rows; /* the last are for curves and checks */
     double training_length, test_length;           /* the mean characters that a model reads */
     size_t epochs, adversarial_epochs;
+    const int *labels; /* [test_rows]; NULL unless the set is run */
+    double chance;     /* the largest class's share of them, in per cent */
 
     setting *settings; /* those that the run is narrowed to */
     size_t setting_count;
-    double chance; /* the largest class's share of the test rows, once results are read */
 } data_set;
 
 /* The paper's state is an array of them all, in this order. */
@@ -84,6 +85,9 @@ static inline bool same_probe(probe a, probe b)
 /* Never NULL: one that the run is narrowed away from has no rows and no finished seed. */
 const setting *find_setting(const data_set *d, training t, probe p);
 bool has_setting(const data_set *d, training t, probe p);
+
+/* Adds its steps to the plan, and those that they need. */
+void plan_setting(study *s, const data_set *d, setting *x);
 
 /* The paper's accuracy in per cent, or NAN. */
 double published_accuracy(const data_set *d, training t, probe p);

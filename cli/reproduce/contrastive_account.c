@@ -53,7 +53,7 @@ static void show_sizes(report *r, const data_set *sets)
     report_table_begin(r, "Data set|Training rows|Epochs|If adversarial|Test rows|For curves and "
                           "checks|Seeds|Largest class");
     for (const data_set *d = sets; d < sets + DATA_SET_COUNT; d++) {
-        if (!d->test_path)
+        if (!d->labels)
             continue;
         report_cell(r, "%s", d->title);
         report_cell(r, "%zu", d->training_rows);

@@ -4,36 +4,9 @@
 
 #include "base/numbers.h"
 #include "eval/metrics.h"
-#include "io/cell.h"
-#include "io/classes.h"
 #include "io/file.h"
-#include "io/table.h"
 
 /* ---- Reading ---- */
-
-/* A sample of texts numbers its classes from 0, and so does UNSW-NB15. */
-static bool read_labels(data_set *d, int *labels, error *err)
-{
-    const table_options reading = {.label_column = "label", .may_hold_features = d->is_table};
-    table *t;
-    if (!table_open(d->test_path, &reading, &t, err))
-        return false;
-    size_t counts[MAX_CLASSES] = {0}, most = 0;
-    bool ok = true;
-    for (size_t i = 0; ok && i < d->test_rows; i++) {
-        const table_row *row;
-        ok = table_next(t, &row, err);
-        const double label = ok && row ? cell_number(row->label) : NAN;
-        ok = ok && ((label >= 0 && label < MAX_CLASSES) ||
-                    FAIL(err, ERROR_INPUT, "%s: test row %zu has no class number as its label",
-                         d->test_path, i + 1));
-        if (ok)
-            most = max_size(most, ++counts[labels[i] = (int)label]);
-    }
-    table_close(t);
-    d->chance = 100 * (double)most / (double)d->test_rows;
-    return ok;
-}
 
 const json *take_json_line(str *rest, const char *path, arena *memory, error *err)
 {
@@ -90,8 +63,7 @@ static bool read_answers(result_file *f, const int *labels, size_t rows, error *
     return true;
 }
 
-static bool read_step(const data_set *d, setting *x, size_t seed, const int *labels, arena *memory,
-                      error *err)
+static bool read_step(const data_set *d, setting *x, size_t seed, arena *memory, error *err)
 {
     result_file f = {x->steps[seed]->path, .correct = arena_alloc(memory, x->rows, 1, err)};
     str contents;
@@ -100,7 +72,7 @@ static bool read_step(const data_set *d, setting *x, size_t seed, const int *lab
     f.rest = contents;
     const bool ok = d->is_table && x->probe.attack != ATTACK_NONE
                         ? read_fates(&f, x, err)
-                        : read_answers(&f, labels, x->rows, err);
+                        : read_answers(&f, d->labels, x->rows, err);
     x->correct[seed] = f.correct;
     arena_free(&f.scratch);
     file_unmap(&contents);
@@ -132,14 +104,11 @@ static bool find_worst(const data_set *d, setting *worst, size_t seed, arena *me
 
 bool read_results(data_set *d, arena *memory, error *err)
 {
-    if (!d->test_path)
-        return true;
-    int *labels = arena_alloc(memory, d->test_rows, sizeof *labels, err);
-    bool ok = labels && read_labels(d, labels, err);
-    for (size_t seed = 0; seed < d->seeds; seed++) {
+    bool ok = true;
+    for (size_t seed = 0; d->labels && seed < d->seeds; seed++) {
         for (setting *x = d->settings; ok && x < d->settings + d->setting_count; x++)
             if (x->steps[seed] && x->steps[seed]->state == STEP_DONE)
-                ok = read_step(d, x, seed, labels, memory, err);
+                ok = read_step(d, x, seed, memory, err);
         for (setting *x = d->settings; ok && x < d->settings + d->setting_count; x++)
             if (x->probe.attack == ATTACK_WORST)
                 ok = find_worst(d, x, seed, memory, err);

@@ -5,7 +5,7 @@
 #include "cli/reproduce/contrastive.h"
 #include "io/json.h"
 
-/* Fills in each setting's rows, and the data set's chance. */
+/* Fills in which rows each setting's models got right. */
 bool read_results(data_set *d, arena *memory, error *err);
 
 /* Parses the first line of *rest, which is from that file, and moves past it. */

@@ -120,14 +120,14 @@ bool sample_texts(plan *p, const char *name, const char *source, sample_limits l
 
 typedef ARRAY(str) line_array;
 
-/* Those that are not empty, in `memory`. */
+/* Those that are not blank, in `memory`. */
 static bool read_lines(const char *source, arena *memory, line_array *lines, error *err)
 {
     line_reader reader;
     bool ok = lines_open(&reader, source, err) && lines_inspect(&reader, err);
     for (text_line line; ok && (ok = lines_next(&reader, &line, err)) && line.whole.size > 0;) {
         const str kept = {arena_copy(memory, line.text, err), line.text.size};
-        ok = kept.data && (kept.size == 0 || array_push(lines, kept, err));
+        ok = kept.data && (strspn(kept.data, " \t,;") == kept.size || array_push(lines, kept, err));
         lines_forget(&reader);
     }
     lines_close(&reader);

@@ -173,6 +173,15 @@ def test_a_table_is_sampled_at_random(study, tiny_data):
     assert 12 <= sum(row.endswith('"1"') for row in rows) <= 28
 
 
+def test_a_table_without_class_numbers_is_refused_before_training(buckler, tmp_path):
+    (tmp_path / "unsw_nb15").mkdir()
+    table = gzip.compress(b"a,b,c,label\n1,2,3,0\n,,,\n4,5,6,attack\n")
+    for part in "train", "test":
+        (tmp_path / f"unsw_nb15/{part}.csv.gz").write_bytes(table)
+    message = Study(buckler, tmp_path, tmp_path / "cache").run("--victim center", status=1).stderr
+    assert "test.csv.gz" in message and "no class number" in message and "step 1" not in message
+
+
 # ---- Real runs ----
 
 
