@@ -221,6 +221,21 @@ def test_a_text_set_end_to_end(study):
         assert line["accuracy"] == pytest.approx(right)
 
 
+def test_the_printed_commands_transfer_texts(study):
+    """Only those of one adversarially trained model, and of its source."""
+    flags = "--dataset ag_news --victim ce --attack transfer --limit 6"
+    steps = {(s.attack, s.seed): s for s in study.steps(flags) if s.adversarial}
+    (study.cache / "robustness").mkdir()
+    for key in (None, 0), (None, 1), ("replace-one", 1), ("transfer", 0):
+        study.program.run(*steps[key].words[1:])
+    made = Path(steps["replace-one", 1].flags["output"]).read_text().splitlines()
+    texts = [json.loads(line)["perturbed_text"] for line in made]
+    expected = study.program.json("predict", "--model", steps[None, 0].flags["output"], texts=texts)
+    found = map(json.loads, Path(steps["transfer", 0].flags["output"]).read_text().splitlines())
+    assert [line["logits"] for line in found] == [line["logits"] for line in expected]
+    assert study.settings(flags)["ag_news", "ce", True, "transfer", 30]["seeds"] == 1
+
+
 # ---- The account ----
 
 
