@@ -18,6 +18,7 @@ struct label_map {
     str *names;
     size_t count;
     bool numeric_names; /* then a number is a name, never an index */
+    bool by_index;      /* then it is an index, never a name */
     ARRAY(label_entry) entries;
 };
 
@@ -38,7 +39,8 @@ static const label_entry *find_entry(const label_map *map, str label)
 static int find_class(const label_map *map, str label)
 {
     int similar = LABEL_NONE;
-    for (size_t i = 0; i < map->count; i++) {
+    const double number = cell_number(label);
+    for (size_t i = 0; i < map->count && !(map->by_index && !isnan(number)); i++) {
         if (str_equal(label, map->names[i]))
             return (int)i;
         if (similar == LABEL_NONE && same_label(label, map->names[i]))
@@ -46,7 +48,6 @@ static int find_class(const label_map *map, str label)
     }
     if (similar != LABEL_NONE || map->numeric_names)
         return similar;
-    const double number = cell_number(label);
     if (number >= 0 && number < (double)map->count && number == floor(number))
         return (int)number;
     return map->count == 2 && cell_truth(label) >= 0 ? cell_truth(label) : LABEL_NONE;
@@ -110,6 +111,12 @@ bool label_map_open(const char *const *names, size_t count, const char *spec, la
     label_map_close(*out);
     *out = NULL;
     return false;
+}
+
+void label_map_read_indexes(label_map *map)
+{
+    map->by_index = true;
+    map->numeric_names = false;
 }
 
 void label_map_close(label_map *map)

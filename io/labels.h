@@ -14,6 +14,9 @@ bool label_map_open(const char *const *names, size_t count, const char *spec, la
                     error *err);
 void label_map_close(label_map *map); /* accepts NULL */
 
+/* For attack logs, whose numbers are indexes even if the classes are named 1 to 4. */
+void label_map_read_indexes(label_map *map);
+
 /* Tries the entries of `spec`, the class names in any case, the indexes (1 or 1.0) and, with two
  * classes, true and false. An empty label is LABEL_NONE. Any other fails with ERROR_INPUT and a
  * message that suggests --label-map, to which the caller adds the file and the row. */

@@ -345,6 +345,8 @@ bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char 
     bool ok = open_label_map(o, m->victim, &r.labels, err) &&
               succeeded(buckler_detector_open(m->victim, NULL, &confidence, &r.confidence, &cause),
                         &cause, err);
+    if (ok)
+        label_map_read_indexes(r.labels);
     for (size_t i = 0; ok && option_nth(o, logs, i); i++)
         ok = read_log(&r, option_nth(o, logs, i), err);
     ok = ok && choose_fixed_side(&r, fixed, err) &&

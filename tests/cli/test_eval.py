@@ -1,6 +1,7 @@
 """eval on attack logs that are made up to suit a small random victim."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -114,6 +115,15 @@ def test_labels_that_do_not_fit_the_victim(sanitized, models, rows, tmp_path):
     assert f"shifted.csv: row {3 + PAIRS // 2}: " in sanitized.run(*run, status=1).stderr
     assert "below chance" in sanitized.run(*run, "--label-map", "1=1,2=0").stderr
     assert "warning" not in sanitized.run(*run, "--label-map", "1=0,2=1", "--limit", 1).stderr
+
+
+def test_a_logs_numbers_are_indexes_whatever_the_classes_names(sanitized, victim, rows, tmp_path):
+    renamed = shutil.copytree(victim, tmp_path / "victim")
+    config = json.loads((renamed / "config.json").read_text()) | {"id2label": {0: "1", 1: "2"}}
+    (renamed / "config.json").write_text(json.dumps(config))
+    log = write_log(tmp_path / "log.csv", rows)
+    (line,) = sanitized.json("eval", "--victim", renamed, "--detector", "max-prob", "--input", log)
+    assert line["pairs"] == PAIRS
 
 
 def test_rows_mapped_to_no_label_still_give_pairs(sanitized, models, rows, tmp_path):
