@@ -10,8 +10,6 @@ enum {
     WEAK = 8, /* the paper's two epsilons on a table, in 255ths */
     STRONG = 16,
     EDITS = 30, /* its budget on a text, in characters */
-    LONG_STEPS = 25,
-    RESTARTS = 4,
 };
 
 typedef struct {

@@ -3,6 +3,10 @@
 
 #include "cli/reproduce/contrastive.h"
 
+/* Of the attack with restarts. A loss with centres is climbed as well as cross-entropy, and the two
+ * share the runs: more tries for one model would lower its accuracy by themselves. */
+enum { LONG_STEPS = 25, LONG_RUNS = 8 };
+
 /* ---- Costs, in seconds for each row ---- */
 
 static const double START_COST = 0.3; /* of a step, however few its rows */
@@ -28,10 +32,10 @@ static double training_cost(const data_set *d, training t)
 static double gradient_attack_cost(training t, probe p)
 {
     const double steps = p.attack == ATTACK_FGSM       ? 2.3
-                         : p.attack == ATTACK_RESTARTS ? 0.8 * LONG_STEPS * RESTARTS
+                         : p.attack == ATTACK_RESTARTS ? 0.75 * LONG_STEPS * LONG_RUNS
                          : p.attack == ATTACK_TRANSFER ? 14
                                                        : 10;
-    const bool climbs_two = loss_has_centres(t.loss) && p.attack != ATTACK_TRANSFER;
+    const bool climbs_two = loss_has_centres(t.loss) && p.attack <= ATTACK_PGD;
     return steps * (climbs_two ? 1.85 : 1) * (t.adversarial ? 0.34e-3 : 0.28e-3);
 }
 
@@ -129,7 +133,7 @@ static const step *gradient_step(victim_id v, probe x, size_t rows, const step *
     step_option(p, "epsilon", "%u/255", x.strength);
     if (x.attack == ATTACK_RESTARTS) {
         step_option(p, "steps", "%d", LONG_STEPS);
-        step_option(p, "restarts", "%d", RESTARTS);
+        step_option(p, "restarts", "%d", LONG_RUNS / (1 + loss_has_centres(v.training.loss)));
     }
     if (source)
         step_reads(p, "transfer-from", source);

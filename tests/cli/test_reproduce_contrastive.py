@@ -139,7 +139,7 @@ def test_every_loss_is_trained_and_attacked_alike(study):
     assert counts == {"unsw_nb15": 24, "ag_news": 9, "dbpedia": 2, "yelp_full": 2, "enron_spam": 2}
     assert list(counts)[:2] == ["unsw_nb15", "ag_news"]
 
-    own = {"loss", "output", "victim", "model"} | {"input"}
+    own = {"loss", "output", "victim", "model", "input", "restarts"}
     variants = collections.defaultdict(set)
     for s in steps:
         flags = frozenset((k, v) for k, v in s.flags.items() if k not in own or "texts/" in v)
@@ -147,6 +147,8 @@ def test_every_loss_is_trained_and_attacked_alike(study):
     assert all(len(flags) == 1 for flags in variants.values())
 
     for s in steps:
+        if s.attack == "restarts":  # each of which climbs every loss that the model has
+            assert int(s.flags["restarts"]) * (1 + (s.loss in ("center", "marg-contr"))) == 8
         if s.attack == "transfer":
             source = Path(s.flags.get("transfer-from", s.flags["input"])).name
             assert re.match(rf"{s.data}-ce(-adversarial)?-seed{(s.seed + 1) % 3}-", source)
