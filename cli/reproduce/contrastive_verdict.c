@@ -201,7 +201,8 @@ static void show_choice(report *r, const data_set *d, probe worst)
     const training best = choose_training(d, worst);
     const char *where = d->is_table ? report_format(r, "%s at %u/255", d->title, WEAK) : d->title;
     if (same_training(best, PLAIN_CE)) {
-        report_paragraph(r, "On %s, none of these is measurably more robust than plain ce.", where);
+        report_paragraph(r, "On %s, no finished training is measurably more robust than plain ce.",
+                         where);
         return;
     }
     report_paragraph(r,
