@@ -5,7 +5,7 @@ BUILD ?= build/release
 CFLAGS ?= -O2 -g
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/buckler/venv
 
-CORE_FOLDERS := base kernels io nn text lexicon models models/* attacks detect train calibrate eval api
+CORE_FOLDERS := base kernels io nn text lexicon models models/* attacks detect detect/* train calibrate eval api
 CORE_PACKAGES := libutf8proc libpcre2-8 zlib libxxhash openblas sqlite3
 NET_PACKAGES := libcurl libcrypto libarchive
 
@@ -69,6 +69,7 @@ $(BUILD)/packages-found: scripts/packages
 	@$(PACKAGES) check
 	@mkdir -p $(@D) && touch $@
 
+$(BUILD)/calibrate/shipped.o: $(wildcard calibrate/*.json)
 $(BUILD)/%.o: %.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

@@ -22,13 +22,39 @@ static bool add_score(void *context, size_t index, const finding *f, error *err)
     return true;
 }
 
+static bool report(void *progress, size_t done, size_t total, error *err)
+{
+    return report_progress(progress, "calibrating", done, total, err);
+}
+
+/* What it learns goes into the guard alone. */
+static bool learn_and_score(score_sheet *sheet, text_list texts, const buckler_progress *progress,
+                            guard_file *guard, error *err)
+{
+    for (size_t i = 0; i < texts.count; i++)
+        sheet->scores[i] = NAN;
+    const syllabus s = {{texts.texts, NULL, texts.count},
+                        .partners = texts.partners,
+                        sheet->scores,
+                        report,
+                        (void *)progress};
+    const detector *core = &sheet->detector->core;
+    if (!core->method->study(core, &s, &guard->notes, err))
+        return false;
+    for (size_t i = 0; i < texts.count; i++)
+        if (!isnan(sheet->scores[i]))
+            sheet->scores[sheet->count++] = sheet->scores[i];
+    return true;
+}
+
 static bool calibrate(buckler_detector *d, text_list texts, const buckler_progress *progress,
-                      guard_file *guard, arena *memory, error *err)
+                      bool learns, guard_file *guard, arena *memory, error *err)
 {
     score_sheet sheet = {d, texts.texts,
                          .scores = arena_alloc(memory, texts.count, sizeof(double), err)};
     if (!sheet.scores || !fpr_check(guard->asked_fpr, texts.count, err) ||
-        !detector_examine(d, texts, progress, "calibrating", add_score, &sheet, err))
+        !(learns ? learn_and_score(&sheet, texts, progress, guard, err)
+                 : detector_examine(d, texts, progress, "calibrating", add_score, &sheet, err)))
         return false;
     const sorted_scores clean = scores_sort(sheet.scores, guard->texts = sheet.count);
     if (!threshold_for_fpr(clean, guard->asked_fpr, &guard->threshold, err))
@@ -46,15 +72,20 @@ buckler_status buckler_calibrate_pairs(buckler_detector *d, const buckler_text *
     error cause;
     arena memory = {0};
     guard_file guard = d->guard;
+    const bool learns = path && d->kind->about.calibrates_itself;
+    if (learns)
+        guard.notes = (buffer){0};
     guard.asked_fpr = fpr;
     snprintf(guard.fixed, sizeof guard.fixed, "%s", fixed_side(partners));
     text_list checked;
     const bool ok = detector_check_ready(d, &cause) &&
                     detector_check_partners(d, partners, &cause) &&
                     check_pairs(texts, partners, count, &memory, &checked, &cause) &&
-                    calibrate(d, checked, progress, &guard, &memory, &cause) &&
+                    calibrate(d, checked, progress, learns, &guard, &memory, &cause) &&
                     (!path || guard_save(&guard, path, &cause));
     *out = (buckler_calibration){guard.threshold, guard.measured_fpr, guard.texts};
+    if (learns)
+        array_free(&guard.notes);
     arena_free(&memory);
     return status_of(ok, &cause, err);
 }

@@ -54,17 +54,11 @@ typedef struct {
     size_t total;
 } watched_taker;
 
-static bool report(const watched_taker *w, size_t done, error *err)
-{
-    return !w->progress || !w->progress->report ||
-           w->progress->report(w->progress->context, w->what, done, w->total) ||
-           FAIL(err, ERROR_CANCELLED, "%s was cancelled", w->what);
-}
-
 static bool take_and_report(void *context, size_t index, const finding *f, error *err)
 {
     const watched_taker *w = context;
-    return w->take(w->context, index, f, err) && report(w, index + 1, err);
+    return w->take(w->context, index, f, err) &&
+           report_progress(w->progress, w->what, index + 1, w->total, err);
 }
 
 bool detector_examine(buckler_detector *d, text_list texts, const buckler_progress *progress,
@@ -73,8 +67,8 @@ bool detector_examine(buckler_detector *d, text_list texts, const buckler_progre
     watched_taker watched = {take, context, progress, what, texts.count};
     inquiry q = {.d = &d->core};
     const double started = clock_processor_seconds();
-    const bool ok =
-        report(&watched, 0, err) && examine_each(&q, texts, take_and_report, &watched, err);
+    const bool ok = report_progress(progress, what, 0, texts.count, err) &&
+                    examine_each(&q, texts, take_and_report, &watched, err);
     d->microseconds += (uint64_t)(1e6 * (clock_processor_seconds() - started + q.recalled_seconds));
     arena_free(&q.memory);
     return ok;

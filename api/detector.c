@@ -31,7 +31,7 @@ static const detector_kind *settle(buckler_detector_options *o, guard_file *stor
 {
     if (o->guard && !o->has_threshold && !guard_load(o->guard, stored, err))
         return NULL;
-    o->method = o->method ?: *stored->detector ? stored->detector : "mlmd";
+    o->method = o->method ?: *stored->detector ? stored->detector : "fast";
     o->fills = o->fills ?: stored->fills ?: USUAL_FILLS;
     o->mask_rate = o->mask_rate ?: stored->mask_rate ?: 1;
     o->seed = o->seed ?: stored->seed;
@@ -115,7 +115,7 @@ static bool take_mlm(buckler_detector *d, const buckler_mlm *mlm, buckler_precis
         return false;
     core->mlm = mlm->encoder;
     core->filling = choose_precision(d, mlm->asked ?: victims, stored->mlm_precision);
-    d->guard.fills = core->fills;
+    d->guard.fills = d->kind->about.probes_words ? core->fills : 0;
     SET_TEXT(d->guard.mlm_precision, precision_name(core->filling));
     describe_model(&d->guard.mlm, mlm->name, core->mlm_hash);
     return true;
@@ -183,16 +183,23 @@ static bool adopt_guard(buckler_detector *d, guard_file *stored, error *err)
     if (l && (own->learned.count == 0 ||
               !l->is_sound((const float *)own->learned.items, own->learned.count / sizeof(float))))
         return FAIL(err, ERROR_FORMAT, "the guard's \"learned\" is missing or damaged");
+    if (d->core.method->recite && own->notes.count == 0)
+        return FAIL(err, ERROR_FORMAT, "the guard's \"notes\" are missing");
     return !d->core.method->recite || detector_recite(d, err);
 }
 
-static const guard_file *shipped_guard_for(const guard_file *own)
+/* Leaves *stored zeroed if none is for this detector. */
+static bool find_shipped_guard(const guard_file *own, guard_file *stored, error *err)
 {
-    error mismatch;
-    for (size_t p = 0; p < PRECISION_COUNT; p++)
-        if (check_guard(&shipped_guards[p], own, &mismatch))
-            return &shipped_guards[p];
-    return NULL;
+    for (size_t i = 0; i < SHIPPED_GUARDS; i++) {
+        if (!shipped_guard(i, stored, err))
+            return false;
+        if (check_guard(stored, own, &(error){0}))
+            return true;
+        guard_free(stored);
+    }
+    *stored = (guard_file){0};
+    return true;
 }
 
 /* ---- Opening ---- */
@@ -218,11 +225,15 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
     if (!take_victim(d, v, stored, err) ||
         (about->needs_mlm && !take_mlm(d, mlm, v->asked, stored, err)))
         return false;
-    if (o.guard && !adopt_guard(d, stored, err))
-        return FAIL_AT(err, "%s", o.guard);
+    if (!o.guard && !find_shipped_guard(own, stored, err))
+        return false;
+    const bool guarded = *stored->detector;
+    if (guarded && !adopt_guard(d, stored, err))
+        return FAIL_AT(err, "%s", o.guard ?: "the shipped guard");
+    if (!guarded && about->calibrates_itself && !detector_recite(d, err))
+        return false;
 
-    const guard_file *guard = o.guard ? stored : o.has_threshold ? NULL : shipped_guard_for(own);
-    d->calibrated = guard;
+    d->calibrated = guarded && !o.has_threshold;
     d->info = (buckler_detector_info){
         .method = about->name,
         .precision = own->precision,
@@ -232,8 +243,8 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
         .mlm_fingerprint = own->mlm.fingerprint,
         .fills = own->fills,
         .mask_rate = own->mask_rate,
-        .has_threshold = guard || o.has_threshold,
-        .threshold = guard ? guard->threshold : o.threshold,
+        .has_threshold = guarded || o.has_threshold,
+        .threshold = o.has_threshold ? o.threshold : stored->threshold,
     };
     return !d->core.mlm || encoder_prepare(d->core.mlm, d->core.filling, err);
 }

@@ -8,6 +8,9 @@
 #define LEARNED .takes_attacks = true, .needs_attacks = true
 
 static const detector_kind kinds[] = {
+    {{"fast", "odd words, the label once they are restored, and a second opinion",
+      .needs_mlm = true, .calibrates_itself = true},
+     .method = &fast_method},
     {{"mlmd", "the share of refilled texts that keep the label", MLMD}, .method = &mlmd_method},
     {{"mlmd-m", "the same for masked texts, without a masked LM", .probes_words = true},
      .method = &mask_only_method},

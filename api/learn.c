@@ -52,7 +52,7 @@ static bool study(buckler_detector *d, const buckler_lessons *l, arena *memory, 
                         i + 1, labels - 1);
     const syllabus s = {
         {checked_texts(rows->texts, rows->count, memory, err), rows->labels, rows->count},
-        l->vectors};
+        .vectors = l->vectors};
     buffer notes = {0};
     if (!s.training.texts || !d->core.method->study(&d->core, &s, &notes, err)) {
         array_free(&notes);
@@ -151,7 +151,8 @@ buckler_status buckler_detector_learn(buckler_detector *d, const buckler_lessons
     error cause;
     arena memory = {0};
     const buckler_method *about = &d->kind->about;
-    const bool studies = about->needs_training && l->training.count > 0;
+    const bool studies =
+        (about->needs_training || about->calibrates_itself) && l->training.count > 0;
     const bool practises = about->takes_attacks && l->attacks > 0;
     if (studies || practises)
         d->calibrated = d->info.has_threshold = false;

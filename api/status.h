@@ -26,6 +26,15 @@ static inline bool succeeded(buckler_status status, const buckler_error *cause, 
     return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
 }
 
+/* Fails if the caller cancels. `progress` may be NULL or zeroed. */
+static inline bool report_progress(const buckler_progress *progress, const char *what, size_t done,
+                                   size_t total, error *err)
+{
+    return !progress || !progress->report ||
+           progress->report(progress->context, what, done, total) ||
+           FAIL(err, ERROR_CANCELLED, "%s was cancelled", what);
+}
+
 static inline str str_of_text(buckler_text text)
 {
     return (str){text.data ? text.data : "", text.size};

@@ -1,9 +1,9 @@
 #include "attacks/constraints.h"
 
-#include "attacks/edit_distance.h"
 #include "attacks/recipes.h"
 #include "base/numbers.h"
 #include "base/utf8.h"
+#include "text/edit_distance.h"
 
 /* The words that the tagger is shown around the one in question. */
 enum { TAGGED_BEFORE = 4, TAGGED_AFTER = 3 };

@@ -13,8 +13,10 @@ bool pipeline_open(const char *victim_name, const char *mlm_name, const buckler_
     buckler_error cause;
     return succeeded(buckler_victim_open(victim_name, options, &p->victim, &cause), &cause, err) &&
            succeeded(buckler_mlm_open(mlm_name, options, &p->mlm, &cause), &cause, err) &&
-           succeeded(buckler_detector_open(p->victim, p->mlm, NULL, &p->detector, &cause), &cause,
-                     err);
+           succeeded(buckler_detector_open(p->victim, p->mlm,
+                                           &(buckler_detector_options){.method = "mlmd"},
+                                           &p->detector, &cause),
+                     &cause, err);
 }
 
 void pipeline_close(pipeline *p)

@@ -129,7 +129,7 @@ static bool read_fields(const json *root, guard_file *guard, error *err)
     return true;
 }
 
-static bool parse_guard(str text, const char *path, guard_file *guard, error *err)
+bool guard_parse(str text, const char *path, guard_file *guard, error *err)
 {
     arena memory = {0};
     const json *root = json_parse(&memory, text, err);
@@ -142,7 +142,7 @@ bool guard_load(const char *path, guard_file *guard, error *err)
 {
     *guard = (guard_file){0};
     str text;
-    const bool ok = file_map(path, &text, err) && parse_guard(text, path, guard, err);
+    const bool ok = file_map(path, &text, err) && guard_parse(text, path, guard, err);
     file_unmap(&text);
     return ok;
 }
@@ -185,7 +185,7 @@ bool guard_save(const guard_file *guard, const char *path, error *err)
     /* What would not load must not replace a good file. */
     guard_file read_back = {0};
     ok = ok && buffer_append(&out, str_of("\n}\n"), err) &&
-         parse_guard(buffer_str(&out), path, &read_back, err) &&
+         guard_parse(buffer_str(&out), path, &read_back, err) &&
          file_write(path, buffer_str(&out), err);
     guard_free(&read_back);
     array_free(&out);

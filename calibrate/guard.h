@@ -33,4 +33,5 @@ bool guard_save(const guard_file *guard, const char *path, error *err);
 /* Fails with ERROR_FORMAT on damage, and with ERROR_UNSUPPORTED on a later format. Whether the
  * guard suits the models at hand is for the caller to check. Free it even after a failure. */
 bool guard_load(const char *path, guard_file *guard, error *err);
+bool guard_parse(str text, const char *path, guard_file *guard, error *err); /* into a zeroed one */
 void guard_free(guard_file *guard);

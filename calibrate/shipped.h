@@ -1,7 +1,9 @@
-/* The calibrations of the default victim and masked LM, one for each precision. */
+/* The calibrations of the default victim and masked LM, for fast and mlmd in each precision. */
 #pragma once
 
 #include "calibrate/guard.h"
-#include "kernels/kernels.h"
 
-extern const guard_file shipped_guards[PRECISION_COUNT];
+enum { SHIPPED_GUARDS = 4 };
+
+/* Free it even after a failure. */
+bool shipped_guard(size_t index, guard_file *out, error *err);

@@ -149,9 +149,9 @@ const command calibrate_command = {
     .operands = "[TEXT...]",
     .description =
         "Scores clean texts, and chooses the highest threshold that flags at most the share --fpr "
-        "of them. Use a few hundred texts like those that the victim will meet, since scores "
-        "depend on length and domain. A threshold that these models already have, or that "
-        "--threshold or --guard gives, is shown for comparison.",
+        "of them. With --output, the default detector first learns from them, which makes it much "
+        "stronger. Use a few hundred texts like those that the victim will meet. A threshold that "
+        "these models already have, or that --threshold or --guard gives, is shown for comparison.",
     .example = "--victim ./my-model --input clean.csv --output guard.json",
     .groups =
         GROUPS(OWN_FLAGS(&flag_fpr, &flag_victim, &flag_label, &flag_detector, &flag_threshold,

@@ -142,10 +142,10 @@ const command detect_command = {
     .summary = "flag adversarial texts, mark suspect words and repair labels",
     .operands = "[TEXT...]",
     .description =
-        "By default it masks each word in turn, lets a language model fill the gap, and asks the "
-        "victim again. "
-        "The score is the share of fills that keep its label: near 1 for a clean text, and lower "
-        "for one that an attack has pushed just across the boundary.\n\n"
+        "By default it looks for words that seem tampered with, restores them, asks the victim "
+        "again, "
+        "and gets a second opinion. --detector mlmd is the MLMD paper's method, which masks and "
+        "refills every word. A low score is suspicious.\n\n"
         "The default models come with a threshold. For others, see 'buckler calibrate'.",
     .example = "\"a long but gr3at movie\"",
     .groups =

@@ -57,7 +57,7 @@ static bool add_all_trials(eval_job *j, error *err)
     const bool trained = option_given(j->hearing.options, &flag_training_set);
     const buckler_method *m;
     for (size_t i = 0; (m = buckler_method_at(i)); i++) {
-        if (m->needs_training && !trained)
+        if ((m->needs_training || m->calibrates_itself) && !trained)
             note("%s is left out, as it needs --train", m->name);
         else if (!add_trial(j, m->name, err))
             return false;
@@ -68,8 +68,10 @@ static bool add_all_trials(eval_job *j, error *err)
 static bool add_trials(eval_job *j, error *err)
 {
     const char *names = option_text(j->hearing.options, &flag_detectors);
-    if (!names || strcmp(names, "all") == 0)
-        return names ? add_all_trials(j, err) : add_trial(j, NULL, err);
+    if (!names)
+        return add_trial(j, option_given(j->hearing.options, &flag_guard) ? NULL : "mlmd", err);
+    if (strcmp(names, "all") == 0)
+        return add_all_trials(j, err);
     for (const char *rest = names;; rest++) {
         const str name = {rest, strcspn(rest, ",")};
         if (name.size == 0)

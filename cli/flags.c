@@ -133,9 +133,9 @@ const flag flag_mlm = {
 const flag flag_detector = {
     .name = "detector",
     .argument = "NAME",
-    .help = "mlmd, mlmd-m, mlmd-mlp[-unsorted], mlmd-xgboost[-unsorted], wdr, fgws, max-prob, "
-            "gradmask or rde; by default "
-            "the guard's, or mlmd",
+    .help =
+        "fast, mlmd, mlmd-m, mlmd-mlp[-unsorted], mlmd-xgboost[-unsorted], wdr, fgws, max-prob, "
+        "gradmask or rde; by default the guard's, or fast",
 };
 const flag flag_fills = {
     .name = "fills",

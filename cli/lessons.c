@@ -8,7 +8,7 @@
 const flag flag_training_set = {
     .name = "train",
     .argument = "FILE",
-    .help = "the victim's labelled training set, for fgws and rde",
+    .help = "the victim's labelled training set, for fgws and rde, and in eval for fast",
 };
 const flag flag_word_vectors = {
     .name = "vectors",

@@ -125,10 +125,21 @@ bool choose_detector(models *m, buckler_detector_options choice, error *err)
                      &cause, err);
 }
 
+static bool check_masking(const options *o, const buckler_method *method, error *err)
+{
+    const flag *idle =
+        option_given(o, &flag_mask_rate) && !method->probes_words ? &flag_mask_rate
+        : option_given(o, &flag_fills) && !(method->probes_words && method->needs_mlm) ? &flag_fills
+                                                                                       : NULL;
+    return !idle || FAIL(err, ERROR_USAGE, "--%s is not for %s, but for --detector mlmd",
+                         idle->name, method->name);
+}
+
 bool open_detector(models *m, const options *o, error *err)
 {
     detector_choice choice;
     return read_detector_choice(o, option_text(o, &flag_detector), &choice, err) &&
+           check_masking(o, choice.method, err) &&
            open_models_for(m, o, choice.method, runtime_options(o), err) &&
            choose_detector(m, choice.options, err);
 }

@@ -10,7 +10,7 @@ static const flag flag_profile = {
     .name = "profile",
     .kind = FLAG_CHOICE,
     .argument = "quick|paper",
-    .help = "about five hours on two cores, or the paper's full size",
+    .help = "three to five hours on two cores, or the paper's full size",
     .fallback = "quick",
 };
 const flag flag_only_data_set = {

@@ -4,7 +4,7 @@
 /* Texts are examined together until they have so many words, which keeps every thread busy. */
 enum { GROUP_WORDS = 512, GROUP_TEXTS = 512 };
 
-bool examine(inquiry *q, text_list texts, finding *findings, error *err)
+bool begin_findings(inquiry *q, text_list texts, finding *findings, error *err)
 {
     const victim *v = q->d->victim;
     const testimony *answers = gather_answers(q, texts, err);
@@ -19,7 +19,12 @@ bool examine(inquiry *q, text_list texts, finding *findings, error *err)
             .checked_words = count_words(texts.texts[i]),
         };
     }
-    if (!answers || !q->d->method->examine(q, texts, findings, err))
+    return answers;
+}
+
+bool examine(inquiry *q, text_list texts, finding *findings, error *err)
+{
+    if (!begin_findings(q, texts, findings, err) || !q->d->method->examine(q, texts, findings, err))
         return false;
     for (size_t i = 0; i < texts.count; i++)
         if (findings[i].checked_words == 0)

@@ -58,19 +58,27 @@ typedef struct {
 typedef struct {
     labelled_texts training; /* the victim's training set, with its classes' indexes */
     const char *vectors;     /* the path of word vectors, or NULL */
+
+    /* For a method that calibrates itself. Its texts are any clean ones, and need no labels. */
+    const partner *partners; /* or NULL */
+    double *scores;          /* unless NULL, it gets a held-out one for each text that has a word */
+    bool (*report)(void *context, size_t done, size_t total, error *err); /* or NULL */
+    void *context;
 } syllabus;
+
+enum { FEWEST_CLEAN_TEXTS = 50 }; /* for such a method */
 
 enum {
     NEEDS_MLM = 1,
     NEEDS_LOGITS = 2,
     NEEDS_INSIDES = 4, /* gradients or hidden features. Such a method reads no sentence pairs */
-    PROBES_WORDS = 8,  /* it takes a mask rate, and its many probes run in int8 by default */
+    PROBES_WORDS = 8,  /* its probes run in int8 by default */
 };
 
 struct method {
     unsigned needs;
 
-    /* Each finding comes filled in as for a text that shows nothing: see detect/examine.c. */
+    /* The findings come from begin_findings. */
     bool (*examine)(inquiry *q, text_list texts, finding *findings, error *err);
 
     /* The rest are NULL for a method that learns nothing from the training set. */
@@ -86,8 +94,11 @@ struct method {
     bool (*tune)(detector *d, text_list originals, text_list perturbed, buffer *notes, error *err);
 };
 
-extern const method mlmd_method, mask_only_method, wdr_method, max_probability_method, fgws_method,
-    gradmask_method, rde_method;
+extern const method fast_method, mlmd_method, mask_only_method, wdr_method, max_probability_method,
+    fgws_method, gradmask_method, rde_method;
+
+/* As for texts that show nothing. */
+bool begin_findings(inquiry *q, text_list texts, finding *findings, error *err);
 
 /* Fills a finding for each text, by d's method. */
 bool examine(inquiry *q, text_list texts, finding *findings, error *err);

@@ -1,30 +1,10 @@
 #include "detect/rde_density.h"
 
-#include <cblas.h>
 #include <math.h>
-#include <omp.h>
 #include <stdlib.h>
 
 #include "base/numbers.h"
-
-/* OpenBLAS has LAPACK, but no header for it. Fortran takes each string's length at the end, and
- * sees our matrices transposed. */
-void dpotrf_(const char *triangle, const int *size, double *a, const int *stride, int *info,
-             size_t);
-void dsyevr_(const char *job, const char *range, const char *triangle, const int *size, double *a,
-             const int *stride, const double *lowest, const double *highest, const int *first,
-             const int *last, const double *tolerance, int *found, double *values, double *vectors,
-             const int *vector_stride, int *support, double *work, const int *work_size,
-             int *integer_work, const int *integer_work_size, int *info, size_t, size_t, size_t);
-
-/* OpenBLAS takes OpenMP's count of threads, and rounds differently with each. Returns the former.
- */
-static int set_threads(int threads)
-{
-    const int former = omp_get_max_threads();
-    omp_set_num_threads(threads);
-    return former;
-}
+#include "detect/lapack.h"
 
 /* ---- Kernel PCA ---- */
 
@@ -80,11 +60,11 @@ static bool find_eigenvectors(double *matrix, int size, int wanted, double *valu
         return false;
     const double zero = 0;
     int found, info;
-    const int threads = set_threads(1);
+    const int threads = set_blas_threads(1);
     dsyevr_("V", "I", "L", &size, matrix, &size, &zero, &zero, &first, &size, &zero, &found, values,
             vectors, &size, support, work, &work_size, integer_work, &integer_work_size, &info, 1,
             1, 1);
-    set_threads(threads);
+    set_blas_threads(threads);
     return (info == 0 && found == wanted) ||
            FAIL(err, ERROR_INPUT, "kernel PCA of the victim's features did not converge");
 }
@@ -283,10 +263,10 @@ bool gaussian_fit_robustly(const double *points, size_t count, size_t size, rng 
     for (size_t i = 0; ok && i < count; i++)
         s.ranking[i].point = points + i * size;
     const size_t support = divide_up(count + size + 1, 2);
-    const int threads = set_threads(1);
+    const int threads = set_blas_threads(1);
     ok = ok && ((find_tightest(&s, support, random, gaussian) && reweight(&s, support, gaussian)) ||
                 FAIL(err, ERROR_INPUT, "no Gaussian fits its features"));
-    set_threads(threads);
+    set_blas_threads(threads);
     arena_free(&memory);
     return ok;
 }

@@ -266,10 +266,11 @@ typedef struct buckler_detector buckler_detector;
 typedef struct {
     const char *name, *summary;
     bool needs_mlm;
-    bool probes_words;   /* it takes a mask rate */
-    bool needs_training; /* it learns from the victim's training set */
-    bool takes_attacks;  /* it learns from attacks, if there are any */
-    bool needs_attacks;  /* its score is a classifier's chance that the text is clean */
+    bool probes_words;      /* it takes a mask rate */
+    bool needs_training;    /* it learns from the victim's training set */
+    bool takes_attacks;     /* it learns from attacks, if there are any */
+    bool needs_attacks;     /* its score is a classifier's chance that the text is clean */
+    bool calibrates_itself; /* it learns from the texts that it is calibrated on */
 } buckler_method;
 
 /* NULL past the last. */
@@ -286,7 +287,7 @@ void buckler_cache_close(buckler_cache *cache);
  * library, and any others get no threshold. A guard supplies whichever of the first four is zero.
  */
 typedef struct {
-    const char *method; /* default "mlmd" */
+    const char *method; /* default "fast" */
     size_t fills;       /* for each word; default 3 */
     double mask_rate;   /* the share of words to probe; default 1 */
     uint64_t seed;
@@ -392,7 +393,8 @@ typedef struct {
 } buckler_calibration;
 
 /* Chooses the threshold that flags at most `fpr` of the clean `texts`. Unless `guard` is NULL, it
- * also writes a guard file there, atomically. */
+ * also writes a guard file there, atomically. A method that calibrates itself then first learns
+ * from the texts, and the threshold is for a detector that is opened with that guard. */
 buckler_status buckler_calibrate(buckler_detector *detector, const buckler_text *texts,
                                  size_t count, double fpr, const char *guard,
                                  const buckler_progress *progress, buckler_calibration *out,

@@ -151,6 +151,14 @@ static bool begin(encoder *e, size_t max_tokens)
     return array_push(e->ids, e->t->start_id, e->err);
 }
 
+static bool release(encoder *e, bool ok)
+{
+    normalizer_scratch_free(&e->normalized);
+    array_free(&e->prefixed);
+    arena_free(&e->scratch);
+    return ok;
+}
+
 /* Cuts the ids to length and ends them; or, after a failure, takes them back. */
 static bool finish(encoder *e, bool ok)
 {
@@ -159,10 +167,7 @@ static bool finish(encoder *e, bool ok)
     ok = ok && array_push(e->ids, e->t->end_id, e->err);
     if (!ok)
         e->ids->count = e->first_id;
-    normalizer_scratch_free(&e->normalized);
-    array_free(&e->prefixed);
-    arena_free(&e->scratch);
-    return ok;
+    return release(e, ok);
 }
 
 bool tokenizer_encode(const tokenizer *t, str text, size_t max_tokens, id_array *ids,
@@ -187,6 +192,12 @@ bool tokenizer_encode_masked(const tokenizer *t, str before, str after, size_t m
                     array_push(ids, t->mask->id, err);
     *mask_at = ok && !is_full(&e) ? ids->count - e.first_id - 1 : SIZE_MAX;
     return finish(&e, ok && encode_text(&e, after));
+}
+
+bool tokenizer_encode_plain(const tokenizer *t, str text, id_array *ids, error *err)
+{
+    encoder e = {t, ids, .first_id = ids->count, .room = SIZE_MAX - 1, .err = err};
+    return release(&e, encode_text(&e, text));
 }
 
 /* Empty for an id that has no token. */

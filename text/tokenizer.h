@@ -36,6 +36,9 @@ bool tokenizer_encode_pair(const tokenizer *t, str first, str second, size_t max
 bool tokenizer_encode_masked(const tokenizer *t, str before, str after, size_t max_tokens,
                              id_array *ids, size_t *mask_at, error *err);
 
+/* Appends the ids of all of `text`, without start and end tokens. Special tokens are plain text. */
+bool tokenizer_encode_plain(const tokenizer *t, str text, id_array *ids, error *err);
+
 /* Appends what Hugging Face's decode([id]) gives, without its clean-up of spaces: "##ing", " cold",
  * U+FFFD for part of a character, nothing for an id outside the vocabulary. Unigram's pieces lose
  * the mark that starts a word, so "▁cold" gives "cold". */

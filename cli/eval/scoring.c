@@ -131,10 +131,17 @@ bool trial_score(hearing *h, trial *t, error *err)
     snprintf(t->precision, sizeof t->precision, "%s", info->precision);
     snprintf(t->mlm_precision, sizeof t->mlm_precision, "%s", info->mlm_precision);
     t->learns = method->takes_attacks && !guarded;
-    t->threshold = info->has_threshold ? info->threshold : method->needs_attacks ? 0.5 : NAN;
+    const bool studies = (method->needs_training || method->calibrates_itself) && !guarded &&
+                         option_given(h->options, &flag_training_set);
+    t->threshold = info->has_threshold && (!studies || t->choice.options.has_threshold)
+                       ? info->threshold
+                   : method->needs_attacks ? 0.5
+                                           : NAN;
+    if (method->calibrates_itself && !studies && !info->has_threshold)
+        warning("%s is much weaker uncalibrated: give it --guard, or --train", method->name);
     if (h->corpus.pairs.count == 0)
         return true;
-    if ((method->needs_training && !guarded && !teach_training_set(h->options, &h->models, err)) ||
+    if ((studies && !teach_training_set(h->options, &h->models, err)) ||
         !(t->scores =
               arena_alloc(&h->memory, h->corpus.chosen.texts.count, sizeof *t->scores, err)))
         return false;

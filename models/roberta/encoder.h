@@ -79,10 +79,16 @@ typedef struct {
     size_t typed;   /* so many of the last have token type 1 */
 } sequence;
 
-typedef enum { READ_TOKENS, READ_MEAN } readout;
+typedef enum {
+    READ_TOKENS, /* each sequence's `read_at` */
+    READ_MEAN,
+    READ_EVERY, /* every token */
+    READ_INNER, /* every token, after two thirds of the layers */
+} readout;
 
-/* Fills `states`, [count, width], with one final state for each sequence. Memory is bounded by a
- * token budget, and a state does not depend on the other sequences or on the thread count. */
+/* Fills `states`, [count, width], with one state for each sequence, or else for each token. Memory
+ * is bounded by a token budget, and a state does not depend on the other sequences or on the thread
+ * count. */
 bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t count, readout how,
                      float *states, error *err);
 

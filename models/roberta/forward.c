@@ -14,6 +14,16 @@ typedef struct {
     float *states;
 } request;
 
+static size_t rows_before(const request *r, size_t first)
+{
+    if (r->how == READ_TOKENS || r->how == READ_MEAN)
+        return first;
+    size_t tokens = 0;
+    for (size_t s = 0; s < first; s++)
+        tokens += r->sequences[s].count;
+    return tokens;
+}
+
 /* Of sequences [first, end). */
 static bool run_pass(const request *r, size_t first, size_t end, int threads, error *err)
 {
@@ -22,7 +32,8 @@ static bool run_pass(const request *r, size_t first, size_t end, int threads, er
     if (first < end && batch_build(&p, r->e, r->sequences + first, end - first, &b)) {
         const tensor x = stack_forward(&p, r->e, &b, r->how, &(stack_trace){0});
         if (!p.failed)
-            memcpy(r->states + first * x.columns, x.data, x.rows * x.columns * sizeof(float));
+            memcpy(r->states + rows_before(r, first) * x.columns, x.data,
+                   x.rows * x.columns * sizeof(float));
     }
     return pass_end(&p, err);
 }

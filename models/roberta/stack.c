@@ -1,5 +1,6 @@
 #include "models/roberta/stack.h"
 
+#include "base/numbers.h"
 #include "nn/dropout.h"
 
 static size_t list_lookups(const encoder_weights *w, const batch *b, lookup lookups[3])
@@ -52,7 +53,7 @@ static size_t step_count(const encoder *e)
 
 tensor stack_forward(pass *p, const encoder *e, const batch *b, readout how, stack_trace *t)
 {
-    const size_t steps = step_count(e);
+    const size_t steps = how == READ_INNER ? divide_up(2 * step_count(e), 3) : step_count(e);
     t->layers = pass_alloc(p, steps, sizeof *t->layers);
     const tensor room = tensor_new(p, p->recording ? 0 : b->tokens, e->config.width);
     const arena_mark mark = arena_here(&p->scratch);

@@ -9,7 +9,7 @@ typedef struct {
     layer_trace *layers; /* one for each step */
 } stack_trace;
 
-/* The final states of the batch's read rows, or each sequence's mean. Unless the pass is recording,
+/* The states that `how` asks for. Unless the pass is recording,
  * only one layer's activations are held at a time. */
 tensor stack_forward(pass *p, const encoder *e, const batch *b, readout how, stack_trace *t);
 

@@ -18,6 +18,7 @@ static buckler_status open_guarded(guarded *g, buckler_callback callback,
                                    buckler_detector_options options, buckler_error *out)
 {
     buckler_error err;
+    options.method = options.method ?: "mlmd";
     assert_done(buckler_victim_wrap(&callback, &g->victim, &err));
     assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &g->mlm, &err));
     return buckler_detector_open(g->victim, g->mlm, &options, &g->detector, out);

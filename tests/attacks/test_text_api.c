@@ -3,12 +3,12 @@
 #include <stdlib.h>
 
 #include "api/status.h"
-#include "attacks/edit_distance.h"
 #include "base/numbers.h"
 #include "base/random.h"
 #include "base/utf8.h"
 #include "tests/support/fixed_models.h"
 #include "tests/support/testing.h"
+#include "text/edit_distance.h"
 
 typedef struct {
     buckler_callback inner;
@@ -177,7 +177,8 @@ static void an_adaptive_attack_goes_on_until_the_guard_passes(void **state)
     buckler_attack_options options = pwws_with("good\tbad\n");
     assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &mlm, &err));
     assert_done(buckler_detector_open(
-        f->victim, mlm, &(buckler_detector_options){.has_threshold = true, .threshold = 0.9},
+        f->victim, mlm,
+        &(buckler_detector_options){"mlmd", .has_threshold = true, .threshold = 0.9},
         &options.guard, &err));
     choose(f, options);
 

@@ -114,9 +114,13 @@ def test_without_a_threshold_there_is_no_verdict(sanitized, models, texts):
 
 def test_verdicts_and_marked_words(sanitized, models, texts):
     sample = [f"é {text}" for text in texts[:20]]
-    rows = sanitized.json("detect", *models, "--threshold", 0.9, *sample)
+    rows = sanitized.json("detect", *models, "--detector", "mlmd", "--threshold", 0.9, *sample)
     assert {row["adversarial"] for row in rows} == {True, False}
-    printed = iter(sanitized.run("detect", *models, "--threshold", 0.9, *sample).stdout.split("\n"))
+    printed = iter(
+        sanitized.run(
+            "detect", *models, "--detector", "mlmd", "--threshold", 0.9, *sample
+        ).stdout.split("\n")
+    )
     for text, row in zip(sample, rows, strict=True):
         assert row["adversarial"] == (row["score"] < 0.9)
         line, marked = next(printed), text.encode()
@@ -144,13 +148,16 @@ def test_a_long_text_is_reported_as_cut(sanitized, models):
 
 def test_a_guard_serves_its_own_victim_only(sanitized, models, other_victim, mlm, texts, tmp_path):
     guard, clean = tmp_path / "guard.json", texts[:20]
-    (chosen,) = sanitized.json("calibrate", *models, "--fpr", 0.25, "--output", guard, texts=clean)
+    (chosen,) = sanitized.json(
+        "calibrate", *models, "--detector", "mlmd", "--fpr", 0.25, "--output", guard, texts=clean
+    )
     rows = sanitized.json("detect", *models, "--guard", guard, texts=clean)
     assert chosen["threshold"] == sorted(row["score"] for row in rows)[5]
     assert chosen["fpr"] == np.mean([row["adversarial"] for row in rows]) <= 0.25
 
     evaluate = ["eval", *models, "--input", "-", "--guard", guard]
-    assert "add --precision int8" in sanitized.run(*evaluate, status=2).stderr
+    assert sanitized.json(*evaluate)[0]["precision"] == "int8"
+    assert "in int8, not fp32" in sanitized.run(*evaluate, "--precision", "fp32", status=1).stderr
 
     others = ["--victim", other_victim, "--mlm", mlm]
     done = sanitized.run("detect", *others, "--guard", guard, "the film", status=1)

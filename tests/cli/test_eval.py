@@ -51,7 +51,7 @@ def test_the_report_says_what_made_it(report):
 
 def test_scores_and_repairs_are_those_of_detect(sanitized, models, rows, report):
     (result,) = report["detectors"]
-    detect = ["detect", *models, "--precision", "fp32", "--threshold", 0.8]
+    detect = ["detect", "--detector", "mlmd", *models, "--precision", "fp32", "--threshold", 0.8]
     clean = sanitized.json(*detect, texts=[row[0] for row in rows])
     attacked = sanitized.json(*detect, texts=[row[1] for row in rows[3:]])
     assert [(pair["original"], pair["perturbed"]) for pair in result["pair_scores"]] == [

@@ -60,6 +60,7 @@ def test_a_guard_keeps_what_was_learned(sanitized, models, logs, by_label, tmp_p
         ("calibrate --detector wdr a", "add --attacks LOG"),
         ("calibrate --detector wdr --attacks log a", "add --output FILE"),
         ("calibrate --attacks log a", "learns nothing from --attacks"),
+        ("detect --fills 2 a", "is not for fast"),
         ("detect --mask-rate 0 a", "expected more than 0"),
         ("detect --mask-rate 1.5 a", "at most 1"),
         ("eval --input - --adaptive magic", "magic"),

@@ -44,7 +44,9 @@ def test_a_file_holds_the_json_lines_and_what_made_them(sanitized, predict, vict
 
 
 def test_result_files_and_guards_agree_on_fingerprints(sanitized, predict, models, mlm):
-    sanitized.run("calibrate", *models, "--fpr", 0.5, "--output", "guard", "a", "b")
+    sanitized.run(
+        "calibrate", *models, "--detector", "mlmd", "--fpr", 0.5, "--output", "guard", "a", "b"
+    )
     sanitized.run(*predict, "--output", "victim", "a")
     sanitized.run("fill", "--mlm", mlm, "--output", "mlm", "a <mask>")
     guard = json.loads(Path("guard").read_text())

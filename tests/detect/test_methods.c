@@ -18,6 +18,7 @@ static guarded open_with(buckler_callback callback, buckler_detector_options opt
 {
     buckler_error err;
     guarded g;
+    options.method = options.method ?: "mlmd";
     assert_done(buckler_victim_wrap(&callback, &g.victim, &err));
     assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &g.mlm, &err));
     assert_done(buckler_detector_open(g.victim, g.mlm, &options, &g.detector, &err));
@@ -100,7 +101,7 @@ static void each_word_is_as_likely_to_be_masked(void **state)
     size_t drawn = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         buckler_detector_close(g.detector);
-        const buckler_detector_options rate = {.mask_rate = 0.3, .seed = seed};
+        const buckler_detector_options rate = {"mlmd", .mask_rate = 0.3, .seed = seed};
         assert_done(buckler_detector_open(g.victim, g.mlm, &rate, &g.detector, &err));
         const buckler_verdict v = verdict_on(g, TEN_WORDS);
         assert_true(v.checked_words == 3 && v.unchecked_words == 7);
@@ -179,6 +180,25 @@ static void other_files_and_damage_are_refused(void **state)
                   "format 2");
 }
 
+/* It can only tell a flipped label, and the imitation has nothing to go by. */
+static void fast_calibrates_on_labels_alone(void **state)
+{
+    (void)state;
+    buckler_error err;
+    buckler_text clean[FEWEST_CLEAN_TEXTS];
+    for (size_t i = 0; i < COUNT_OF(clean); i++)
+        clean[i] = (buckler_text){"good film good film good film bad film", i % 2 ? 38 : 4 + i / 2};
+    const buckler_detector_options fast = {.method = "fast"};
+    guarded g = open_with(keyword_callback(false), fast);
+    buckler_calibration c;
+    const char *path = scratch_path("fast.json");
+    assert_done(buckler_calibrate(g.detector, clean, COUNT_OF(clean), 0.1, path, NULL, &c, &err));
+    close_guarded(g);
+    g = open_with(keyword_callback(false), (buckler_detector_options){"fast", .guard = path});
+    assert_int_equal(verdict_on(g, TEXT("awful")).decision, BUCKLER_ADVERSARIAL);
+    close_guarded(g);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +206,7 @@ int main(void)
         cmocka_unit_test(wdr_orders_reactions_by_saliency),
         cmocka_unit_test(each_word_is_as_likely_to_be_masked),
         cmocka_unit_test(the_cache_spares_the_models_and_changes_no_score),
+        cmocka_unit_test(fast_calibrates_on_labels_alone),
         cmocka_unit_test(other_files_and_damage_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -29,7 +29,7 @@ ODD = [
 
 def compare(program, victim, mlm, texts):
     """Returns the reference's results."""
-    flags = ["--victim", victim, "--mlm", mlm, "--precision", "fp32"]
+    flags = ["--detector", "mlmd", "--victim", victim, "--mlm", mlm, "--precision", "fp32"]
     rows = program.json("detect", *flags, texts=texts)
     results = list(map(Mlmd(victim, mlm), texts))
     for text, row, expected in zip(texts, rows, results, strict=True):

@@ -49,7 +49,18 @@ def test_the_number_of_fills(sanitized, tmp_path, mlm, monkeypatch, fills):
     monkeypatch.setattr(mlmd_reference, "FILLS", fills)
     victim = tiny_models.write_undecided(tmp_path, TEXTS)
     results = list(map(mlmd_reference.Mlmd(victim, mlm), TEXTS))
-    flags = ["--victim", victim, "--mlm", mlm, "--precision", "fp32", "--fills", fills]
+    flags = [
+        "--detector",
+        "mlmd",
+        "--victim",
+        victim,
+        "--mlm",
+        mlm,
+        "--precision",
+        "fp32",
+        "--fills",
+        fills,
+    ]
     for found, expected in zip(scores(sanitized, *flags), results, strict=True):
         assert found == expected.score or expected.near_ties > 0
     assert sum(result.near_ties for result in results) < 5
@@ -67,7 +78,16 @@ def test_int8_does_not_hide_a_text_on_the_boundary(buckler, tmp_path, mlm):
         model.save_pretrained(tmp_path)
         if buckler.json("predict", "--model", tmp_path, "--precision", "int8", text)[0]["label"]:
             continue
-        flags = ["--victim", tmp_path, "--mlm", mlm, "--mlm-precision", "fp32"]
+        flags = [
+            "--detector",
+            "mlmd",
+            "--victim",
+            tmp_path,
+            "--mlm",
+            mlm,
+            "--mlm-precision",
+            "fp32",
+        ]
         (fast,), (exact,) = (
             scores(buckler, *flags, *more, texts=[text]) for more in ([], ["--precision", "fp32"])
         )

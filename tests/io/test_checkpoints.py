@@ -131,7 +131,17 @@ def test_each_type_is_read_exactly(sanitized, victim, tmp_path, form, dtype):
 def test_a_guard_holds_across_formats_and_tied_copies(sanitized, victim, mlm, tmp_path):
     guard = tmp_path / "guard.json"
     models = ["--victim", victim.folder, "--mlm", mlm.folder]
-    sanitized.run("calibrate", *models, "--fpr", 0.5, "--output", guard, *tiny_models.SENTENCES)
+    sanitized.run(
+        "calibrate",
+        *models,
+        "--detector",
+        "mlmd",
+        "--fpr",
+        0.5,
+        "--output",
+        guard,
+        *tiny_models.SENTENCES,
+    )
     expected = sanitized.json("detect", *models, "--guard", guard, TEXT)
 
     models[1] = victim.copy(tmp_path / "victim", FORMS["transposed"])

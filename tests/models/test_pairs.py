@@ -74,7 +74,7 @@ def test_a_published_cross_encoder(buckler, tmp_path):
 
 @pytest.mark.parametrize("fixed", ["first", "second"])
 def test_detect_masks_the_side_that_is_not_fixed(sanitized, models, tmp_path, fixed):
-    flags = [*models, "--precision", "fp32", "--fixed", fixed]
+    flags = [*models, "--detector", "mlmd", "--precision", "fp32", "--fixed", fixed]
     rows = sanitized.json("detect", *flags, *write_pairs(tmp_path / "in.jsonl", PLAIN))
     reference, victim = Mlmd(models[1], models[3]), PairClassifier(models[1])
     order = -1 if fixed == "first" else 1
@@ -95,7 +95,9 @@ def test_detect_masks_the_side_that_is_not_fixed(sanitized, models, tmp_path, fi
 def test_a_guard_holds_only_for_its_own_side(sanitized, models, tmp_path):
     pairs, guard = write_pairs(tmp_path / "in.jsonl", PLAIN), tmp_path / "guard.json"
     flags = [*models, *pairs, "--fixed", "first"]
-    [made] = sanitized.json("calibrate", *flags, "--fpr", 0.25, "--output", guard)
+    [made] = sanitized.json(
+        "calibrate", *flags, "--detector", "mlmd", "--fpr", 0.25, "--output", guard
+    )
     assert json.loads(guard.read_text())["fixed"] == "first"
     flagged = [row["adversarial"] for row in sanitized.json("detect", *flags, "--guard", guard)]
     assert 0 < sum(flagged) / len(flagged) == made["fpr"]
@@ -217,7 +219,7 @@ def test_logs_of_pairs_resume_and_are_evaluated(sanitized, models, tmp_path, fix
     for side in ("original", "perturbed"):
         pairs = write_pairs(source, [pair_in(row, f"{side}_text") for row in successes])
         verdicts = sanitized.json(
-            "detect", *models, "--precision", "fp32", "--fixed", fixed, *pairs
+            "detect", *models, "--detector", "mlmd", "--precision", "fp32", "--fixed", fixed, *pairs
         )
         assert [pair[side] for pair in scored] == [verdict["score"] for verdict in verdicts]
 
@@ -246,7 +248,17 @@ def test_eval_reads_textattacks_own_logs_of_pairs(sanitized, models, tmp_path):
 
     guard = tmp_path / "guard.json"
     sanitized.run(
-        "calibrate", *models, "--precision", "fp32", "--fpr", 0.5, "--output", guard, *SENTENCES
+        "calibrate",
+        *models,
+        "--detector",
+        "mlmd",
+        "--precision",
+        "fp32",
+        "--fpr",
+        0.5,
+        "--output",
+        guard,
+        *SENTENCES,
     )
     refused = sanitized.run("eval", *models, "--input", table, "--guard", guard, status=2)
     assert "calibrated on single texts" in refused.stderr

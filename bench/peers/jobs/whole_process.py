@@ -16,6 +16,7 @@ from peers.jobs.detection import PLAIN, expert
 from peers.models import MLM, VICTIM, model_file
 from peers.report import Comparison, Footprint, Result, Table
 
+MLMD = ["detect", "--detector", "mlmd"]
 SPARE_BYTES = 200e6
 
 # Bytes for each weight of the victim and of the masked LM. By default the victim is held in both
@@ -43,7 +44,7 @@ def first_verdict(venue: Venue) -> Table:
 
     def once(setup: Setup) -> Result:
         if setup.package == BUCKLER:
-            outcome = _run(venue, venue.buckler("detect", "--json", texts.SHORT))
+            outcome = _run(venue, venue.buckler(*MLMD, "--json", texts.SHORT))
             version = ""
         else:
             command = venue.command("detect", setup, VICTIM, MLM)
@@ -93,9 +94,7 @@ def memory(venue: Venue) -> Table:
             for precision, (victim_bytes, mlm_bytes) in WEIGHT_BYTES.items():
                 progress(f"detect: measuring {precision} on a {length} text")
                 chosen = [] if precision == "default" else ["--precision", precision]
-                outcome = _run(
-                    venue, venue.buckler("detect", "--json", "--input", str(path), *chosen)
-                )
+                outcome = _run(venue, venue.buckler(*MLMD, "--json", "--input", str(path), *chosen))
                 if length == "long" and not outcome.lines[0]["truncated"]:
                     raise BenchError("the long text did not reach the victim's limit")
                 weights = victim * victim_bytes + mlm * mlm_bytes

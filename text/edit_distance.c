@@ -1,4 +1,4 @@
-#include "attacks/edit_distance.h"
+#include "text/edit_distance.h"
 
 #include "base/utf8.h"
 

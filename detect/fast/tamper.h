@@ -1,0 +1,15 @@
+/* Random edits of a clean text, from which the fast detector learns what an edit looks like. They
+ * use no lexicon, and never ask the victim. */
+#pragma once
+
+#include "detect/fast/restore.h"
+
+typedef struct {
+    buffer text;
+    ARRAY(span) edits; /* bytes of that text, in order */
+} tampered_text;
+
+/* One word in eight of `part`, and one at least, becomes a similar word or gets a typo. It replaces
+ * the contents of *out. */
+bool tamper(const word_stock *stock, str text, span part, rng random, tampered_text *out,
+            error *err);
