@@ -183,7 +183,7 @@ static bool adopt_guard(buckler_detector *d, guard_file *stored, error *err)
     if (l && (own->learned.count == 0 ||
               !l->is_sound((const float *)own->learned.items, own->learned.count / sizeof(float))))
         return FAIL(err, ERROR_FORMAT, "the guard's \"learned\" is missing or damaged");
-    if (d->core.method->recite && own->notes.count == 0)
+    if (d->kind->about.calibrates_itself && own->notes.count == 0)
         return FAIL(err, ERROR_FORMAT, "the guard's \"notes\" are missing");
     return !d->core.method->recite || detector_recite(d, err);
 }

@@ -3,21 +3,21 @@
 
 #include "base/numbers.h"
 
-#define MLMD_IN(name)                                                                         \
+#define MLMD                                                                                  \
     .detector = "mlmd", .fills = 3, .mask_rate = 1, .victim.fingerprint = "9f2a24c6974cc533", \
-    .mlm.fingerprint = "2864280752adb5fa", .precision = name, .mlm_precision = name
+    .mlm.fingerprint = "2864280752adb5fa"
 
 static const guard_file of_mlmd[] = {
-    {MLMD_IN("fp32"), .threshold = 0.8405797101449275},
-    {MLMD_IN("int8"), .threshold = 0.8518518518518519},
+    {MLMD, .precision = "fp32", .mlm_precision = "fp32", .threshold = 0.8405797101449275},
+    {MLMD, .precision = "int8", .mlm_precision = "int8", .threshold = 0.8518518518518519},
 };
 
-#define EMBED(name, path)                                                                   \
-    __asm__(".pushsection .rodata\n" #name ": .incbin \"" path "\"\n.byte 0\n.popsection"); \
-    extern const char name[] __attribute__((visibility("hidden")))
-
-EMBED(fast_in_fp32, "calibrate/default-fp32.json");
-EMBED(fast_in_int8, "calibrate/default-int8.json");
+/* The files themselves, each with a NUL after it. */
+__asm__(".pushsection .rodata\n"
+        "fast_in_fp32: .incbin \"calibrate/default-fp32.json\"\n.byte 0\n"
+        "fast_in_int8: .incbin \"calibrate/default-int8.json\"\n.byte 0\n"
+        ".popsection");
+extern const char fast_in_fp32[], fast_in_int8[];
 
 bool shipped_guard(size_t index, guard_file *out, error *err)
 {

@@ -31,4 +31,5 @@ test:
 	    build/sanitize/tests/cli/write_report
 	./buckler download
 	@scripts/run-tests $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
-	    "$(MAKE) -s $(PARALLEL) test-emulated" '"$(VENV)/bin/pytest" -q -rfEs'
+	    "$(MAKE) -s $(PARALLEL) test-emulated" \
+	    'OMP_WAIT_POLICY=passive "$(VENV)/bin/pytest" -q -rfEs -n 2 --dist loadfile'

@@ -184,6 +184,7 @@ static const step *attack(const draft *d, attack_id a, bool confident)
         step_option(p, "embedder", "none");
     if (d->study->quick && is_encoder(d->who->victim))
         step_option(p, "precision", "int8");
+    step_setting(p, "force", NULL); /* starts anew if another version left the partial file */
     if (confident)
         step_option(p, "min-confidence", "0.9");
     return step_end(p, "output",

@@ -39,13 +39,18 @@ static float lead_of(const float *by_label, size_t labels, int label)
 
 /* ---- What the victim reads ---- */
 
-/* So many bytes or a few more, from the end that the victim starts at, in whole words. */
+/* So many bytes from the end that the victim starts at, and the rest of a word of usual size. */
 static span from_its_end(const victim *v, str text, size_t size)
 {
+    enum { WORD_BYTES = 128 };
     const bool backwards = victim_classifier(v)->alphabet;
     size_t cut = backwards ? text.size - size : size;
-    while (cut > 0 && cut < text.size && (unsigned char)text.data[cut] > ' ')
-        cut += backwards ? -1 : 1;
+    for (size_t extra = 0; cut > 0 && cut < text.size; extra++) {
+        const unsigned char byte = (unsigned char)text.data[cut];
+        if (byte <= ' ' || (extra >= WORD_BYTES && (byte & 0xC0) != 0x80))
+            break;
+        cut = backwards ? cut - 1 : cut + 1;
+    }
     return backwards ? (span){cut, text.size} : (span){0, cut};
 }
 

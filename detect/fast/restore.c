@@ -149,7 +149,8 @@ static str best_guess(pass *p, const word_stock *s, const float *logits, const s
 {
     const script_word *w = &of->words.items[word->word];
     const bool whole = w->end - w->first == 1;
-    const float *meaning = meaning_of(p, s, of->ids.items + w->first, w->end - w->first);
+    const float *meaning =
+        meaning_of(p, s, of->ids.items + w->first, min_size(w->end - w->first, LONGEST_WORD));
     char room[LONGEST_WORD];
     const whole_word seen = describe_word(
         str_slice(word->spelling, 0, min_size(word->spelling.size, LONGEST_WORD)), room);

@@ -38,7 +38,8 @@ def logs(by_label, tmp_path_factory):
 def test_a_guard_keeps_what_was_learned(sanitized, models, logs, by_label, tmp_path, detector):
     (no, yes), guard = by_label, tmp_path / "guard.json"
     seen, unseen = no[-10:], no[-PAIRS - 40 : -PAIRS]
-    learn = ["--detector", detector, "--attacks", logs[0], "--output", guard, "--fills", 2]
+    learn = ["--detector", detector, "--attacks", logs[0], "--output", guard]
+    learn += [] if detector == "wdr" else ["--fills", 2]
     (line,) = sanitized.json("calibrate", *models, *learn, "--fpr", 0.1, texts=seen + unseen)
     assert line["texts"] == len(unseen)
 

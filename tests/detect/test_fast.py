@@ -89,6 +89,8 @@ def test_what_the_victim_does_not_read_does_not_count(sanitized, mlm, tmp_path):
     rows = sanitized.json(*detect, texts=[f"{start} {end}" for end in drawn(5, 7)])
     assert len({row["score"] for row in rows}) == 1
     assert all(row["unchecked_words"] > 0 and row["adversarial"] is not None for row in rows)
+    unspaced = sanitized.json(*detect, texts=["好," * 500 + end for end in drawn(3, 9)])
+    assert len({row["score"] for row in unspaced}) == 1
 
 
 def test_too_few_texts_another_victim_and_damage_are_refused(sanitized, victim, mlm, tmp_path):

@@ -182,7 +182,17 @@ def test_an_attack_changes_one_side_and_is_judged_on_both(
 
 
 def test_an_adaptive_attack_shows_its_guard_the_pair(sanitized, models, tmp_path):
-    flags = [*models, "--threshold", 0.6, "--fixed", "first", "--precision", "fp32"]
+    flags = [
+        *models,
+        "--detector",
+        "mlmd",
+        "--threshold",
+        0.6,
+        "--fixed",
+        "first",
+        "--precision",
+        "fp32",
+    ]
     rows = sanitized.json(*ATTACK, *flags, *write_pairs(tmp_path / "in.jsonl", PLAIN[:8]))
     rows = [row for row in rows if row["status"] == "successful"]
     perturbed = write_pairs(tmp_path / "out.jsonl", [pair_in(r, "perturbed_text") for r in rows])

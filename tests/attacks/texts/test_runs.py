@@ -213,7 +213,7 @@ def test_the_csv_holds_no_formula_and_loses_nothing(
         buckler.run(*command("textbugger", input=hostile, output=tmp_path / name))
         flags = ["--victim", victim, "--mlm", mlm, "--input", tmp_path / name, "--threads", 1]
         (report,) = buckler.json("eval", *flags)
-        reports.append(report | {"seconds_per_text": 0})
+        reports.append(report | {"seconds_per_text": 0, "logs": None})
     assert reports[0] == reports[1] and reports[0]["pairs"] == reports[0]["attacks"] > 50
 
     keys = ("original_text", "perturbed_text")
