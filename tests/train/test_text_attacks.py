@@ -107,6 +107,7 @@ def test_it_finds_what_attack_finds(buckler, command, starts, synonyms, tmp_path
         ("charcnn", "invisible"),
     ],
 )
+@pytest.mark.usefixtures("data")  # for the tagger
 def test_one_epoch_of_each_recipe(sanitized, command, starts, rows, synonyms, kind, recipe):
     flags = ["--embedder", starts / "embedder", "--mlm", starts / "mlm", "--query-budget", 30]
     flags += ["--synonyms", synonyms] if recipe.startswith("text") else []
