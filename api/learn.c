@@ -44,8 +44,7 @@ bool detector_learned_from(const buckler_detector *d, str text)
 static bool study(buckler_detector *d, const buckler_lessons *l, arena *memory, error *err)
 {
     const buckler_examples *rows = &l->training;
-    size_t labels;
-    victim_label_names(d->core.victim, &labels);
+    const size_t labels = victim_label_count(d->core.victim);
     for (size_t i = 0; i < rows->count; i++)
         if (!rows->labels || rows->labels[i] < 0 || (size_t)rows->labels[i] >= labels)
             return FAIL(err, ERROR_INPUT, "training text %zu: expected a label from 0 to %zu",

@@ -102,8 +102,7 @@ static bool add_gains(bug_target *t, bool from_first, double *scores, error *err
     if (!ok)
         return false;
 
-    size_t labels;
-    victim_label_names(a->victim, &labels);
+    const size_t labels = victim_label_count(a->victim);
     f[0] = 1 / (double)labels;
     for (size_t n = 0; n < count; n++)
         scores[from_first ? n : count - 1 - n] += f[n + 1] - f[n];

@@ -19,8 +19,7 @@ static float score_of(const attack_goal *g, const victim *v, int truth, const fl
         return 1 - probability_of(v, probabilities, truth);
 
     /* What the true label loses has to gather in one other. */
-    size_t labels;
-    victim_label_names(v, &labels);
+    const size_t labels = victim_label_count(v);
     float rival = 0;
     for (int label = 0; label < (int)labels; label++)
         if (label != truth)

@@ -132,17 +132,10 @@ double label_logit(const victim *v, const float *logits, int label)
     return deciding < 0 ? logits[label] : (label - 0.5) * logits[deciding];
 }
 
-static int label_count(const victim *v)
-{
-    size_t count;
-    victim_label_names(v, &count);
-    return (int)count;
-}
-
 double label_probability(const victim *v, const float *logits, int label)
 {
     double sum = 0;
-    for (int other = 0, count = label_count(v); other < count; other++)
+    for (int other = 0, count = (int)victim_label_count(v); other < count; other++)
         sum += exp(label_logit(v, logits, other) - label_logit(v, logits, label));
     return 1 / sum;
 }
@@ -150,7 +143,7 @@ double label_probability(const victim *v, const float *logits, int label)
 int runner_up(const victim *v, const float *logits, int label)
 {
     int best = label == 0;
-    for (int other = best + 1, count = label_count(v); other < count; other++)
+    for (int other = best + 1, count = (int)victim_label_count(v); other < count; other++)
         if (other != label && label_logit(v, logits, other) > label_logit(v, logits, best))
             best = other;
     return best;

@@ -27,8 +27,8 @@ static bool count_votes(inquiry *q, const probed_text *t, probe_list list, findi
 {
     const victim *v = q->d->victim;
     const size_t outputs = victim_classifier(v)->outputs, checked = list.count / t->per_word;
-    size_t labels, most_flips = 0;
-    victim_label_names(v, &labels);
+    const size_t labels = victim_label_count(v);
+    size_t most_flips = 0;
     size_t *votes = arena_zalloc(&q->memory, labels, sizeof *votes, err);
     size_t *flips = arena_zalloc(&q->memory, checked, sizeof *flips, err);
     span *suspects = arena_alloc(&q->memory, checked, sizeof *suspects, err);

@@ -229,8 +229,7 @@ static bool are_usable(const density *y, size_t classes)
 static bool read_notes(const detector *d, density *y, error *err)
 {
     const size_t width = d->opened->feature_width;
-    size_t classes;
-    victim_label_names(d->victim, &classes);
+    const size_t classes = victim_label_count(d->victim);
     str rest = d->notes, head;
     if (!take_bytes(&rest, sizeof(notes_header), &head, err))
         return false;

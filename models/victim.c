@@ -98,9 +98,14 @@ const classifier *victim_classifier(const victim *v)
     return &v->c;
 }
 
+size_t victim_label_count(const victim *v)
+{
+    return v->deciding_output == NO_OUTPUT ? v->c.outputs : 2;
+}
+
 const char *const *victim_label_names(const victim *v, size_t *count)
 {
-    *count = v->deciding_output == NO_OUTPUT ? v->c.outputs : 2;
+    *count = victim_label_count(v);
     return v->deciding_output == NO_OUTPUT ? v->c.output_names : v->no_and_yes;
 }
 

@@ -54,6 +54,7 @@ const classifier *victim_classifier(const victim *v);
 
 /* One for each output; or no and yes, where one sigmoid output decides. */
 const char *const *victim_label_names(const victim *v, size_t *count);
+size_t victim_label_count(const victim *v);
 
 /* That output, or -1. */
 int victim_deciding_output(const victim *v);

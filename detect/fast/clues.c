@@ -12,16 +12,9 @@ enum { LEAST_SUSPECTS = 3, WORDS_PER_SUSPECT = 12, MOST_SUSPECTS = 48, RESTORED_
 /* Besides the most suspect word, those above this are named. The locator aims at 0 and 1. */
 static const float worth_naming = 0.35F;
 
-static size_t label_count(const victim *v)
-{
-    size_t labels;
-    victim_label_names(v, &labels);
-    return labels;
-}
-
 void centre_logits(const victim *v, const float *logits, float *centred)
 {
-    const size_t labels = label_count(v);
+    const size_t labels = victim_label_count(v);
     double mean = 0;
     for (size_t i = 0; i < labels; i++)
         mean += label_logit(v, logits, (int)i) / (double)labels;
@@ -29,12 +22,18 @@ void centre_logits(const victim *v, const float *logits, float *centred)
         centred[i] = (float)(label_logit(v, logits, (int)i) - mean);
 }
 
+int likeliest_other(const float *by_label, size_t labels, int label)
+{
+    int best = label == 0;
+    for (int other = best + 1; (size_t)other < labels; other++)
+        if (other != label && by_label[other] > by_label[best])
+            best = other;
+    return best;
+}
+
 static float lead_of(const float *by_label, size_t labels, int label)
 {
-    float rival = -INFINITY;
-    for (size_t i = 0; i < labels; i++)
-        rival = (int)i == label ? rival : fmaxf(rival, by_label[i]);
-    return by_label[label] - rival;
+    return by_label[label] - by_label[likeliest_other(by_label, labels, label)];
 }
 
 /* ---- What the victim reads ---- */
@@ -98,7 +97,7 @@ static bool rate_words(void *context, window w, error *err)
         add_scaled(s->found[w.index].gist, 1 / (float)w.script->ids.count, tensor_row(w.states, i),
                    w.states.columns);
     const span words = words_in(w);
-    for (size_t i = words.start; s->locator && i < words.end; i++) {
+    for (size_t i = words.start; i < words.end; i++) {
         const float share = word_state(w, i, s->scratch);
         s->rated[w.index][i].suspicion +=
             share * apply_row(s->locator, s->scratch, w.states.columns);
@@ -129,7 +128,7 @@ static bool read_scripts(const search *s, finding *findings, error *err)
         findings[t].unchecked_words -= findings[t].checked_words;
         s->found[t] = (clues){
             .gist = arena_zalloc(&s->q->memory, d->mlm->config.width, sizeof(float), err),
-            .votes = arena_zalloc(&s->q->memory, label_count(d->victim), sizeof(float), err),
+            .votes = arena_zalloc(&s->q->memory, victim_label_count(d->victim), sizeof(float), err),
             .words = of->words.count,
         };
         s->rated[t] = arena_alloc(&s->q->memory, of->words.count, sizeof(rated_word), err);
@@ -213,7 +212,8 @@ static bool ask_victim(const search *s, const suspect *suspects, const finding *
                        error *err)
 {
     const detector *d = s->q->d;
-    const size_t outputs = victim_classifier(d->victim)->outputs, labels = label_count(d->victim);
+    const size_t outputs = victim_classifier(d->victim)->outputs,
+                 labels = victim_label_count(d->victim);
     const size_t count = RESTORED_TEXTS * s->texts.count;
     edit *edits = arena_alloc(&s->q->memory, count, sizeof *edits, err);
     float *logits = arena_alloc(&s->q->memory, count, outputs * sizeof *logits, err);
@@ -269,7 +269,7 @@ bool find_clues(inquiry *q, const word_stock *stock, const float *locator, text_
 
 bool add_second_opinion(inquiry *q, const float *imitation, int label, clues *c, error *err)
 {
-    const size_t labels = label_count(q->d->victim), width = q->d->mlm->config.width;
+    const size_t labels = victim_label_count(q->d->victim), width = q->d->mlm->config.width;
     float *logits = arena_alloc(&q->memory, labels, sizeof *logits, err);
     if (!logits)
         return false;

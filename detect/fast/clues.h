@@ -25,6 +25,8 @@ typedef struct {
 /* The victim's logits by label, less their mean. */
 void centre_logits(const victim *v, const float *logits, float *centred);
 
+int likeliest_other(const float *by_label, size_t labels, int label);
+
 /* The bytes that decide the victim's answer. */
 bool part_that_is_read(victim *v, str text, bool truncated, span *part, error *err);
 

@@ -27,8 +27,7 @@ double fast_score(const balance *b, const clues *c)
 
 static bool read_notes(const detector *d, fast_knowledge *k, error *err)
 {
-    size_t labels;
-    victim_label_names(d->victim, &labels);
+    const size_t labels = victim_label_count(d->victim);
     const size_t width = d->mlm->config.width;
     const size_t size = sizeof(fast_header) + (1 + labels) * (1 + width) * sizeof(float);
     const fast_header *h = (const fast_header *)d->notes.data;
@@ -65,20 +64,10 @@ static void forget(void *knowing)
     free(knowing);
 }
 
-static int likeliest_other(const float *votes, size_t labels, int label)
-{
-    int best = label == 0;
-    for (int other = best + 1; (size_t)other < labels; other++)
-        if (other != label && votes[other] > votes[best])
-            best = other;
-    return best;
-}
-
 static bool examine_fast(inquiry *q, text_list texts, finding *findings, error *err)
 {
     const fast_knowledge *k = q->d->knowing;
-    size_t labels;
-    victim_label_names(q->d->victim, &labels);
+    const size_t labels = victim_label_count(q->d->victim);
     clues *found = arena_alloc(&q->memory, texts.count, sizeof *found, err);
     if (!found || !find_clues(q, &k->stock, k->locator, texts, findings, found, err))
         return false;

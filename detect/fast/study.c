@@ -248,7 +248,7 @@ static balance fit_balance(const course *c)
 
 static bool begin(course *c, error *err)
 {
-    victim_label_names(c->q.d->victim, &c->labels);
+    c->labels = victim_label_count(c->q.d->victim);
     c->width = c->q.d->mlm->config.width;
     c->locator = arena_alloc(&c->memory, 1 + c->labels, (1 + c->width) * sizeof(float), err);
     bool ok = c->locator && choose_lessons(c, err);
