@@ -1,4 +1,5 @@
 #include "cli/answer.h"
+#include "cli/results.h"
 #include "cli/terminal.h"
 #include "cli/victim_labels.h"
 
@@ -16,34 +17,6 @@ static bool open_guard(job *j, error *err)
         note("these models have no threshold, so there are scores but no verdicts: run 'buckler "
              "calibrate --input CLEAN_TEXTS --output FILE' on them, then add --guard FILE");
     return true;
-}
-
-static void put_json(page *p, const buckler_victim_info *victim, const buckler_verdict *v, str text)
-{
-    put_number(p, "score", v->score);
-    if (v->decision == BUCKLER_UNDECIDED)
-        put_null(p, "adversarial");
-    else
-        put_bool(p, "adversarial", v->decision == BUCKLER_ADVERSARIAL);
-    put_integer(p, "label", (uint64_t)v->label);
-    put_string(p, "label_name", victim->label_names[v->label]);
-    if (v->decision == BUCKLER_UNDECIDED)
-        put_null(p, "repaired_label");
-    else
-        put_integer(p, "repaired_label", (uint64_t)v->repaired_label);
-    put_string(p, "status", v->checked_words > 0 ? "scored" : "unscored");
-    put_bool(p, "truncated", v->truncated);
-    put_integer(p, "checked_words", v->checked_words);
-    put_integer(p, "unchecked_words", v->unchecked_words);
-    put_open(p, "suspects", '[');
-    for (const buckler_span *s = v->suspects; s != v->suspects + v->suspect_count; s++) {
-        put_open(p, NULL, '{');
-        put_integer(p, "start", s->start);
-        put_integer(p, "end", s->end);
-        put_bytes(p, "word", str_slice(text, s->start, s->end));
-        put_close(p, '}');
-    }
-    put_close(p, ']');
 }
 
 static void put_marked(page *p, str text, const buckler_span *suspects, size_t count)
@@ -110,7 +83,7 @@ static bool answer(job *j, batch b, error *err)
     for (size_t i = 0; i < b.count; i++) {
         page *p = row_begin(&j->output);
         if (j->output.json)
-            put_json(p, victim, &verdicts[i], str_of_text(b.texts[i]));
+            put_verdict(p, victim, &verdicts[i], str_of_text(b.texts[i]));
         else
             put_readable(p, victim, &verdicts[i], b, i);
         row_end(&j->output, &j->models);

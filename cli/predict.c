@@ -1,4 +1,5 @@
 #include "cli/answer.h"
+#include "cli/results.h"
 #include "cli/terminal.h"
 #include "cli/victim_labels.h"
 
@@ -14,11 +15,6 @@ typedef struct {
     tally tally;
 } predict_state;
 
-typedef struct {
-    buckler_prediction prediction;
-    const float *logits, *probabilities; /* [outputs] */
-} prediction_row;
-
 static bool open_classifier(job *j, error *err)
 {
     predict_state *state = j->state;
@@ -32,15 +28,6 @@ static bool open_classifier(job *j, error *err)
         return false;
     j->input.labels = state->labels;
     return true;
-}
-
-static void put_json(page *p, const buckler_victim_info *victim, prediction_row row)
-{
-    put_integer(p, "label", (uint64_t)row.prediction.label);
-    put_string(p, "label_name", victim->label_names[row.prediction.label]);
-    put_floats(p, "logits", row.logits, victim->outputs);
-    put_floats(p, "probabilities", row.probabilities, victim->outputs);
-    put_bool(p, "truncated", row.prediction.truncated);
 }
 
 /* A label is an output, or else it is yes (1) or no (0) to the output that label 1 names. */
@@ -100,7 +87,7 @@ static bool answer(job *j, batch b, error *err)
                                     probabilities + i * outputs};
         page *p = row_begin(&j->output);
         if (j->output.json)
-            put_json(p, victim, row);
+            put_prediction(p, victim, row);
         else
             put_readable(p, victim, row, b, i);
         row_end(&j->output, &j->models);
