@@ -156,12 +156,14 @@ static void put_adaptive(const account *a)
                              "%s fools the victim on %zu of %zu originals. These are the shares "
                              "that also pass a threshold that flags 5%% of the clean texts.",
                              o->recipe, o->fooled, o->texts);
-            report_table_begin(a->r, "Detector|Unaware of it|Knowing it|Its calls for each text");
+            report_table_begin(a->r,
+                               "Detector|Unaware of it|Knowing it|Queries a text|Detector calls");
         }
         begun = true;
         report_cell(a->r, "%s", name_of(t));
         put_share(a->r, o->unnoticed, o->texts);
         put_share(a->r, o->evaded, o->texts);
+        report_figure(a->r, 0, count_ratio(o->queries, o->texts));
         report_figure(a->r, 1, count_ratio(o->guard_queries, o->texts));
     }
     if (begun)

@@ -98,6 +98,7 @@ static bool attack_target(campaign *c, size_t index, error *err)
     c->outcome->fooled += fooled;
     c->outcome->unnoticed += fooled && verdict.decision == BUCKLER_CLEAN;
     c->outcome->evaded += knowing.status == BUCKLER_ATTACK_SUCCESSFUL;
+    c->outcome->queries += knowing.queries;
     c->outcome->guard_queries += knowing.guard_queries;
     progress_update(&c->progress, "attacking", ++c->outcome->texts, c->targets.count);
     buckler_verdicts_release(&verdict, 1);

@@ -117,6 +117,7 @@ static void put_adaptive(page *p, const adaptive_outcome *a)
     put_integer(p, "fooled", a->fooled);
     put_integer(p, "unnoticed", a->unnoticed);
     put_integer(p, "evaded", a->evaded);
+    put_integer(p, "queries", a->queries);
     put_integer(p, "guard_queries", a->guard_queries);
     put_close(p, '}');
 }
@@ -144,6 +145,7 @@ void put_trial_scores(page *p, const trial *t, const eval_corpus *c)
         put_open(p, NULL, '{');
         put_integer(p, "log", pair->log);
         put_integer(p, "row", pair->row);
+        put_integer(p, "origin", pair->origin >> 11); /* as many bits as JSON's readers keep */
         put_integer(p, "label", (uint64_t)pair->label);
         put_number(p, "original", t->scores[pair->original].score);
         put_number(p, "perturbed", t->scores[pair->perturbed].score);

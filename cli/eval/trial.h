@@ -37,9 +37,9 @@ typedef struct {
 typedef struct {
     const char *recipe; /* NULL unless it ran */
     size_t texts;
-    size_t fooled, unnoticed; /* by the recipe as it is; the second are among the first */
-    size_t evaded;            /* by the recipe that knows the detector: fooled and unnoticed */
-    size_t guard_queries;
+    size_t fooled, unnoticed;      /* by the recipe as it is; the second are among the first */
+    size_t evaded;                 /* by the recipe that knows the detector: fooled and unnoticed */
+    size_t queries, guard_queries; /* of that recipe */
 } adaptive_outcome;
 
 enum { MASK_RATE_STEPS = 10, MASK_RATE_RUNS = 3 };

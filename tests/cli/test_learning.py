@@ -125,6 +125,7 @@ def test_the_adaptive_attack_is_that_of_attack(sanitized, victim, by_label, logs
     assert line["adaptive"]["fooled"] == len(fooled) > 0
     assert line["adaptive"]["unnoticed"] == sum(score >= threshold for score in fooled)
     assert line["adaptive"]["evaded"] == sum(row["status"] == "successful" for row in knowing)
+    assert line["adaptive"]["queries"] == sum(row["num_queries"] for row in knowing)
 
 
 def test_too_few_pairs_to_learn_from_give_no_figure(sanitized, models, logs):
