@@ -5,14 +5,12 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 
-/* The row's place in the input takes over from the text's place in its batch of one. */
-static void blame_row(const input *in, size_t number, error *err)
+void forget_place(error *err)
 {
     static const char place[] = "text 1: ";
     const error cause = *err;
     if (str_starts_with(str_of(cause.message), place))
         error_set(err, cause.kind, "%s", cause.message + strlen(place));
-    input_locate(in, number, err);
 }
 
 /* The library refuses a batch as a whole. Halving it finds the text to blame. */
@@ -29,7 +27,8 @@ static bool answer_batch(job *j, const answerer *how, size_t first, size_t end, 
     if (err->kind != ERROR_INPUT)
         return false;
     if (b.count == 1) {
-        blame_row(in, b.rows[0].number, err);
+        forget_place(err);
+        input_locate(in, b.rows[0].number, err);
         return false;
     }
     const size_t middle = first + b.count / 2;

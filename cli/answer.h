@@ -41,5 +41,8 @@ typedef struct {
 /* The rows before a bad one are answered, and the error names it. */
 bool answer_texts(const options *o, const answerer *how, void *state, error *err);
 
+/* Drops a text's place in its batch of one from a message, for a better place to take over. */
+void forget_place(error *err);
+
 /* Called before a text and after it, this shows the text's partner on the side where it belongs. */
 void put_partner(page *p, buckler_partners partners, size_t index, bool before_text);

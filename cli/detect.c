@@ -9,14 +9,9 @@ typedef struct {
     size_t texts, flagged;
 } detect_state;
 
-static bool open_guard(job *j, error *err)
+static bool open_models(job *j, error *err)
 {
-    if (!open_detector(&j->models, j->options, err))
-        return false;
-    if (!buckler_detector_describe(j->models.detector)->has_threshold)
-        note("these models have no threshold, so there are scores but no verdicts: run 'buckler "
-             "calibrate --input CLEAN_TEXTS --output FILE' on them, then add --guard FILE");
-    return true;
+    return open_guard(&j->models, j->options, err);
 }
 
 static void put_marked(page *p, str text, const buckler_span *suspects, size_t count)
@@ -105,7 +100,7 @@ static void report_flagged(const job *j)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"detecting",       256, open_guard, answer, report_flagged,
+    static const answerer how = {"detecting",       256, open_models, answer, report_flagged,
                                  .classifier = NULL};
     return answer_texts(o, &how, &(detect_state){0}, err);
 }

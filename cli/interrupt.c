@@ -72,6 +72,11 @@ void raise_pending_interrupt(void)
         raise(pending);
 }
 
+void dismiss_interrupt(void)
+{
+    pending = 0;
+}
+
 void partial_watch(const char *path, int fd, size_t whole_bytes)
 {
     put(&partial.farewell, "buckler: the finished rows are in ");

@@ -13,6 +13,7 @@ void catch_interrupts(void);
 void defer_interrupts(void);
 bool interrupt_is_pending(void);
 void raise_pending_interrupt(void);
+void dismiss_interrupt(void); /* for a run that is meant to end by one */
 
 /* `path` is open as `fd`, and must last until it is forgotten or abandoned. */
 void partial_watch(const char *path, int fd, size_t whole_bytes);

@@ -144,6 +144,16 @@ bool open_detector(models *m, const options *o, error *err)
            choose_detector(m, choice.options, err);
 }
 
+bool open_guard(models *m, const options *o, error *err)
+{
+    if (!open_detector(m, o, err))
+        return false;
+    if (!buckler_detector_describe(m->detector)->has_threshold)
+        note("these models have no threshold, so there are scores but no verdicts: run 'buckler "
+             "calibrate --input CLEAN_TEXTS --output FILE' on them, then add --guard FILE");
+    return true;
+}
+
 void models_close(models *m)
 {
     buckler_detector_close(m->detector);
@@ -173,7 +183,7 @@ static void put_option(page *p, const options *o, const flag *f)
     }
 }
 
-static void put_hash(page *p, const char *key, uint64_t hash)
+void put_hash(page *p, const char *key, uint64_t hash)
 {
     char digits[17];
     snprintf(digits, sizeof digits, "%016" PRIx64, hash);

@@ -53,7 +53,12 @@ bool choose_detector(models *m, buckler_detector_options choice, error *err);
 /* --detector, with its models. */
 bool open_detector(models *m, const options *o, error *err);
 
+/* The same, with a note if it can give no verdicts. */
+bool open_guard(models *m, const options *o, error *err);
+
 void models_close(models *m);
+
+void put_hash(page *p, const char *key, uint64_t hash);
 
 /* The member "run", which says what made a result: version, options, seed and fingerprints. */
 void put_run(page *p, const options *o, const models *m);
