@@ -77,6 +77,7 @@ $(BUILD)/%.o: %.c | $(BUILD)/packages-found
 clean:
 	rm -rf build buckler mlmd_eval train_charcnn
 
+include scripts/library.mk
 include tests/tests.mk
 include scripts/lint.mk
 include bench/bench.mk

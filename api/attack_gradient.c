@@ -68,13 +68,6 @@ bool victim_reopen(const buckler_victim *handle, buckler_options options, arena 
     return require_inputs_to_shift(model, handle->name, err) && trainable_refresh(model, err);
 }
 
-static bool pass_progress(void *context, size_t done, size_t total, error *err)
-{
-    const buckler_progress *progress = context;
-    return !progress->report || progress->report(progress->context, "attacking", done, total) ||
-           FAIL(err, ERROR_CANCELLED, "the attack was stopped");
-}
-
 /* A model that is open for gradients, and the examples as it reads them. */
 typedef struct {
     trainable model;
@@ -131,11 +124,13 @@ static bool attack_all(const reader *target, const trainable *source, const loss
     const loss plain = {.kind = LOSS_CE};
     const objective objectives[] = {loss_objective(&plain), loss_objective(trained)};
     const attacker a = {&target->model, objectives, trained->centres ? 2 : 1, job->seed, source};
-    const attack_watcher watcher = {pass_progress, (void *)&job->progress};
     const example_list examples = {target->examples.items, target->examples.count};
     fate *fates = arena_alloc(memory, examples.count, job->attack_count * sizeof *fates, err);
-    if (!fates ||
-        !measure_robustness(&a, attacks, job->attack_count, examples, watcher, fates, err))
+    watch w = watch_for(&job->progress, "attacking", examples.count);
+    const bool ok = watch_begin(&w, err) && fates &&
+                    measure_robustness(&a, attacks, job->attack_count, examples,
+                                       (attack_watcher){watch_advance, &w}, fates, err);
+    if (!watch_end(&w, ok, err))
         return false;
     for (size_t i = 0; i < examples.count * job->attack_count; i++)
         out[i] = (buckler_fate)fates[i];

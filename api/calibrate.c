@@ -22,24 +22,21 @@ static bool add_score(void *context, size_t index, const finding *f, error *err)
     return true;
 }
 
-static bool report(void *progress, size_t done, size_t total, error *err)
-{
-    return report_progress(progress, "calibrating", done, total, err);
-}
-
 /* What it learns goes into the guard alone. */
 static bool learn_and_score(score_sheet *sheet, text_list texts, const buckler_progress *progress,
                             guard_file *guard, error *err)
 {
     for (size_t i = 0; i < texts.count; i++)
         sheet->scores[i] = NAN;
+    watch w = watch_for(progress, "calibrating", texts.count);
     const syllabus s = {{texts.texts, NULL, texts.count},
                         .partners = texts.partners,
                         sheet->scores,
-                        report,
-                        (void *)progress};
+                        watch_advance,
+                        &w};
     const detector *core = &sheet->detector->core;
-    if (!core->method->study(core, &s, &guard->notes, err))
+    const bool ok = watch_begin(&w, err) && core->method->study(core, &s, &guard->notes, err);
+    if (!watch_end(&w, ok, err))
         return false;
     for (size_t i = 0; i < texts.count; i++)
         if (!isnan(sheet->scores[i]))

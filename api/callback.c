@@ -35,6 +35,7 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
         texts[i] = (buckler_text){inputs[i].data, inputs[i].size};
     const bool ok =
         texts && labels && call(&((wrapped *)model)->callback, texts, count, labels, logits, err);
+    watch_count_inputs(ok ? count : 0);
     arena_free(&memory);
     return ok;
 }

@@ -49,29 +49,27 @@ bool detector_check_ready(const buckler_detector *d, error *err)
 typedef struct {
     finding_taker *take;
     void *context;
-    const buckler_progress *progress;
-    const char *what;
-    size_t total;
+    watch watch;
 } watched_taker;
 
 static bool take_and_report(void *context, size_t index, const finding *f, error *err)
 {
-    const watched_taker *w = context;
-    return w->take(w->context, index, f, err) &&
-           report_progress(w->progress, w->what, index + 1, w->total, err);
+    watched_taker *w = context;
+    w->watch.done++;
+    return w->take(w->context, index, f, err) && carry_on(err);
 }
 
 bool detector_examine(buckler_detector *d, text_list texts, const buckler_progress *progress,
                       const char *what, finding_taker *take, void *context, error *err)
 {
-    watched_taker watched = {take, context, progress, what, texts.count};
+    watched_taker watched = {take, context, watch_for(progress, what, texts.count)};
     inquiry q = {.d = &d->core};
     const double started = clock_processor_seconds();
-    const bool ok = report_progress(progress, what, 0, texts.count, err) &&
-                    examine_each(&q, texts, take_and_report, &watched, err);
+    const bool ok =
+        watch_begin(&watched.watch, err) && examine_each(&q, texts, take_and_report, &watched, err);
     d->microseconds += (uint64_t)(1e6 * (clock_processor_seconds() - started + q.recalled_seconds));
     arena_free(&q.memory);
-    return ok;
+    return watch_end(&watched.watch, ok, err);
 }
 
 double buckler_detector_seconds(const buckler_detector *d)
@@ -145,9 +143,10 @@ static bool judge(void *context, size_t index, const finding *f, error *err)
     return true;
 }
 
-buckler_status buckler_detect_pairs(buckler_detector *d, const buckler_text *texts,
-                                    buckler_partners partners, size_t count,
-                                    buckler_verdict *verdicts, buckler_error *err)
+buckler_status buckler_detect_watched(buckler_detector *d, const buckler_text *texts,
+                                      buckler_partners partners, size_t count,
+                                      const buckler_progress *progress, buckler_verdict *verdicts,
+                                      buckler_error *err)
 {
     error cause;
     arena memory = {0};
@@ -155,11 +154,18 @@ buckler_status buckler_detect_pairs(buckler_detector *d, const buckler_text *tex
     docket all = {d, verdicts, 0};
     const bool ok = detector_check_side(d, partners, &cause) && detector_check_ready(d, &cause) &&
                     check_pairs(texts, partners, count, &memory, &checked, &cause) &&
-                    detector_examine(d, checked, NULL, NULL, judge, &all, &cause);
+                    detector_examine(d, checked, progress, "detecting", judge, &all, &cause);
     if (!ok)
         buckler_verdicts_release(verdicts, all.count);
     arena_free(&memory);
     return status_of(ok, &cause, err);
+}
+
+buckler_status buckler_detect_pairs(buckler_detector *d, const buckler_text *texts,
+                                    buckler_partners partners, size_t count,
+                                    buckler_verdict *verdicts, buckler_error *err)
+{
+    return buckler_detect_watched(d, texts, partners, count, NULL, verdicts, err);
 }
 
 buckler_status buckler_detect(buckler_detector *d, const buckler_text *texts, size_t count,

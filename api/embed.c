@@ -30,17 +30,26 @@ size_t buckler_embedder_width(const buckler_embedder *embedder)
     return victim_classifier(embedder->vectors)->outputs;
 }
 
-buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *texts, size_t count,
-                             float *vectors, buckler_error *err)
+buckler_status buckler_embed_watched(buckler_embedder *embedder, const buckler_text *texts,
+                                     size_t count, const buckler_progress *progress, float *vectors,
+                                     buckler_error *err)
 {
     error cause;
     arena memory = {0};
-    const str *checked = checked_texts(texts, count, &memory, &cause);
+    watch w = watch_for_inputs(progress, "embedding", count);
+    const str *checked =
+        watch_begin(&w, &cause) ? checked_texts(texts, count, &memory, &cause) : NULL;
     edit *edits = checked ? arena_alloc(&memory, count, sizeof *edits, &cause) : NULL;
     for (size_t i = 0; edits && i < count; i++)
         edits[i] = unedited(checked[i]);
     const bool ok = edits && victim_query(embedder->vectors, precision_asked(embedder->asked),
                                           edits, count, vectors, NULL, &cause);
     arena_free(&memory);
-    return status_of(ok, &cause, err);
+    return status_of(watch_end(&w, ok, &cause), &cause, err);
+}
+
+buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *texts, size_t count,
+                             float *vectors, buckler_error *err)
+{
+    return buckler_embed_watched(embedder, texts, count, NULL, vectors, err);
 }

@@ -77,13 +77,22 @@ static bool fill_masks(const buckler_mlm *model, const str *texts, size_t count,
     return true;
 }
 
-buckler_status buckler_fill_masks(buckler_mlm *mlm, const buckler_text *texts, size_t count,
-                                  size_t top, buckler_fill *fills, buckler_error *err)
+buckler_status buckler_fill_masks_watched(buckler_mlm *mlm, const buckler_text *texts, size_t count,
+                                          size_t top, const buckler_progress *progress,
+                                          buckler_fill *fills, buckler_error *err)
 {
     error cause;
     arena memory = {0};
-    const str *checked = checked_texts(texts, count, &memory, &cause);
+    watch w = watch_for_inputs(progress, "filling", count);
+    const str *checked =
+        watch_begin(&w, &cause) ? checked_texts(texts, count, &memory, &cause) : NULL;
     const bool ok = checked && fill_masks(mlm, checked, count, top, fills, &memory, &cause);
     arena_free(&memory);
-    return status_of(ok, &cause, err);
+    return status_of(watch_end(&w, ok, &cause), &cause, err);
+}
+
+buckler_status buckler_fill_masks(buckler_mlm *mlm, const buckler_text *texts, size_t count,
+                                  size_t top, buckler_fill *fills, buckler_error *err)
+{
+    return buckler_fill_masks_watched(mlm, texts, count, top, NULL, fills, err);
 }

@@ -49,11 +49,16 @@ static bool study(buckler_detector *d, const buckler_lessons *l, arena *memory, 
         if (!rows->labels || rows->labels[i] < 0 || (size_t)rows->labels[i] >= labels)
             return FAIL(err, ERROR_INPUT, "training text %zu: expected a label from 0 to %zu",
                         i + 1, labels - 1);
+    watch w = watch_for(&l->progress, "studying", rows->count);
     const syllabus s = {
         {checked_texts(rows->texts, rows->count, memory, err), rows->labels, rows->count},
-        .vectors = l->vectors};
+        .vectors = l->vectors,
+        .report = watch_advance,
+        &w};
     buffer notes = {0};
-    if (!s.training.texts || !d->core.method->study(&d->core, &s, &notes, err)) {
+    const bool studied = watch_begin(&w, err) && s.training.texts &&
+                         d->core.method->study(&d->core, &s, &notes, err);
+    if (!watch_end(&w, studied, err)) {
         array_free(&notes);
         return false;
     }
@@ -103,11 +108,20 @@ static bool tabulate(const feature_rows *rows, arena *memory, feature_table *t, 
     return true;
 }
 
+static bool fit_table(const buckler_detector *d, const buckler_lessons *l, const feature_table *t,
+                      float_array *model, error *err)
+{
+    watch w = watch_for(&l->progress, "fitting", t->rows);
+    const bool trees = d->kind->learner == &forest_learner;
+    const bool ok = watch_begin(&w, err) &&
+                    (trees ? l->booster->fit : mlp_fit)(&d->runtime, t, d->core.seed, model, err);
+    return watch_end(&w, ok, err);
+}
+
 static bool fit(buckler_detector *d, const buckler_lessons *l, text_list originals,
                 text_list perturbed, arena *memory, error *err)
 {
-    const bool trees = d->kind->learner == &forest_learner;
-    if (trees && !l->booster)
+    if (d->kind->learner == &forest_learner && !l->booster)
         return FAIL(err, ERROR_USAGE, "%s needs a booster to grow its trees", d->info.method);
     if (l->attacks < BUCKLER_FEWEST_ATTACKS)
         return FAIL(err, ERROR_INPUT, "%s takes at least %d attacks to learn from, found %zu",
@@ -118,8 +132,7 @@ static bool fit(buckler_detector *d, const buckler_lessons *l, text_list origina
     bool ok =
         detector_examine(d, originals, &l->progress, "reading originals", add_row, &rows, err) &&
         detector_examine(d, perturbed, &l->progress, "reading attacks", add_row, &rows, err) &&
-        tabulate(&rows, memory, &table, err) &&
-        (trees ? l->booster->fit : mlp_fit)(&d->runtime, &table, d->core.seed, &model, err);
+        tabulate(&rows, memory, &table, err) && fit_table(d, l, &table, &model, err);
     if (ok) {
         d->guard.learned.count = 0;
         ok = buffer_append(&d->guard.learned,
@@ -131,16 +144,23 @@ static bool fit(buckler_detector *d, const buckler_lessons *l, text_list origina
     return ok;
 }
 
+static bool tune(buckler_detector *d, const buckler_lessons *l, text_list originals,
+                 text_list perturbed, error *err)
+{
+    watch w = watch_for(&l->progress, "tuning", l->attacks);
+    const bool ok = watch_begin(&w, err) && detector_check_ready(d, err) &&
+                    d->core.method->tune(&d->core, originals, perturbed, &d->guard.notes, err);
+    return watch_end(&w, ok, err);
+}
+
 static bool practise(buckler_detector *d, const buckler_lessons *l, arena *memory, error *err)
 {
     text_list originals, perturbed;
     return detector_check_partners(d, l->original_partners, err) &&
            check_pairs(l->originals, l->original_partners, l->attacks, memory, &originals, err) &&
            check_pairs(l->perturbed, l->perturbed_partners, l->attacks, memory, &perturbed, err) &&
-           (d->kind->learner
-                ? fit(d, l, originals, perturbed, memory, err)
-                : detector_check_ready(d, err) &&
-                      d->core.method->tune(&d->core, originals, perturbed, &d->guard.notes, err)) &&
+           (d->kind->learner ? fit(d, l, originals, perturbed, memory, err)
+                             : tune(d, l, originals, perturbed, err)) &&
            remember(&d->practised, originals.texts, originals.count, err);
 }
 

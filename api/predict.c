@@ -94,18 +94,30 @@ static bool predict(buckler_victim *handle, text_list texts, buckler_prediction 
     return true;
 }
 
+buckler_status buckler_predict_watched(buckler_victim *handle, const buckler_text *texts,
+                                       buckler_partners partners, size_t count,
+                                       const buckler_progress *progress,
+                                       buckler_prediction *predictions, float *logits,
+                                       float *probabilities, buckler_error *err)
+{
+    error cause;
+    arena memory = {0};
+    text_list checked;
+    watch w = watch_for_inputs(progress, "predicting", count);
+    const bool ok = watch_begin(&w, &cause) &&
+                    check_pairs(texts, partners, count, &memory, &checked, &cause) &&
+                    predict(handle, checked, predictions, logits, probabilities, &memory, &cause);
+    arena_free(&memory);
+    return status_of(watch_end(&w, ok, &cause), &cause, err);
+}
+
 buckler_status buckler_predict_pairs(buckler_victim *handle, const buckler_text *texts,
                                      buckler_partners partners, size_t count,
                                      buckler_prediction *predictions, float *logits,
                                      float *probabilities, buckler_error *err)
 {
-    error cause;
-    arena memory = {0};
-    text_list checked;
-    const bool ok = check_pairs(texts, partners, count, &memory, &checked, &cause) &&
-                    predict(handle, checked, predictions, logits, probabilities, &memory, &cause);
-    arena_free(&memory);
-    return status_of(ok, &cause, err);
+    return buckler_predict_watched(handle, texts, partners, count, NULL, predictions, logits,
+                                   probabilities, err);
 }
 
 buckler_status buckler_predict(buckler_victim *handle, const buckler_text *texts, size_t count,

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/str.h"
+#include "base/watch.h"
 #include "buckler.h"
 
 _Static_assert((int)BUCKLER_ERROR_CANCELLED == (int)ERROR_CANCELLED, "statuses mirror error kinds");
@@ -26,13 +27,29 @@ static inline bool succeeded(buckler_status status, const buckler_error *cause, 
     return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
 }
 
-/* Fails if the caller cancels. `progress` may be NULL or zeroed. */
-static inline bool report_progress(const buckler_progress *progress, const char *what, size_t done,
-                                   size_t total, error *err)
+/* Ready for watch_begin. `progress` may be NULL or zeroed. */
+static inline watch watch_for(const buckler_progress *progress, const char *what, size_t total)
 {
-    return !progress || !progress->report ||
-           progress->report(progress->context, what, done, total) ||
-           FAIL(err, ERROR_CANCELLED, "%s was cancelled", what);
+    const buckler_progress given = progress ? *progress : (buckler_progress){0};
+    return (watch){given.report, given.context, what, .total = total};
+}
+
+/* The same for a call that hands its texts straight to a model. */
+static inline watch watch_for_inputs(const buckler_progress *progress, const char *what,
+                                     size_t total)
+{
+    watch w = watch_for(progress, what, total);
+    w.counts_inputs = true;
+    return w;
+}
+
+/* For work that counts by itself, and takes a function to tell: `context` is the watch. */
+static inline bool watch_advance(void *context, size_t done, size_t total, error *err)
+{
+    watch *w = context;
+    w->done = done;
+    w->total = total;
+    return carry_on(err);
 }
 
 static inline str str_of_text(buckler_text text)

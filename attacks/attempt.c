@@ -29,7 +29,7 @@ bool attempt_check_clock(attempt *a, error *err)
 {
     if (a->attack->time_budget > 0 && clock_seconds() > a->deadline)
         a->if_unsuccessful = ROW_OUT_OF_TIME;
-    return a->carry_on(a->context, err);
+    return a->is_wanted(a->context, err);
 }
 
 /* Fills in their answers. */
@@ -192,7 +192,7 @@ bool attempt_run(attempt *a, attack_report *report, error *err)
     a->deadline = clock_seconds() + a->attack->time_budget;
     a->if_unsuccessful = ROW_FAILED;
     attempt_spend(a, 1);
-    bool ok = a->carry_on(a->context, err) && ask_about_current(a, &report->before, err);
+    bool ok = a->is_wanted(a->context, err) && ask_about_current(a, &report->before, err);
     if (ok && a->truth == TRUTH_AS_ANSWERED) {
         a->truth = report->before.label;
         ok = ask_about_current(a, &report->before, err);

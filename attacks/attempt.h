@@ -29,7 +29,7 @@ typedef struct {
     size_t queries, guard_queries;
     row_status if_unsuccessful; /* ROW_FAILED until a budget runs out */
     double deadline;
-    bool (*carry_on)(void *context, error *err); /* false once the caller has cancelled */
+    bool (*is_wanted)(void *context, error *err); /* false once the call has failed */
     void *context;
 } attempt;
 

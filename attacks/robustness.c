@@ -44,6 +44,11 @@ static void work(survey *s, int threads, bool reports)
         *s->err = cause;
 }
 
+static void work_apart(void *s)
+{
+    work(s, 1, omp_get_thread_num() == 0);
+}
+
 bool measure_robustness(const attacker *a, const gradient_attack *attacks, size_t attack_count,
                         example_list examples, attack_watcher watcher, fate *fates, error *err)
 {
@@ -63,8 +68,7 @@ bool measure_robustness(const attacker *a, const gradient_attack *attacks, size_
     const size_t share = divide_up(pass_ids, min_size(threads, SMALLEST_PART));
     if (threads > 1 && longest <= share && ids >= threads * share) {
         s.part_ids = share;
-#pragma omp parallel num_threads(threads)
-        work(&s, 1, omp_get_thread_num() == 0);
+        watch_team((int)threads, work_apart, &s);
     } else {
         work(&s, (int)threads, true);
     }

@@ -4,14 +4,12 @@
 
 #include "attacks/attempt.h"
 #include "attacks/recipes.h"
-#include "base/clock.h"
 #include "base/random.h"
+#include "base/watch.h"
 #include "models/roberta/sentence.h"
 
 /* With fewer, one slow row would keep the other threads waiting for too much of the time. */
 enum { ROWS_FOR_A_THREAD = 8 };
-
-static const double seconds_between_reports = 0.05;
 
 static bool open_thesaurus(text_attack *a, const char *path, error *err)
 {
@@ -53,26 +51,18 @@ typedef struct {
     victim *victim;
     const attack_row *rows;
     size_t count;
-    attack_progress progress;
     attack_report *reports;
     error *err;
 
-    pthread_t caller;
-    double reported;
-    atomic_size_t taken, done;
+    watch watch;
+    atomic_size_t taken;
     atomic_bool failed;
 } campaign;
 
-static bool carry_on(void *context, error *err)
+static bool is_wanted(void *context, error *err)
 {
-    campaign *c = context;
-    bool wanted = !c->failed;
-    if (wanted && c->progress.report && pthread_equal(pthread_self(), c->caller) &&
-        clock_seconds() >= c->reported + seconds_between_reports) {
-        wanted = c->progress.report(c->progress.context, "attacking", c->done, c->count);
-        c->reported = clock_seconds();
-    }
-    return wanted || FAIL(err, ERROR_CANCELLED, "the attack was cancelled");
+    const campaign *c = context;
+    return c->failed ? FAIL(err, ERROR_CANCELLED, "another row has failed") : carry_on(err);
 }
 
 static bool attack_one(campaign *c, const attack_row *row, attack_report *report, error *err)
@@ -84,17 +74,18 @@ static bool attack_one(campaign *c, const attack_row *row, attack_report *report
         .truth = row->truth,
         .seed = rng_next(&own),
         .text = &report->text,
-        .carry_on = carry_on,
+        .is_wanted = is_wanted,
         .context = c,
     };
     return attacked_open(&report->text, row->text, row->partner, err) &&
            attempt_run(&a, report, err);
 }
 
-static void take_rows(campaign *c)
+static void take_rows(void *context)
 {
+    campaign *c = context;
     error cause;
-    for (size_t i; !c->failed && (i = c->taken++) < c->count; c->done++)
+    for (size_t i; !c->failed && (i = c->taken++) < c->count; c->watch.done++)
         if (!attack_one(c, &c->rows[i], &c->reports[i], &cause) &&
             !atomic_exchange(&c->failed, true))
             *c->err = cause;
@@ -103,19 +94,25 @@ static void take_rows(campaign *c)
 bool text_attack_run(const text_attack *a, victim *v, const attack_row *rows, size_t count,
                      int threads, attack_progress progress, attack_report *reports, error *err)
 {
-    campaign c = {a, v, rows, count, progress, reports, err, .caller = pthread_self()};
+    campaign c = {a,
+                  v,
+                  rows,
+                  count,
+                  reports,
+                  err,
+                  .watch = {progress.report, progress.context, "attacking", .total = count}};
     for (size_t i = 0; i < count; i++)
         reports[i] = (attack_report){0};
 
     /* With enough rows, each thread takes whole ones. With fewer, the models share out each query.
      */
-    if (threads > 1 && count >= (size_t)threads * ROWS_FOR_A_THREAD) {
-#pragma omp parallel num_threads(threads)
+    c.failed = !watch_begin(&c.watch, err);
+    if (threads > 1 && count >= (size_t)threads * ROWS_FOR_A_THREAD)
+        watch_team(threads, take_rows, &c);
+    else
         take_rows(&c);
-    } else {
-        take_rows(&c);
-    }
-    for (size_t i = 0; c.failed && i < count; i++)
+    const bool ok = watch_end(&c.watch, !c.failed, err);
+    for (size_t i = 0; !ok && i < count; i++)
         attacked_free(&reports[i].text);
-    return !c.failed;
+    return ok;
 }

@@ -81,7 +81,7 @@ static bool grow(growth *g, int threads, uint64_t seed)
     ok = ok && set_number(g, "max_depth", TREE_DEPTH) && set_number(g, "nthread", threads) &&
          set_number(g, "seed", (uint32_t)(seed ^ (seed >> 32)));
     for (int round = 0; ok && round < TREES; round++)
-        ok = CALL(g, XGBoosterUpdateOneIter, g->booster, round, g->table);
+        ok = carry_on(g->err) && CALL(g, XGBoosterUpdateOneIter, g->booster, round, g->table);
     return ok;
 }
 

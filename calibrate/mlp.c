@@ -178,7 +178,8 @@ static bool train(const runtime *r, const feature_table *t, uint64_t seed, param
     initialize((mlp *)all->values, t->width, &weights);
 
     bool finite = true;
-    for (size_t step = 0, first = 0; finite && !p.failed && step < o->total_steps; step++) {
+    for (size_t step = 0, first = 0; finite && pass_carries_on(&p) && step < o->total_steps;
+         step++) {
         if (first == 0)
             rng_permutation(&orders, order, t->rows);
         const size_t count = min_size(BATCH_ROWS, t->rows - first);

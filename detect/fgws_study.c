@@ -69,7 +69,7 @@ static bool rank_words(student *s, labelled_texts training, error *err)
     vocabulary seen = {0}, *ranked = &s->list.words;
     bool ok = true;
     for (size_t i = 0; ok && i < training.count; i++)
-        ok = tally_text(s, &seen, training.texts[i], err);
+        ok = carry_on(err) && tally_text(s, &seen, training.texts[i], err);
     const size_t count = s->tallies.count;
     ok = ok && (count > 0 || FAIL(err, ERROR_INPUT, "FGWS found no words in the training set")) &&
          (s->best = arena_alloc(&s->memory, count, sizeof *s->best, err));
@@ -100,7 +100,7 @@ static size_t lowest_rare_decile(const student *s, size_t count)
 static bool consult(student *s, const thesaurus *t, str word, size_t most, int32_t *best,
                     error *err)
 {
-    if (!thesaurus_find(t, word, SIZE_MAX, &s->found, err))
+    if (!carry_on(err) || !thesaurus_find(t, word, SIZE_MAX, &s->found, err))
         return false;
     for (size_t i = 0; i < s->found.count && most > 0; i++) {
         word_room room;
@@ -164,7 +164,7 @@ static void compare_vectors(pass *p, student *s, tensor vectors, const int32_t *
                                             vectors.columns, &p->scratch, &p->cause);
     if (!p->failed)
         gemm_pack_all(&all, vectors.data, vectors.columns, false, p->threads);
-    for (size_t first = 0; !p->failed && first < rows; first += VECTORS_AT_ONCE) {
+    for (size_t first = 0; pass_carries_on(p) && first < rows; first += VECTORS_AT_ONCE) {
         const size_t count = min_size(VECTORS_AT_ONCE, rows - first);
         multiply_packed(p, tensor_rows(vectors, first, count), &all,
                         &(epilogue){.y = cosines.data, .stride = rows});

@@ -43,6 +43,9 @@ extern "C" {
 #define BUCKLER_DEFAULT_MLM "FacebookAI/roberta-base"
 #define BUCKLER_DEFAULT_EMBEDDER "sentence-transformers/all-MiniLM-L6-v2"
 
+/* The BUCKLER_VERSION of the library that is running. */
+const char *buckler_version(void);
+
 typedef enum {
     BUCKLER_OK,
     BUCKLER_ERROR_IO,          /* the system or the network refused */
@@ -72,7 +75,9 @@ typedef struct {
     bool come_first; /* in the pair, as the model reads it */
 } buckler_partners;
 
-/* Called now and then on the calling thread. Returning false cancels the call. */
+/* Called on the calling thread: as each stage, `what`, begins, and up to 20 times a second within
+ * it, whether or not `done` has moved. Returning false cancels the call. A call whose name ends in
+ * _watched takes one, which may be NULL, and otherwise does what its namesake does. */
 typedef struct {
     bool (*report)(void *context, const char *what, uint64_t done, uint64_t total);
     void *context;
@@ -120,7 +125,7 @@ buckler_status buckler_resource_find(const char *name, buckler_resource_paths *p
 buckler_status buckler_resource_download(const char *name, const buckler_progress *progress,
                                          buckler_error *err);
 
-/* ---- Growing trees: in libbuckler-boost, the layer that uses XGBoost ---- */
+/* ---- Growing trees, with XGBoost, whose library is loaded when it is first needed ---- */
 
 /* Only fitting needs it: a guard that holds trees works without. There is nothing to close. */
 typedef struct buckler_booster buckler_booster;
@@ -214,6 +219,11 @@ buckler_status buckler_predict_pairs(buckler_victim *victim, const buckler_text 
                                      buckler_partners partners, size_t count,
                                      buckler_prediction *predictions, float *logits,
                                      float *probabilities, buckler_error *err);
+buckler_status buckler_predict_watched(buckler_victim *victim, const buckler_text *texts,
+                                       buckler_partners partners, size_t count,
+                                       const buckler_progress *progress,
+                                       buckler_prediction *predictions, float *logits,
+                                       float *probabilities, buckler_error *err);
 
 /* ---- Filling masks ---- */
 
@@ -233,6 +243,9 @@ typedef struct {
  * likeliest first. */
 buckler_status buckler_fill_masks(buckler_mlm *mlm, const buckler_text *texts, size_t count,
                                   size_t top, buckler_fill *fills, buckler_error *err);
+buckler_status buckler_fill_masks_watched(buckler_mlm *mlm, const buckler_text *texts, size_t count,
+                                          size_t top, const buckler_progress *progress,
+                                          buckler_fill *fills, buckler_error *err);
 
 /* ---- Sentence vectors ---- */
 
@@ -246,6 +259,9 @@ size_t buckler_embedder_width(const buckler_embedder *embedder);
 /* Fills vectors [count, width]: the mean of each text's final states, at unit length. */
 buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *texts, size_t count,
                              float *vectors, buckler_error *err);
+buckler_status buckler_embed_watched(buckler_embedder *embedder, const buckler_text *texts,
+                                     size_t count, const buckler_progress *progress, float *vectors,
+                                     buckler_error *err);
 
 /* ---- Fingerprints ---- */
 
@@ -360,6 +376,10 @@ void buckler_verdicts_release(buckler_verdict *verdicts, size_t count);
 buckler_status buckler_detect_pairs(buckler_detector *detector, const buckler_text *texts,
                                     buckler_partners partners, size_t count,
                                     buckler_verdict *verdicts, buckler_error *err);
+buckler_status buckler_detect_watched(buckler_detector *detector, const buckler_text *texts,
+                                      buckler_partners partners, size_t count,
+                                      const buckler_progress *progress, buckler_verdict *verdicts,
+                                      buckler_error *err);
 
 typedef struct {
     const buckler_text *texts;

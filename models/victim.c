@@ -7,6 +7,7 @@
 #include "base/arena.h"
 #include "base/map.h"
 #include "base/numbers.h"
+#include "base/watch.h"
 #include "models/logit_cache.h"
 
 /* A query goes to the model in groups, which end at either limit. */
@@ -203,6 +204,7 @@ typedef struct {
         float *logits;
     } waiting[GROUP_EDITS];
     size_t waiting_count;
+    size_t asked; /* those, and the ones that the cache answered meanwhile */
 } group;
 
 static bool tokenize_beside(const classifier *c, str text, const partner *other, id_array *ids,
@@ -253,6 +255,8 @@ static bool group_run(group *g, error *err)
 {
     victim *v = g->v;
     const size_t count = g->distinct.count, outputs = v->c.outputs;
+    watch_count_inputs(g->asked - count);
+    g->asked = 0;
     if (count == 0)
         return true;
     float *logits = arena_alloc(&g->memory, count, outputs * sizeof *logits, err);
@@ -289,7 +293,9 @@ static bool answer(victim *v, precision p, const edit *edits, size_t count, floa
     for (size_t i = 0; ok && i < count; i++, logits += v->c.outputs) {
         str input;
         bool unwanted;
-        ok = input_of(g, &edits[i], &input, truncated ? &truncated[i] : &unwanted, err) &&
+        g->asked++;
+        ok = carry_on(err) &&
+             input_of(g, &edits[i], &input, truncated ? &truncated[i] : &unwanted, err) &&
              (logit_cache_get(&v->cache, logit_cache_key(&v->cache, g->precision, input), logits) ||
               group_add(g, input, logits, err));
         if (ok && (g->waiting_count == GROUP_EDITS || g->bytes >= GROUP_BYTES))
@@ -310,9 +316,11 @@ bool victim_query(victim *v, precision p, const edit *edits, size_t count, float
     if (v->c.slice_threads < 2 || count <= SLICE_EDITS)
         return answer(v, p, edits, count, logits, truncated, err);
     size_t failed_at = count;
+    watch *callers = watch_here();
 #pragma omp parallel for schedule(dynamic) num_threads(v->c.slice_threads)
     for (size_t first = 0; first < count; first += SLICE_EDITS) {
         error cause;
+        watch *own = watch_swap(callers);
         if (!answer(v, p, edits + first, min_size(SLICE_EDITS, count - first),
                     logits + first * v->c.outputs, truncated ? truncated + first : NULL, &cause))
 #pragma omp critical(first_failure)
@@ -320,6 +328,7 @@ bool victim_query(victim *v, precision p, const edit *edits, size_t count, float
                 failed_at = first;
                 *err = cause;
             }
+        watch_swap(own);
     }
     return failed_at == count;
 }

@@ -36,7 +36,8 @@ typedef struct {
     /* Fills an empty list with a token for each id of `tokenize`. NULL unless those are characters
      * or whole words. */
     bool (*locate)(const void *model, str text, located_tokens *tokens, error *err);
-    /* Each input is those ids' bytes, or the text. No two are equal. Fills [count, outputs]. */
+    /* Each input is those ids' bytes, or the text. No two are equal. Fills [count, outputs], and
+     * tells watch_count_inputs as it goes. */
     bool (*classify)(void *model, precision p, const str *inputs, size_t count, float *logits,
                      error *err);
     bool (*fingerprint)(void *model, uint64_t *hash, error *err);

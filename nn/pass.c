@@ -39,7 +39,14 @@ pass pass_begin(const runtime *r, precision p, int threads)
     if (pool.spare.count > 0)
         begun.scratch = pool.spare.items[--pool.spare.count];
     pthread_mutex_unlock(&pool.lock);
+    pass_carries_on(&begun);
     return begun;
+}
+
+bool pass_carries_on(pass *p)
+{
+    p->failed = p->failed || !carry_on(&p->cause);
+    return !p->failed;
 }
 
 bool pass_end(pass *p, error *err)

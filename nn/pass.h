@@ -4,6 +4,7 @@
 #include "base/arena.h"
 #include "base/array.h"
 #include "base/random.h"
+#include "base/watch.h"
 #include "kernels/kernels.h"
 
 enum { MAX_THREADS = 1024 };
@@ -33,6 +34,9 @@ typedef struct {
 
 pass pass_begin(const runtime *r, precision p, int threads);
 bool pass_end(pass *p, error *err);
+
+/* False once it has failed, which it does here or in pass_begin if the call has been cancelled. */
+bool pass_carries_on(pass *p);
 
 /* Lives until the pass ends or its scratch is rewound. NULL once the pass has failed. */
 void *pass_alloc(pass *p, size_t count, size_t item_size);

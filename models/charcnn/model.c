@@ -123,6 +123,7 @@ static size_t classify_some(pass *p, const charcnn *net, const str *inputs, size
     const tensor y = charcnn_forward(p, net, texts, taken, NULL, &(charcnn_trace){0});
     if (!p->failed)
         memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
+    watch_count_inputs(p->failed ? 0 : taken);
     return taken;
 }
 
@@ -131,7 +132,7 @@ static bool classify(void *opaque, precision asked, const str *inputs, size_t co
 {
     model *m = opaque;
     pass p = pass_begin(&m->folder.runtime, asked, m->folder.runtime.threads);
-    for (size_t done = 0; !p.failed && done < count; arena_reset(&p.scratch))
+    for (size_t done = 0; pass_carries_on(&p) && done < count; arena_reset(&p.scratch))
         done += classify_some(&p, &m->net, inputs + done, count - done,
                               logits + done * m->folder.classes);
     return pass_end(&p, err);

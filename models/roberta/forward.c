@@ -35,6 +35,7 @@ static bool run_pass(const request *r, size_t first, size_t end, int threads, er
             memcpy(r->states + rows_before(r, first) * x.columns, x.data,
                    x.rows * x.columns * sizeof(float));
     }
+    watch_count_inputs(p.failed ? 0 : end - first);
     return pass_end(&p, err);
 }
 
@@ -81,9 +82,13 @@ bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t 
     const request all = {e, p, sequences, how, states};
     bool ok = true;
     if (apart) {
+        watch *callers = watch_here();
 #pragma omp parallel for schedule(dynamic) num_threads(threads) reduction(&& : ok)
-        for (size_t i = 0; i < parts; i++)
+        for (size_t i = 0; i < parts; i++) {
+            watch *own = watch_swap(callers);
             ok = ok && run_pass(&all, cuts[i], cuts[i + 1], 1, err);
+            watch_swap(own);
+        }
     } else {
         /* Not in a team of one: within that, OpenMP would start new threads for every layer. */
         for (size_t i = 0; ok && i < parts; i++)

@@ -107,7 +107,7 @@ bool masked_lm_fill(encoder *e, precision p, const edit *gaps, size_t count, siz
     group g = {.e = e, .top = top};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = add_gap(&g, &gaps[i], fills + i * top, err) &&
+        ok = carry_on(err) && add_gap(&g, &gaps[i], fills + i * top, err) &&
              (g.count < GROUP_GAPS || run_group(&g, p, err));
     array_free(&g.text); /* it can be large */
     array_free(&g.ids);

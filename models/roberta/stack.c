@@ -59,7 +59,7 @@ tensor stack_forward(pass *p, const encoder *e, const batch *b, readout how, sta
     const arena_mark mark = arena_here(&p->scratch);
 
     tensor x = embed(p, e, b, t);
-    for (size_t step = 0; !p->failed && step < steps; step++) {
+    for (size_t step = 0; pass_carries_on(p) && step < steps; step++) {
         x = layer_forward(p, &e->config, layer_at(e, step), b, x,
                           step == 0 ? b->distinct_row : NULL,
                           step == steps - 1 && how == READ_TOKENS, &t->layers[step]);
@@ -75,7 +75,7 @@ tensor stack_backward(pass *p, const encoder *e, const batch *b, const stack_tra
     const tensor room = tensor_new(p, b->tokens, e->config.width);
     const arena_mark mark = arena_here(&p->scratch);
     tensor d = d_states;
-    for (size_t step = step_count(e); !p->failed && step-- > 0;)
+    for (size_t step = step_count(e); pass_carries_on(p) && step-- > 0;)
         d = tensor_carry(p, layer_backward(p, layer_at(e, step), b, &t->layers[step], d), room,
                          mark);
     return embed_backward(p, e, b, t, d);

@@ -54,6 +54,7 @@ static bool classify_some(model *m, const str *inputs, size_t count, float *logi
     const tensor y = projection_cache_classify(&p, &m->cache, &batch);
     if (!p.failed)
         memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
+    watch_count_inputs(p.failed ? 0 : count);
     return pass_end(&p, err);
 }
 
