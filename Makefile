@@ -16,6 +16,7 @@ PACKAGE_FLAGS := \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CORE_PACKAGES) $(NET_PACKAGES) 2>/dev/null))
 CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lresolv -lm
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
+SERVE_LIBS := -lmicrohttpd
 
 # Only these files are compiled for more than the baseline CPU; kernels/dispatch.c picks among them.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
@@ -56,7 +57,7 @@ mlmd_eval train_charcnn: buckler
 	ln -sf $< $@
 
 $(BUILD)/buckler: $(call objects_in,cli cli/*) $(LIBRARIES)
-	$(LINK) $(CORE_LIBS) $(NET_LIBS)
+	$(LINK) $(CORE_LIBS) $(NET_LIBS) $(SERVE_LIBS)
 
 $(BUILD)/libbuckler.a: $(call objects_in,$(CORE_FOLDERS))
 $(BUILD)/libbuckler-net.a: $(call objects_in,net)
@@ -70,6 +71,7 @@ $(BUILD)/packages-found: scripts/packages
 	@mkdir -p $(@D) && touch $@
 
 $(BUILD)/calibrate/shipped.o: $(wildcard calibrate/*.json)
+$(BUILD)/cli/serve/request.o: $(wildcard cli/serve/page.*)
 $(BUILD)/%.o: %.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

@@ -11,12 +11,12 @@ enum { EXIT_USAGE = 2 };
 /* Each is defined in the file of its name. */
 extern const command detect_command, calibrate_command, eval_command, attack_command, train_command,
     reproduce_command, predict_command, fill_command, embed_command, tokenize_command,
-    download_command;
+    download_command, serve_command;
 
 static const command *const commands[] = {
     &detect_command, &calibrate_command, &eval_command,     &attack_command,
     &train_command,  &reproduce_command, &predict_command,  &fill_command,
-    &embed_command,  &tokenize_command,  &download_command,
+    &embed_command,  &tokenize_command,  &download_command, &serve_command,
 };
 
 /* The program's other names, each of which stands for one command. */

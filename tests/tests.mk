@@ -13,7 +13,7 @@ $(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(LIBRARIE
 
 $(BUILD)/tests/cli/write_report: $(BUILD)/tests/cli/write_report.o \
     $(filter-out %/main.o,$(call objects_in,cli cli/*)) $(LIBRARIES)
-	$(LINK) $(CORE_LIBS) $(NET_LIBS)
+	$(LINK) $(CORE_LIBS) $(NET_LIBS) $(SERVE_LIBS)
 
 # As in `make sanitized/buckler` or `make sanitized/tests/base/test_containers`.
 sanitized/%:

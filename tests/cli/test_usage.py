@@ -18,6 +18,7 @@ COMMANDS = [
     "embed",
     "tokenize",
     "download",
+    "serve",
 ]
 
 
