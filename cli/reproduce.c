@@ -42,7 +42,8 @@ const flag flag_rows = {
 const flag flag_real_logs = {
     .name = "logs",
     .argument = "FOLDER",
-    .help = "for mlmd: also evaluate TextAttack's own logs, named as in sst2-bert-pwws.csv",
+    .help =
+        "for mlmd and fast: also evaluate TextAttack's own logs, named as in sst2-bert-pwws.csv",
 };
 static const flag flag_cache = {
     .name = "cache",
@@ -60,7 +61,7 @@ static const flag flag_so_far = {
     .help = "run nothing, and show what is finished",
 };
 
-static const paper *const papers[] = {&mlmd_paper, &marginal_contrastive_paper};
+static const paper *const papers[] = {&mlmd_paper, &marginal_contrastive_paper, &fast_paper};
 
 static const paper *find_paper(const options *o, error *err)
 {
@@ -140,11 +141,12 @@ static bool run(const options *o, error *err)
 const command reproduce_command = {
     .name = "reproduce",
     .summary = "run a paper's experiments, and print ours beside its figures",
-    .operands = "mlmd|marginal-contrastive",
+    .operands = "mlmd|marginal-contrastive|fast",
     .description =
         "Trains the victims, attacks them and measures, each step with one of Buckler's other "
         "commands. It first estimates the time. What is finished stays in the cache, and after an "
-        "interruption the same command goes on from there.",
+        "interruption the same command goes on from there.\n\n"
+        "'fast' measures Buckler's own detector, on the victims and attacks of 'mlmd'.",
     .example = "mlmd --dataset sst2 --victim lstm --report mlmd.html",
     .groups =
         GROUPS(OWN_FLAGS(&flag_profile, &flag_only_data_set, &flag_only_victim, &flag_only_attack,

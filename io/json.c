@@ -247,3 +247,18 @@ bool json_size(const json *object, const char *key, int64_t fallback, int64_t le
     *out = (size_t)size;
     return true;
 }
+
+const json *json_take_line(str *rest, const char *path, arena *memory, error *err)
+{
+    const char *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : NULL;
+    if (!end) {
+        error_set(err, ERROR_FORMAT, "%s has too few lines", path);
+        return NULL;
+    }
+    const size_t size = (size_t)(end - rest->data);
+    const json *line = json_parse(memory, str_slice(*rest, 0, size), err);
+    *rest = str_slice(*rest, size + 1, rest->size);
+    if (!line)
+        error_locate(err, "%s", path);
+    return line;
+}

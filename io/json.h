@@ -23,6 +23,9 @@ struct json {
 const json *json_parse(arena *memory, str text, error *err);
 const json *json_load(arena *memory, const char *path, error *err);
 
+/* Parses the first line of *rest, which is from that file, and moves past it. */
+const json *json_take_line(str *rest, const char *path, arena *memory, error *err);
+
 /* The last member of that name, or NULL. Linear in the object's size. */
 const json *json_get(const json *object, const char *key);
 const json *json_at(const json *array, size_t index);

@@ -219,7 +219,7 @@ static void gather_rows(study *s, data_set *d)
 static bool make_plan(study *s, error *err)
 {
     if (option_given(s->options, &flag_real_logs))
-        return FAIL(err, ERROR_USAGE, "--%s is for mlmd alone", flag_real_logs.name);
+        return FAIL(err, ERROR_USAGE, "--%s is not for marginal-contrastive", flag_real_logs.name);
     data_set *sets = s->state = arena_alloc(&s->plan.memory, 1, sizeof data_sets, err);
     if (!sets)
         return false;

@@ -128,9 +128,9 @@ static bool show_example(report *r, const data_set *d, size_t *shown, error *err
         return false;
 
     str rest = contents;
-    const json *line = take_json_line(&rest, x->steps[0]->path, &r->memory, err);
+    const json *line = json_take_line(&rest, x->steps[0]->path, &r->memory, err);
     while (line && row-- > 0)
-        line = take_json_line(&rest, x->steps[0]->path, &r->memory, err);
+        line = json_take_line(&rest, x->steps[0]->path, &r->memory, err);
     *shown += 1;
     if (line)
         report_example(

@@ -8,21 +8,6 @@
 
 /* ---- Reading ---- */
 
-const json *take_json_line(str *rest, const char *path, arena *memory, error *err)
-{
-    const char *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : NULL;
-    if (!end) {
-        error_set(err, ERROR_FORMAT, "%s has too few lines", path);
-        return NULL;
-    }
-    const size_t size = (size_t)(end - rest->data);
-    const json *line = json_parse(memory, str_slice(*rest, 0, size), err);
-    *rest = str_slice(*rest, size + 1, rest->size);
-    if (!line)
-        error_locate(err, "%s", path);
-    return line;
-}
-
 /* One step's file, on its way into `correct`. */
 typedef struct {
     const char *path;
@@ -34,7 +19,7 @@ typedef struct {
 /* Of a gradient attack: one line. */
 static bool read_fates(result_file *f, setting *x, error *err)
 {
-    const json *line = take_json_line(&f->rest, f->path, &f->scratch, err);
+    const json *line = json_take_line(&f->rest, f->path, &f->scratch, err);
     const json *fates = json_get(line, "fates");
     if (!line)
         return false;
@@ -53,7 +38,7 @@ static bool read_fates(result_file *f, setting *x, error *err)
 static bool read_answers(result_file *f, const int *labels, size_t rows, error *err)
 {
     for (size_t i = 0; i < rows; i++, arena_reset(&f->scratch)) {
-        const json *line = take_json_line(&f->rest, f->path, &f->scratch, err);
+        const json *line = json_take_line(&f->rest, f->path, &f->scratch, err);
         const int64_t answer =
             json_integer(json_get(line, "perturbed_output") ?: json_get(line, "label"), -1);
         if (answer < 0)

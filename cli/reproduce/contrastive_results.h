@@ -8,9 +8,6 @@
 /* Fills in which rows each setting's models got right. */
 bool read_results(data_set *d, arena *memory, error *err);
 
-/* Parses the first line of *rest, which is from that file, and moves past it. */
-const json *take_json_line(str *rest, const char *path, arena *memory, error *err);
-
 typedef struct {
     double mean, low, high; /* NAN where the sample cannot support them */
     size_t rows, seeds;

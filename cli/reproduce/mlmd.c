@@ -22,10 +22,20 @@ const naming mlmd_attacks[] = {{"pwws", "PWWS"},
 
 static bool read_results(study *s, subject *who, error *err)
 {
-    for (eval_id run = 0; run < EVAL_COUNT; run++)
+    for (eval_id run = 0; run < GUARDED(EVAL_COUNT); run++)
         if (who->evals[run] && who->evals[run]->state == STEP_DONE &&
             !(who->results[run] = json_load(&s->plan.memory, who->evals[run]->path, err)))
             return false;
+    return true;
+}
+
+bool mlmd_read_results(study *s, error *err)
+{
+    mlmd_state *state = s->state;
+    for (data_set_id d = 0; d < DATA_SET_COUNT; d++)
+        for (victim_id v = 0; v < VICTIM_COUNT; v++)
+            if (!read_results(s, &state->subjects[d][v], err))
+                return false;
     return true;
 }
 
@@ -60,6 +70,15 @@ double figure_at(const json *value, const char *path)
 
 /* ---- The setting ---- */
 
+void mlmd_put_obstacles(study *s)
+{
+    const mlmd_state *state = s->state;
+    for (data_set_id d = 0; d < DATA_SET_COUNT; d++)
+        if (state->obstacles[d])
+            report_paragraph(&s->report, "%s is not run: %s.", mlmd_data_sets[d].title,
+                             state->obstacles[d]);
+}
+
 static void put_profile(study *s)
 {
     report *r = &s->report;
@@ -80,9 +99,7 @@ static void put_profile(study *s)
         "Intervals are at 95%%.",
         state->has_vectors ? ""
                            : "A table of 8 neighbours stands in for the counter-fitted vectors. ");
-    for (data_set_id d = 0; d < DATA_SET_COUNT; d++)
-        if (state->obstacles[d])
-            report_paragraph(r, "%s is not run: %s.", mlmd_data_sets[d].title, state->obstacles[d]);
+    mlmd_put_obstacles(s);
 }
 
 static void put_victim(report *r, const subject *who)
@@ -212,11 +229,8 @@ static bool put_pictures(study *s, error *err)
 
 static bool give_account(study *s, error *err)
 {
-    mlmd_state *state = s->state;
-    for (data_set_id d = 0; d < DATA_SET_COUNT; d++)
-        for (victim_id v = 0; v < VICTIM_COUNT; v++)
-            if (!read_results(s, &state->subjects[d][v], err))
-                return false;
+    if (!mlmd_read_results(s, err))
+        return false;
     put_profile(s);
     put_victims(s);
     if (!put_pictures(s, err) || !mlmd_put_tables(s, err))
@@ -230,9 +244,9 @@ static bool give_account(study *s, error *err)
 const paper mlmd_paper = {
     .name = "mlmd",
     .title = "MLMD (Zhang et al., 2023), reproduced",
-    .data_sets = "sst2|ag_news|imdb",
+    .data_sets = MLMD_DATA_SETS,
     .victims = "bert|albert|minilm|cnn|lstm",
-    .attacks = "pwws|textfooler|textbugger|deepwordbug",
+    .attacks = MLMD_ATTACKS,
     .make_plan = mlmd_make_plan,
     .give_account = give_account,
 };

@@ -1,14 +1,18 @@
-/* What the parts of `buckler reproduce mlmd` share. */
+/* What the parts of `buckler reproduce mlmd` and `buckler reproduce fast` share. */
 #pragma once
 
 #include <math.h>
 
 #include "cli/reproduce/study.h"
+#include "eval/protocol.h"
 #include "io/json.h"
 
 typedef enum { SST2, AG_NEWS, IMDB, DATA_SET_COUNT } data_set_id;
 typedef enum { BERT, ALBERT, MINILM, CNN, LSTM, VICTIM_COUNT } victim_id;
 typedef enum { PWWS, TEXTFOOLER, TEXTBUGGER, DEEPWORDBUG, ATTACK_COUNT } attack_id;
+
+#define MLMD_DATA_SETS "sst2|ag_news|imdb"
+#define MLMD_ATTACKS "pwws|textfooler|textbugger|deepwordbug"
 
 typedef struct {
     const char *name, *title;
@@ -25,17 +29,24 @@ typedef enum {
     EVAL_FINE_TUNED,
     EVAL_CONFIDENT,
     EVAL_ADAPTIVE,
+    EVAL_ADAPTIVE_BAE,
     EVAL_REAL_LOGS,
     EVAL_COUNT,
 } eval_id;
+
+/* The same run, of the fast detector's guard alone. */
+#define GUARDED(run) ((run) + EVAL_COUNT)
+
+/* One run of detect with that guard, on clean texts. */
+typedef enum { CHECK_CLEAN, CHECK_TYPOS, CHECK_WHOLE_REVIEWS, CHECK_COUNT } check_id;
 
 /* A victim on a data set. Steps are NULL where the plan has none. */
 typedef struct {
     data_set_id data_set;
     victim_id victim;
     const char *source; /* where it comes from, in words; NULL if it is not in the plan */
-    const step *attacks[ATTACK_COUNT], *evals[EVAL_COUNT];
-    const json *results[EVAL_COUNT]; /* what --scores wrote, once the account has read it */
+    const step *attacks[ATTACK_COUNT], *evals[GUARDED(EVAL_COUNT)], *checks[CHECK_COUNT];
+    const json *results[GUARDED(EVAL_COUNT)]; /* what --scores wrote */
 } subject;
 
 typedef struct {
@@ -50,8 +61,11 @@ static inline const subject *subject_of(const study *s, data_set_id d, victim_id
 }
 
 bool mlmd_make_plan(study *s, error *err);
+bool fast_make_plan(study *s, error *err);
 
 /* ---- Results: each is NULL if that was not run ---- */
+
+bool mlmd_read_results(study *s, error *err);
 
 const json *mlmd_trial(const subject *who, eval_id run, const char *detector);
 const json *mlmd_cell(const subject *who, eval_id run, const char *detector, attack_id attack);
@@ -89,6 +103,7 @@ typedef struct {
 
 accuracy_and_f1 mlmd_published(int table, setting s, variant_id variant); /* NAN if it has none */
 
+void mlmd_put_obstacles(study *s);
 void mlmd_put_means(study *s);
 bool mlmd_put_tables(study *s, error *err); /* into the report and the output */
 
@@ -96,3 +111,5 @@ bool mlmd_put_tables(study *s, error *err); /* into the report and the output */
 
 void mlmd_put_verdict(study *s);
 void mlmd_put_findings(study *s);
+void mlmd_put_adaptive(study *s);
+void put_difference(report *r, difference d);

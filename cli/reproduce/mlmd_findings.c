@@ -1,7 +1,6 @@
 /* What the MLMD paper leaves out: held-out figures, stronger baselines and harder attacks. */
 #include "base/numbers.h"
 #include "cli/reproduce/mlmd.h"
-#include "eval/protocol.h"
 
 static const char *const detectors[] = {"mlmd", "mlmd-mlp", "mlmd-xgboost", "mlmd-m", "wdr",
                                         "fgws", "max-prob", "gradmask",     "rde"};
@@ -110,39 +109,39 @@ static void put_panels(study *s, eval_id run, const char *title)
 
 static void put_adaptive_row(report *r, const subject *who, const json *t)
 {
-    const double texts = figure_at(t, "adaptive.texts");
+    const json *outcome = json_get(t, "adaptive");
+    const double texts = figure_at(outcome, "texts");
     if (!(texts > 0))
         return;
     report_cell(r, "%s, %s", mlmd_data_sets[who->data_set].title, mlmd_victims[who->victim].title);
+    report_cell(r, "%s", json_string(json_get(outcome, "recipe"), ""));
     report_cell(r, "%s", json_string(json_get(t, "detector"), ""));
     report_figure(r, 0, texts);
+    report_figure(r, 2, figure_at(outcome, "fooled") / texts);
     for (int knowing = 0; knowing < 2; knowing++) {
-        const double share =
-            figure_at(t, knowing ? "adaptive.evaded" : "adaptive.unnoticed") / texts;
+        const double share = figure_at(outcome, knowing ? "evaded" : "unnoticed") / texts;
         const interval range = interval_95(share, 0, (size_t)texts);
         report_estimate(r, 2, share, range.low, range.high);
     }
+    report_figure(r, 0, figure_at(outcome, "queries") / texts);
+    report_figure(r, 1, figure_at(outcome, "guard_queries") / texts);
 }
 
-static void put_adaptive(study *s)
+void mlmd_put_adaptive(study *s)
 {
+    static const eval_id runs[] = {GUARDED(EVAL_ADAPTIVE), EVAL_ADAPTIVE,
+                                   GUARDED(EVAL_ADAPTIVE_BAE), EVAL_ADAPTIVE_BAE};
     report *r = &s->report;
-    bool begun = false;
-    for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
-        for (victim_id v = 0; v < VICTIM_COUNT; v++) {
-            const json *trials = json_get(subject_of(s, d, v)->results[EVAL_ADAPTIVE], "detectors");
-            if (trials && !begun) {
-                report_heading(r,
-                               "Adaptive PWWS: the share that fool the victim and pass as clean");
-                report_table_begin(r, "Victim|Detector|Texts|Unaware of it|Knowing it");
-                begun = true;
-            }
-            JSON_EACH (t, trials)
-                put_adaptive_row(r, subject_of(s, d, v), t);
-        }
-    }
-    if (begun)
-        report_table_end(r);
+    report_heading(r, "Adaptive attacks: the share of texts that fool the victim, and pass a "
+                      "threshold that flags 5%% of clean texts");
+    report_table_begin(r, "Victim|Attack|Detector|Texts|No detector|Unaware of it|Knowing it|"
+                          "Queries a text|Detector calls");
+    for (data_set_id d = 0; d < DATA_SET_COUNT; d++)
+        for (victim_id v = 0; v < VICTIM_COUNT; v++)
+            for (size_t i = 0; i < COUNT_OF(runs); i++)
+                JSON_EACH (t, json_get(subject_of(s, d, v)->results[runs[i]], "detectors"))
+                    put_adaptive_row(r, subject_of(s, d, v), t);
+    report_table_end(r);
 }
 
 void mlmd_put_findings(study *s)
@@ -155,7 +154,7 @@ void mlmd_put_findings(study *s)
     put_panels(s, EVAL_MAIN, "all attacks");
     put_panels(s, EVAL_CONFIDENT, "attacks that go on to a confidence of 0.9");
     put_panels(s, EVAL_REAL_LOGS, "TextAttack's own attacks on other victims that fool ours too");
-    put_adaptive(s);
+    mlmd_put_adaptive(s);
 }
 
 /* ---- MLMD against maximum probability ---- */
@@ -175,7 +174,7 @@ static const char *winner(difference d)
                             : "neither";
 }
 
-static void put_difference(report *r, difference d)
+void put_difference(report *r, difference d)
 {
     report_estimate(r, 3, d.value, difference_interval(d).low, difference_interval(d).high);
 }

@@ -1,12 +1,12 @@
 /* The steps that reproduce the MLMD paper. docs/reproduce-mlmd.md gives the reasons for the sizes.
  */
+#include "cli/reproduce/mlmd_plan.h"
+
 #include <glob.h>
 #include <inttypes.h>
 
 #include "base/numbers.h"
 #include "cli/download.h"
-#include "cli/reproduce/mlmd.h"
-#include "cli/reproduce/sample.h"
 #include "cli/terminal.h"
 #include "io/hub_cache.h"
 
@@ -43,22 +43,6 @@ static const struct {
     [IMDB] = {"imdb", "imdb", "imdb", 0.16},
 };
 
-typedef struct {
-    text_sample all, some, test; /* `some` of the training rows, for an encoder */
-    size_t pairs, most_words;
-} material;
-
-/* A subject while its steps are written. */
-typedef struct {
-    study *study;
-    subject *who;
-    const material *texts;
-    const char *name; /* as in "sst2-lstm" */
-    const step *trained;
-    const char *published; /* the victim, if it is not trained here */
-    const text_sample *learned;
-} draft;
-
 static bool is_encoder(victim_id v)
 {
     return v < CNN;
@@ -87,9 +71,17 @@ static double victim_cost(const draft *d)
     return pass_cost(&d->texts->test, kinds[d->who->victim].gflop);
 }
 
-/* Fills, and then so many passes of the victim, for each word. */
+double fast_cost(const draft *d, const text_sample *texts)
+{
+    return 2 * pass_cost(texts, BASE_SIZE) / INT8_GAIN +
+           2.5 * pass_cost(texts, kinds[d->who->victim].gflop);
+}
+
+/* Without a guard: fills, and then so many passes of the victim, for each word. */
 static double probing_cost(const draft *d, double texts, double passes)
 {
+    if (d->guard)
+        return texts * fast_cost(d, &d->texts->test);
     const double fills = pass_cost(&d->texts->test, BASE_SIZE) / (d->study->quick ? INT8_GAIN : 1);
     return texts * d->texts->test.mean_words * (fills + passes * victim_cost(d));
 }
@@ -154,7 +146,7 @@ static void find_victim(draft *d)
                  passes * (double)d->learned->rows * pass_cost(d->learned, kinds[v].gflop));
 }
 
-static void begin_on_victim(const draft *d, const char *verb)
+void begin_on_victim(const draft *d, const char *verb)
 {
     plan *p = &d->study->plan;
     step_begin(p, verb);
@@ -202,6 +194,10 @@ static void begin_eval(const draft *d, const char *detectors)
 {
     plan *p = &d->study->plan;
     begin_on_victim(d, "eval");
+    if (d->guard) {
+        step_reads(p, "guard", d->guard);
+        return;
+    }
     step_option(p, "detector", "%s", detectors);
     if (strstr(detectors, "rde"))
         step_reads_file(p, "train", d->learned->path);
@@ -226,11 +222,14 @@ static size_t read_logs(const draft *d, const step *const *logs, size_t count)
 static void end_eval(const draft *d, eval_id id, size_t logs, double cost)
 {
     static const char *const endings[EVAL_COUNT] = {
-        "", "-with-bert", "-with-albert", "-fine-tuned", "-confident", "-adaptive", "-real-logs"};
+        "",           "-with-bert", "-with-albert",  "-fine-tuned",
+        "-confident", "-adaptive",  "-adaptive-bae", "-real-logs",
+    };
     plan *p = &d->study->plan;
+    const char *name =
+        plan_format(p, "figures/%s%s%s", d->name, endings[id], d->guard ? "-fast" : "");
     if (logs > 0)
-        d->who->evals[id] = step_end(
-            p, "scores", plan_format(p, "figures/%s%s", d->name, endings[id]), ".json", cost);
+        d->who->evals[d->guard ? GUARDED(id) : id] = step_end(p, "scores", name, ".json", cost);
 }
 
 static double texts_of(size_t pairs, size_t logs)
@@ -238,7 +237,7 @@ static double texts_of(size_t pairs, size_t logs)
     return (double)pairs * ((double)logs + 1.3);
 }
 
-static void plan_main(draft *d)
+void plan_main(draft *d)
 {
     find_victim(d);
     for (attack_id a = 0; a < ATTACK_COUNT; a++)
@@ -250,7 +249,7 @@ static void plan_main(draft *d)
              30 + probing_cost(d, texts_of(d->texts->pairs, logs), 3.5 + mask_only));
 }
 
-static void plan_real_logs(draft *d)
+void plan_real_logs(draft *d)
 {
     const char *folder = option_text(d->study->options, &flag_real_logs);
     const victim_id v = d->who->victim;
@@ -274,22 +273,36 @@ static void plan_real_logs(draft *d)
     globfree(&found);
 }
 
-static void plan_harder_attacks(draft *d)
+void plan_confident(draft *d, const char *detectors)
 {
-    const bool quick = d->study->quick;
-    if ((d->who->victim != BERT && d->who->victim != LSTM) || (quick && d->who->data_set != SST2))
-        return;
     const step *const confident[] = {attack(d, PWWS, true), attack(d, DEEPWORDBUG, true)};
-    begin_eval(d, BASELINES);
+    begin_eval(d, detectors);
     const size_t logs = read_logs(d, confident, COUNT_OF(confident));
-    end_eval(d, EVAL_CONFIDENT, logs, probing_cost(d, texts_of(d->texts->pairs / 2, logs), 3.5));
+    const bool probes = d->guard || strstr(detectors, "mlmd");
+    end_eval(d, EVAL_CONFIDENT, logs,
+             1 + probes * probing_cost(d, texts_of(d->texts->pairs / 2, logs), 3.5));
+}
 
-    const size_t texts = divide_up(d->texts->pairs, quick ? 3 : 5);
+void plan_adaptive(draft *d, eval_id id, const char *recipe)
+{
+    plan *p = &d->study->plan;
+    const size_t share = !d->study->quick ? 5 : is_encoder(d->who->victim) ? 3 : 1;
+    const size_t texts = divide_up(d->texts->pairs, share);
     begin_eval(d, "mlmd,max-prob");
-    step_option(&d->study->plan, "adaptive", "pwws");
-    step_option(&d->study->plan, "adaptive-limit", "%zu", texts);
-    end_eval(d, EVAL_ADAPTIVE, read_logs(d, &d->who->attacks[PWWS], 1),
-             probing_cost(d, 8.0 * (double)texts, 5));
+    step_option(p, "adaptive", "%s", recipe);
+    step_option(p, "adaptive-limit", "%zu", texts);
+    step_option(p, "query-budget", "%.0f", 25 * ceil(d->texts->test.mean_words));
+    end_eval(d, id, read_logs(d, &d->who->attacks[PWWS], 1),
+             probing_cost(d, 8.0 * (double)texts, 5) + attack_cost(d, PWWS, 2 * texts));
+}
+
+void plan_harder_attacks(draft *d)
+{
+    if ((d->who->victim != BERT && d->who->victim != LSTM) ||
+        (d->study->quick && d->who->data_set != SST2))
+        return;
+    plan_confident(d, BASELINES);
+    plan_adaptive(d, EVAL_ADAPTIVE, "pwws");
 }
 
 static void plan_other_mlms(draft *d)
@@ -344,10 +357,11 @@ static bool gather_texts(study *s, data_set_id id, material *m, error *err)
     const size_t usual = short_reviews ? QUICK_PAIRS / 2 : s->quick ? QUICK_PAIRS : PAPER_PAIRS;
     m->pairs = option_integer(s->options, &flag_rows) ?: usual;
     const sample_limits all = {.seed = s->seed},
-                        some = {s->quick ? QUICK_ENCODER_ROWS : 0, m->most_words, s->seed},
-                        attacked = {max_size(ATTACKED_TEXTS, 7 * m->pairs), m->most_words, s->seed};
+                        some = {s->quick ? QUICK_ENCODER_ROWS : 0, m->most_words, .seed = s->seed},
+                        attacked = {max_size(ATTACKED_TEXTS, 7 * m->pairs), m->most_words,
+                                    .seed = s->seed};
     data_set_paths paths;
-    return find_data_set(name, &p->memory, &paths, err) &&
+    return find_data_set(name, &p->memory, &paths, err) && (m->test_file = paths.test) &&
            sample_texts(p, plan_format(p, "%s-train", name), paths.train, all, &m->all, err) &&
            sample_texts(p, plan_format(p, "%s-train", name), paths.train, some, &m->some, err) &&
            sample_texts(p, plan_format(p, "%s-test", name), paths.test, attacked, &m->test, err);
@@ -364,7 +378,7 @@ static bool gather_lexicons(const study *s)
             get_resource(s, "counterfitted", &paths, &cause));
 }
 
-bool mlmd_make_plan(study *s, error *err)
+bool plan_stages(study *s, const char *victims, stage *const *stages, size_t count, error *err)
 {
     mlmd_state *state = s->state = arena_zalloc(&s->plan.memory, 1, sizeof *state, err);
     if (!state)
@@ -372,7 +386,7 @@ bool mlmd_make_plan(study *s, error *err)
     state->has_vectors = gather_lexicons(s);
     material texts[DATA_SET_COUNT];
     draft drafts[DATA_SET_COUNT * VICTIM_COUNT];
-    size_t count = 0;
+    size_t drafted = 0;
     for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
         error cause;
         bool wanted = study_wants(s, &flag_only_data_set, mlmd_data_sets[d].name);
@@ -383,18 +397,24 @@ bool mlmd_make_plan(study *s, error *err)
         for (victim_id v = VICTIM_COUNT; v-- > 0;) { /* the cheapest first */
             state->subjects[d][v] = (subject){.data_set = d, .victim = v};
             const char *name = mlmd_victims[v].name;
-            if (wanted && is_in_profile(s, d, v) && study_wants(s, &flag_only_victim, name))
-                drafts[count++] =
+            if (wanted && is_in_profile(s, d, v) && is_choice(name, victims) &&
+                study_wants(s, &flag_only_victim, name))
+                drafts[drafted++] =
                     (draft){s, &state->subjects[d][v], &texts[d],
                             .name = plan_format(&s->plan, "%s-%s", mlmd_data_sets[d].name, name)};
         }
     }
 
-    /* The main tables are whole before any variant starts. */
-    void (*const stages[])(draft *) = {plan_main, plan_real_logs, plan_harder_attacks,
-                                       plan_other_mlms, plan_fine_tuned};
-    for (size_t stage = 0; stage < COUNT_OF(stages); stage++)
-        for (size_t i = 0; i < count; i++)
-            stages[stage](&drafts[i]);
+    for (size_t i = 0; i < count; i++)
+        for (draft *d = drafts; d < drafts + drafted; d++)
+            stages[i](d);
     return true;
+}
+
+/* The main tables are whole before any variant starts. */
+bool mlmd_make_plan(study *s, error *err)
+{
+    stage *const stages[] = {plan_main, plan_real_logs, plan_harder_attacks, plan_other_mlms,
+                             plan_fine_tuned};
+    return plan_stages(s, mlmd_paper.victims, stages, COUNT_OF(stages), err);
 }

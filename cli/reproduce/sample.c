@@ -6,6 +6,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "cli/page.h"
+#include "detect/fast/tamper.h"
 #include "detect/words.h"
 #include "io/classes.h"
 #include "io/file.h"
@@ -74,8 +75,9 @@ static bool fill(reservoir *r, const char *source, error *err)
         ok = offer(r, row, err);
     table_close(t);
     return ok && (classes_sort(&r->classes, err) || FAIL_AT(err, "%s", source)) &&
-           (r->rows.count > 0 ||
-            FAIL(err, ERROR_INPUT, "%s has no text of up to %zu words", source, r->limits.words));
+           (r->rows.count > r->limits.skipped ||
+            FAIL(err, ERROR_INPUT, "%s has %zu texts that can serve, expected more than %zu",
+                 source, r->rows.count, r->limits.skipped));
 }
 
 static bool keep(plan *p, const char *name, const char *extension, str bytes, text_sample *out,
@@ -87,20 +89,46 @@ static bool keep(plan *p, const char *name, const char *extension, str bytes, te
     return is_file(out->path) || (make_folders(folder, err) && file_write(out->path, bytes, err));
 }
 
-static bool write_out(const reservoir *r, plan *p, const char *name, text_sample *out, error *err)
+static bool can_have_typo(word w)
+{
+    return w.end - w.start >= 3;
+}
+
+static bool with_typos(str text, rng *draws, buffer *out, error *err)
+{
+    size_t left = 0, wanted = max_size(1, count_words(text) / 20), done = 0;
+    for (word w = {0}; next_word(text, &w);)
+        left += can_have_typo(w);
+    out->count = 0;
+    for (word w = {0}; next_word(text, &w);) {
+        if (!can_have_typo(w) || rng_below(draws, left--) >= wanted)
+            continue;
+        if (!buffer_append(out, str_slice(text, done, w.start), err) ||
+            !append_with_typo(str_slice(text, w.start, w.end), draws, out, err))
+            return false;
+        done = w.end;
+        wanted--;
+    }
+    return buffer_append(out, str_slice(text, done, text.size), err);
+}
+
+static bool write_out(reservoir *r, plan *p, const char *name, text_sample *out, error *err)
 {
     page lines = {0};
-    *out = (text_sample){.rows = r->rows.count};
-    for (const table_row *row = r->rows.items; row < r->rows.items + out->rows; row++) {
+    *out = (text_sample){.rows = r->rows.count - r->limits.skipped};
+    bool ok = true;
+    for (size_t i = r->limits.skipped; ok && i < r->rows.count; i++) {
+        const table_row *row = &r->rows.items[i];
+        ok = !r->limits.with_typos || with_typos(row->text, &r->draws, &r->text, err);
         put_open(&lines, NULL, '{');
-        put_bytes(&lines, "text", row->text);
+        put_bytes(&lines, "text", r->limits.with_typos ? buffer_str(&r->text) : row->text);
         put_integer(&lines, "label", (uint64_t)classes_find(&r->classes, row->label));
         put(&lines, "}\n");
         out->mean_words += (double)count_words(row->text) / (double)out->rows;
         out->mean_bytes += (double)row->text.size / (double)out->rows;
     }
-    const bool ok =
-        page_check(&lines, err) && keep(p, name, ".jsonl", buffer_str(&lines.text), out, err);
+    ok =
+        ok && page_check(&lines, err) && keep(p, name, ".jsonl", buffer_str(&lines.text), out, err);
     page_free(&lines);
     return ok;
 }

@@ -12,6 +12,8 @@ typedef struct {
 typedef struct {
     size_t rows, words; /* at most; 0 for any */
     uint64_t seed;
+    size_t skipped;  /* of those rows, the first: a smaller sample with this seed is made of them */
+    bool with_typos; /* of texts: one word in twenty gets a random typo, and one at least */
 } sample_limits;
 
 /* Shuffles the labelled rows of `source`, and writes those within the limits under `name`. IMDB's

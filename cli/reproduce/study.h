@@ -29,7 +29,7 @@ typedef struct {
     bool (*give_account)(study *s, error *err);
 } paper;
 
-extern const paper mlmd_paper, marginal_contrastive_paper;
+extern const paper mlmd_paper, marginal_contrastive_paper, fast_paper;
 
 /* Whether one of the narrowing flags lets `name` through. */
 static inline bool study_wants(const study *s, const flag *only, const char *name)

@@ -5,8 +5,7 @@
 
 enum { WORDS_PER_EDIT = 8, SHORTEST_WORD = 4, TYPO_ONE_IN = 5 };
 
-/* A character goes, comes, changes, or swaps with the next. */
-static bool append_with_typo(str word, rng *random, buffer *out, error *err)
+bool append_with_typo(str word, rng *random, buffer *out, error *err)
 {
     size_t at = rng_below(random, word.size);
     while (at > 0 && (word.data[at] & 0xC0) == 0x80)

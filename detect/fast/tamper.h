@@ -4,6 +4,9 @@
 
 #include "detect/fast/restore.h"
 
+/* A character goes, comes, changes, or swaps with the next. */
+bool append_with_typo(str word, rng *random, buffer *out, error *err);
+
 typedef struct {
     buffer text;
     ARRAY(span) edits; /* bytes of that text, in order */

@@ -1,4 +1,4 @@
-"""reproduce mlmd, narrowed to one cell, on a data set of a few short texts."""
+"""reproduce mlmd and fast, narrowed to one cell, on a data set of a few short texts."""
 
 import gzip
 import json
@@ -6,6 +6,7 @@ import random
 import subprocess
 
 import pytest
+from sklearn.metrics import roc_auc_score
 
 GOOD, BAD, NOUNS = ["good", "great", "fine"], ["bad", "awful", "dull"], ["film", "plot", "cast"]
 CELL = ["--dataset", "sst2", "--victim", "cnn", "--attack", "deepwordbug", "--limit", 16]
@@ -16,7 +17,7 @@ def setting(tmp_path_factory, data):
     folder, draw = tmp_path_factory.mktemp("reproduce"), random.Random(0)
     (folder / "data/sst2").mkdir(parents=True)
     (folder / "data/lexicon").symlink_to(data / "lexicon")
-    for name, count in ("train", 600), ("dev", 120), ("test", 2):
+    for name, count in ("train", 600), ("dev", 120), ("test", 100):
         rows = [
             f"{draw.choice((BAD, GOOD)[i % 2])} {draw.choice(NOUNS)} {i}\t{i % 2}\n"
             for i in range(count)
@@ -26,12 +27,12 @@ def setting(tmp_path_factory, data):
     return folder
 
 
-def reproduce(program, folder, *flags):
+def reproduce(program, folder, *flags, paper="mlmd", cache="cache"):
     return program.run(
         "reproduce",
-        "mlmd",
+        paper,
         "--cache",
-        folder / "cache",
+        folder / cache,
         *flags,
         env={"BUCKLER_DATA": str(folder / "data")},
     )
@@ -83,3 +84,39 @@ def test_the_paper_profile_and_the_other_name(buckler, setting, tmp_path):
         check=True,
     )
     assert done.stdout.count("--successes 500") == 16 and "int8" not in done.stdout
+
+
+def read_lines(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def test_fast_is_measured_on_mlmds_pairs_and_on_unseen_texts(buckler, sanitized, setting):
+    cell = ["--dataset", "sst2", "--victim", "lstm", "--attack", "deepwordbug", "--limit", 20]
+    cache, rows = setting / "fast", setting / "fast.jsonl"
+    reproduce(buckler, setting, *cell, "--output", rows, paper="fast", cache=cache.name)
+    shown = reproduce(sanitized, setting, *cell, paper="fast", cache=cache.name).stdout
+
+    def auroc(pattern):
+        (scores,) = (cache / "figures").glob(pattern)
+        pairs = json.loads(scores.read_text())["detectors"][0]["pair_scores"]
+        sides = [pair[side] for pair in pairs for side in ("perturbed", "original")]
+        return roc_auc_score([0, 1] * len(pairs), sides)
+
+    ours, theirs = auroc("sst2-lstm-fast-*.json"), auroc("sst2-lstm-????????.json")
+    row = read_lines(rows)[0]
+    assert (row["attacks"], row["rival"], row["pairs"]) == ("usual", "mlmd", 20)
+    assert (row["auroc"], row["rival_auroc"]) == pytest.approx((ours, theirs))
+    assert sum(row["lead_interval"]) / 2 == pytest.approx(ours - theirs)
+
+    alarms = next(line for line in shown.splitlines() if "3 to 3 words" in line)
+    for kind in "clean", "typos":
+        (verdicts,) = (cache / "verdicts").glob(f"*-{kind}-*.jsonl")
+        flagged = [line["adversarial"] for line in read_lines(verdicts)]
+        assert len(flagged) == 120 and f"{sum(flagged) / 120:.3f} (" in alarms
+
+    one, other = (read_lines(path) for path in (cache / "texts").glob("sst2-clean-*"))
+    changed = [
+        sum(a != b for a, b in zip(x["text"].split(), y["text"].split(), strict=True))
+        for x, y in zip(one, other, strict=True)
+    ]
+    assert max(changed) == 1 and sum(changed) > 100
