@@ -105,8 +105,9 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
 {
     const classifier *c = victim_classifier(v->victim);
     a->victim = v;
-    /* A victim that takes texts is the caller's own function, and stays on the caller's thread. */
-    a->threads = c->tokenize ? o->threads ?: omp_get_max_threads() : 1;
+    /* The caller's own function stays on the caller's thread. */
+    a->threads =
+        c->tokenize || (c->offers & OFFERS_THREADS) ? o->threads ?: omp_get_max_threads() : 1;
     a->attack = (text_attack){
         .recipe = recipe_named(o->recipe, err),
         .goal = {o->has_target,

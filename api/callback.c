@@ -29,10 +29,8 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
 {
     (void)p;
     arena memory = {0};
-    buckler_text *texts = arena_alloc(&memory, count, sizeof *texts, err);
+    const buckler_text *texts = public_texts(inputs, count, &memory, err);
     int *labels = arena_zalloc(&memory, count, sizeof *labels, err);
-    for (size_t i = 0; texts && i < count; i++)
-        texts[i] = (buckler_text){inputs[i].data, inputs[i].size};
     const bool ok =
         texts && labels && call(&((wrapped *)model)->callback, texts, count, labels, logits, err);
     watch_count_inputs(ok ? count : 0);

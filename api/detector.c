@@ -62,8 +62,8 @@ static bool check_models(const detector_kind *kind, const buckler_victim *v, con
     if (kind->about.needs_mlm && !mlm)
         return FAIL(err, ERROR_USAGE, "%s needs a masked language model", name);
     if ((kind->method->needs & NEEDS_INSIDES) && !victim_classifier(v->victim)->tokenize)
-        return FAIL(err, ERROR_UNSUPPORTED, "%s looks inside the victim, and %s is a callback",
-                    name, v->name);
+        return FAIL(err, ERROR_UNSUPPORTED,
+                    "%s looks inside the victim, and %s only answers questions", name, v->name);
     return victim_require_one_label(v->victim, "a detector", err) &&
            (!(kind->learner || (kind->method->needs & NEEDS_LOGITS)) ||
             victim_require_logits(v->victim, name, err));
@@ -98,8 +98,10 @@ static bool take_victim(buckler_detector *d, const buckler_victim *v, const guar
     core->victim = v->victim;
     core->runtime = &d->runtime;
     core->opened = insides ? &d->opened : NULL;
-    core->report = precision_asked(v->asked);
-    core->probes = core->method->needs & PROBES_WORDS
+    /* A victim that takes texts has no lower precision to offer, and its guard must not say so. */
+    const bool is_ours = victim_classifier(v->victim)->tokenize;
+    core->report = is_ours ? precision_asked(v->asked) : PRECISION_FP32;
+    core->probes = is_ours && (core->method->needs & PROBES_WORDS)
                        ? choose_precision(d, v->asked, stored->precision)
                        : core->report;
     SET_TEXT(d->guard.precision, precision_name(core->probes));

@@ -28,3 +28,11 @@ bool check_pairs(const buckler_text *texts, buckler_partners partners, size_t co
     out->partners = all;
     return all;
 }
+
+const buckler_text *public_texts(const str *texts, size_t count, arena *memory, error *err)
+{
+    buckler_text *out = arena_alloc(memory, count, sizeof *out, err);
+    for (size_t i = 0; out && i < count; i++)
+        out[i] = (buckler_text){texts[i].data, texts[i].size};
+    return out;
+}

@@ -50,6 +50,9 @@ const str *checked_texts(const buckler_text *texts, size_t count, arena *memory,
 bool check_pairs(const buckler_text *texts, buckler_partners partners, size_t count, arena *memory,
                  text_list *out, error *err);
 
+/* The way back, for a caller's function. */
+const buckler_text *public_texts(const str *texts, size_t count, arena *memory, error *err);
+
 /* The victim once more, with backward passes. `memory` must outlive *model, which the caller closes
  * if it has a `close`, even on failure. */
 bool victim_reopen(const buckler_victim *handle, buckler_options options, arena *memory,

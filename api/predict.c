@@ -28,7 +28,9 @@ bool victim_handle_open(const classifier *c, const char *name, const buckler_opt
                  .output_names = c->output_names,
                  .sigmoid = c->sigmoid,
                  .columns = c->columns.names,
-                 .column_count = c->columns.count},
+                 .column_count = c->columns.count,
+                 .mask = victim_mask(v),
+                 .unknown = victim_unknown(v)},
     };
     handle->info.label_names = victim_label_names(v, &handle->info.labels);
     *out = handle;

@@ -154,9 +154,8 @@ static bool open_models(job *j, buckler_recipe recipe, error *err)
     const options *o = j->options;
     const buckler_options runtime = runtime_options(o);
     models *m = &j->models;
-    return (is_guarded(o)
-                ? open_detector(m, o, err)
-                : open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err)) &&
+    return (is_guarded(o) ? open_detector(m, o, err)
+                          : open_victim(m, o, &flag_victim, &runtime, err)) &&
            (!recipe.needs_mlm || m->mlm ||
             open_model(m, MODEL_MLM, option_text(o, &flag_mlm), &runtime, err)) &&
            open_embedder(j, recipe, &runtime, err);
@@ -360,7 +359,7 @@ static bool settle_options(options *o, const options *given, buckler_recipe reci
         if (!array_push(&o->given, given->given.items[i], err))
             return false;
     return !recipe.needs_mlm || guarded || option_given(o, &flag_mlm) ||
-           array_push(&o->given, ((given_flag){&flag_mlm, BAE_MLM, flag_mlm.name}), err);
+           array_push(&o->given, ((given_flag){&flag_mlm, BAE_MLM, flag_mlm.name, NULL}), err);
 }
 
 /* Or the attack would seem to be adaptive, and not be. */

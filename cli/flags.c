@@ -121,7 +121,7 @@ const flag_group runtime_flags = {
 const flag flag_victim = {
     .name = "victim",
     .argument = "MODEL",
-    .help = "the classifier to guard or attack",
+    .help = "the classifier to guard or attack, or the address of its server",
     .fallback = BUCKLER_DEFAULT_VICTIM,
 };
 const flag flag_mlm = {

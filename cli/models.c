@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "models/table_encoding.h"
+#include "net/remote_address.h"
 
 static buckler_precision precision_of(const options *o, const flag *f)
 {
@@ -75,6 +76,10 @@ static buckler_status open_cached(models *m, model_role role, const char *name,
 bool open_model(models *m, model_role role, const char *name, const buckler_options *runtime,
                 error *err)
 {
+    if (is_address(name))
+        return FAIL(err, ERROR_USAGE,
+                    "%s is an address, but this model has to be a folder or a Hugging Face name",
+                    name);
     buckler_error cause;
     buckler_status status = open_cached(m, role, name, runtime, &cause);
     if (status == BUCKLER_ERROR_NOT_CACHED) {
@@ -83,6 +88,26 @@ bool open_model(models *m, model_role role, const char *name, const buckler_opti
         status = open_cached(m, role, name, runtime, &cause);
     }
     return succeeded(status, &cause, err);
+}
+
+/* Short pauses are a busy server's daily life. */
+static void announce_retry(void *context, const char *why, double seconds)
+{
+    (void)context;
+    if (seconds >= 2)
+        warning("%s; trying again in %.0f seconds", why, seconds);
+}
+
+bool open_victim(models *m, const options *o, const flag *f, const buckler_options *runtime,
+                 error *err)
+{
+    const char *address = option_address(o, f);
+    if (!address)
+        return open_model(m, MODEL_VICTIM, option_text(o, f), runtime, err);
+    const buckler_connection connection = {.on_retry = announce_retry};
+    buckler_error cause;
+    return succeeded(buckler_victim_connect(address, &connection, runtime, &m->victim, &cause),
+                     &cause, err);
 }
 
 bool require_text_victim(const options *o, error *err)
@@ -100,8 +125,8 @@ bool require_text_victim(const options *o, error *err)
 bool open_models_for(models *m, const options *o, const buckler_method *method,
                      buckler_options runtime, error *err)
 {
-    if (!m->victim && !(require_text_victim(o, err) &&
-                        open_model(m, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err)))
+    if (!m->victim &&
+        !(require_text_victim(o, err) && open_victim(m, o, &flag_victim, &runtime, err)))
         return false;
     runtime.precision = precision_of(o, &flag_mlm_precision) ?: runtime.precision;
     return m->mlm || !method->needs_mlm ||

@@ -37,6 +37,10 @@ bool download_uncached(const char *name, bool with_weights, error *err);
 bool open_model(models *m, model_role role, const char *name, const buckler_options *runtime,
                 error *err);
 
+/* The classifier that the flag names, which may be behind an address. */
+bool open_victim(models *m, const options *o, const flag *f, const buckler_options *runtime,
+                 error *err);
+
 /* Fails if --victim is a model of tables. Opens nothing. */
 bool require_text_victim(const options *o, error *err);
 

@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "net/remote_address.h"
+
 /* What getopt_long returns for an operand, and for the first of the known flags. */
 enum { OPERAND = 1, FIRST_FLAG = 256 };
 
@@ -56,13 +58,28 @@ static bool check_value(const flag *f, const char *value, error *err)
     return true;
 }
 
+/* Once, here, so that no message or result file can repeat them. */
+static bool hide_credentials(options *o, given_flag *given, error *err)
+{
+    const char *argument = given->flag->argument;
+    if (!argument || strcmp(argument, "MODEL") != 0 || !is_address(given->value))
+        return true;
+    remote_address parsed;
+    if (!remote_address_parse(given->value, &o->memory, &parsed, err))
+        return FAIL_AT(err, "--%s", given->spelling);
+    given->address = given->value;
+    given->value = parsed.name;
+    return true;
+}
+
 static bool add_flag(options *o, flag_alias typed, const char *value, error *err)
 {
     const flag *f = typed.flag;
     if (f->kind != FLAG_SWITCH && !f->repeatable && option_given(o, f))
         return FAIL(err, ERROR_USAGE, "--%s is given twice", f->name);
-    return check_value(f, value, err) &&
-           array_push(&o->given, ((given_flag){f, value, typed.name}), err);
+    given_flag given = {.flag = f, .value = value, .spelling = typed.name};
+    return check_value(f, value, err) && hide_credentials(o, &given, err) &&
+           array_push(&o->given, given, err);
 }
 
 static bool add_operand(options *o, const char *operand, error *err)
@@ -135,6 +152,7 @@ void options_free(options *o)
     array_free(&o->known);
     array_free(&o->given);
     array_free(&o->operands);
+    arena_free(&o->memory);
 }
 
 const char *option_nth(const options *o, const flag *f, size_t n)
@@ -142,6 +160,14 @@ const char *option_nth(const options *o, const flag *f, size_t n)
     for (size_t i = 0; i < o->given.count; i++)
         if (o->given.items[i].flag == f && n-- == 0)
             return o->given.items[i].value;
+    return NULL;
+}
+
+const char *option_address(const options *o, const flag *f)
+{
+    for (size_t i = 0; i < o->given.count; i++)
+        if (o->given.items[i].flag == f)
+            return o->given.items[i].address;
     return NULL;
 }
 

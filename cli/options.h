@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 
+#include "base/arena.h"
 #include "base/array.h"
 
 typedef enum {
@@ -57,15 +58,17 @@ typedef struct {
     const flag *flag;
     const char *value;
     const char *spelling; /* its name, or the alias that was typed */
+    const char *address;  /* NULL, or a model's as typed; `value` then lacks its credentials */
 } given_flag;
 
-/* A parsed command line. Its strings are argv's. */
+/* A parsed command line. Its strings are argv's, or in `memory`. */
 struct options {
     const command *command;
     ARRAY(const flag *) known;
     ARRAY(given_flag) given;
     ARRAY(const char *) operands;
     bool wants_help;
+    arena memory;
 };
 
 /* argv[0] is the command's name. The caller frees *o, even after a failure. */
@@ -80,6 +83,9 @@ bool option_given(const options *o, const flag *f);
 const char *option_text(const options *o, const flag *f);
 uint64_t option_integer(const options *o, const flag *f);
 double option_number(const options *o, const flag *f);
+
+/* The address that the flag was given, credentials included, or NULL. It is not to be shown. */
+const char *option_address(const options *o, const flag *f);
 
 /* Whether `value` is among choices such as "fp32|int8". */
 bool is_choice(const char *value, const char *choices);

@@ -6,7 +6,7 @@
 static const flag flag_model = {
     .name = "model",
     .argument = "MODEL",
-    .help = "the classifier",
+    .help = "the classifier, or the address of its server",
     .fallback = BUCKLER_DEFAULT_VICTIM,
 };
 
@@ -20,7 +20,7 @@ static bool open_classifier(job *j, error *err)
     predict_state *state = j->state;
     const options *o = j->options;
     const buckler_options runtime = runtime_options(o);
-    if (!open_model(&j->models, MODEL_VICTIM, option_text(o, &flag_model), &runtime, err))
+    if (!open_victim(&j->models, o, &flag_model, &runtime, err))
         return false;
     const char *column = option_text(o, &flag_label_column);
     const bool labelled = column ? strcmp(column, "none") != 0 : option_given(o, &flag_label_map);
@@ -128,5 +128,6 @@ const command predict_command = {
     .example = "--input reviews.csv --text-column review --label-column label",
     .groups = GROUPS(OWN_FLAGS(&flag_model, &flag_label, &flag_label_map), &input_flags,
                      &pair_flags, &output_flags, &runtime_flags),
+    .aliases = (const flag_alias[]){{"victim", &flag_model}, {0}},
     .run = run,
 };

@@ -180,6 +180,45 @@ typedef struct {
 buckler_status buckler_victim_wrap(const buckler_callback *callback, buckler_victim **out,
                                    buckler_error *err);
 
+/* More than a callback: a classifier that any thread may ask, and that says why it fails. */
+typedef struct {
+    const char *name; /* for messages */
+    uint64_t fingerprint;
+    size_t outputs;
+    const char *const *output_names;
+    bool sigmoid;               /* the outputs are independent */
+    const char *mask, *unknown; /* its own spellings of those tokens, or NULL */
+    /* Fills logits [count, outputs], and may set truncated [count]. While it works it reports the
+     * texts that are done to `progress`, and gives up if that returns false. */
+    buckler_status (*classify)(void *context, const buckler_text *texts, size_t count,
+                               const buckler_progress *progress, float *logits, bool *truncated,
+                               buckler_error *err);
+    void (*close)(void *context);
+    void *context;
+} buckler_backend;
+
+/* The victim owns the context, which is closed on failure too. The strings must last until then. */
+buckler_status buckler_victim_adopt(const buckler_backend *backend, const buckler_options *options,
+                                    buckler_victim **out, buckler_error *err);
+
+/* How to reach a classifier behind an HTTP endpoint. Each default is taken from the environment, if
+ * it is set there: BUCKLER_VICTIM_TOKEN, and so on. See docs/remote-victims.md. */
+typedef struct {
+    const char *token; /* "" for none */
+    size_t timeout;    /* seconds for one request; default 120 */
+    size_t tries;      /* of one request; default 7 */
+    size_t batch;      /* the most texts in one; by default what the server takes */
+    /* May be NULL. Runs before each pause between tries, on any thread that asks the victim. */
+    void (*on_retry)(void *context, const char *why, double seconds);
+    void *context;
+} buckler_connection;
+
+/* In libbuckler-net. `address` starts with http:// or https://, and leads to `buckler serve` or to
+ * one of Hugging Face's text-classification servers. */
+buckler_status buckler_victim_connect(const char *address, const buckler_connection *connection,
+                                      const buckler_options *options, buckler_victim **out,
+                                      buckler_error *err);
+
 /* A softmax head has one label for each output. A single-logit head, or a multi-label head with
  * options.label, has two: 0 is "not toxic" and 1 is "toxic", say. A multi-label head without
  * options.label reports its strongest output, and cannot be guarded. */
@@ -192,6 +231,8 @@ typedef struct {
     /* With these names, each text is a row of a table: its cells, with tabs between them. */
     const char *const *columns;
     size_t column_count;
+    const char *mask,
+        *unknown; /* what stands for a hidden word, and for one that it does not know */
 } buckler_victim_info;
 
 /* Lives as long as the victim. */

@@ -19,6 +19,7 @@ enum { NO_OUTPUT = -1 };
 
 struct victim {
     classifier c;
+    size_t width;        /* of what it gives for one text: see OFFERS_TRUNCATION */
     int deciding_output; /* the sigmoid whose side of one half is the label, or NO_OUTPUT */
     buffer denial;       /* "not toxic" */
     const char *no_and_yes[2];
@@ -76,7 +77,8 @@ bool victim_open(const classifier *c, const char *label, victim **out, error *er
         return FAIL_MEMORY(err);
     }
     v->c = *c;
-    if (!choose_output(v, label, err) || !logit_cache_init(&v->cache, c->outputs, err)) {
+    v->width = c->outputs + (c->offers & OFFERS_TRUNCATION ? 1 : 0);
+    if (!choose_output(v, label, err) || !logit_cache_init(&v->cache, v->width, err)) {
         victim_close(v);
         return false;
     }
@@ -254,7 +256,7 @@ static bool group_add(group *g, str input, float *logits, error *err)
 static bool group_run(group *g, error *err)
 {
     victim *v = g->v;
-    const size_t count = g->distinct.count, outputs = v->c.outputs;
+    const size_t count = g->distinct.count, outputs = v->width;
     watch_count_inputs(g->asked - count);
     g->asked = 0;
     if (count == 0)
@@ -290,7 +292,7 @@ static bool answer(victim *v, precision p, const edit *edits, size_t count, floa
     v->queries += count;
 
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++, logits += v->c.outputs) {
+    for (size_t i = 0; ok && i < count; i++, logits += v->width) {
         str input;
         bool unwanted;
         g->asked++;
@@ -310,9 +312,27 @@ static bool answer(victim *v, precision p, const edit *edits, size_t count, floa
     return ok;
 }
 
+static bool answer_with_truncation(victim *v, precision p, const edit *edits, size_t count,
+                                   float *logits, bool *truncated, error *err)
+{
+    const size_t outputs = v->c.outputs;
+    arena memory = {0};
+    float *row = arena_alloc(&memory, count, v->width * sizeof *row, err);
+    const bool ok = row && answer(v, p, edits, count, row, NULL, err);
+    for (size_t i = 0; ok && i < count; i++, row += v->width) {
+        memcpy(logits + i * outputs, row, outputs * sizeof *row);
+        if (truncated)
+            truncated[i] = row[outputs] != 0;
+    }
+    arena_free(&memory);
+    return ok;
+}
+
 bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
                   bool *truncated, error *err)
 {
+    if (v->c.offers & OFFERS_TRUNCATION)
+        return answer_with_truncation(v, p, edits, count, logits, truncated, err);
     if (v->c.slice_threads < 2 || count <= SLICE_EDITS)
         return answer(v, p, edits, count, logits, truncated, err);
     size_t failed_at = count;

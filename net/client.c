@@ -11,8 +11,10 @@ enum {
     MAX_REDIRECTS = 8,
     MAX_FRUITLESS_TRIES = 4, /* in a row */
     MAX_TRIES = 64,
-    LONGEST_PAUSE_SECONDS = 30,
+    MOST_DOUBLINGS = 6, /* of a pause of half a second */
+    LONGEST_PAUSE_SECONDS = 60,
     HTTP_PAST_THE_END = 416,
+    HTTP_NOT_IMPLEMENTED = 501,
 };
 
 static bool is_https(const char *url)
@@ -34,6 +36,18 @@ const char *base_address(arena *memory, const char *variable, const char *value,
         return arena_format(memory, err, "%.*s/", STR_ARGS(base));
     error_set(err, ERROR_USAGE, "%s: expected it to start with https:// or http://", variable);
     return NULL;
+}
+
+bool keep_token(arena *memory, str token, const char *source, const char **out, error *err)
+{
+    while (token.size > 0 && (uint8_t)token.data[0] <= ' ')
+        token = str_slice(token, 1, token.size);
+    while (token.size > 0 && (uint8_t)token.data[token.size - 1] <= ' ')
+        token.size--;
+    for (size_t i = 0; i < token.size; i++)
+        if ((uint8_t)token.data[i] <= ' ')
+            return FAIL(err, ERROR_USAGE, "%s: the token holds a space or a line break", source);
+    return token.size == 0 || (*out = arena_copy(memory, token, err));
 }
 
 /* ---- Redirects ---- */
@@ -66,16 +80,24 @@ bool client_follow(client *c, exchange *x, error *err)
 
 /* ---- Trying again ---- */
 
-bool client_may_retry(client *c, const http_response *response, tally *t, error *err)
+bool is_passing(const http_response *response)
 {
     const long status = response->status;
-    const bool passing = response->interrupted || status == 408 || status == 429 || status >= 500;
-    if (!passing || ++t->tries == MAX_TRIES || ++t->fruitless == MAX_FRUITLESS_TRIES)
-        return false;
-    const long asked = strtol(http_header(response, "Retry-After").data, NULL, 10);
-    const long tenths = asked > 0 ? 10 * (long)min_size((size_t)asked, LONGEST_PAUSE_SECONDS)
-                                  : 5L << (t->fruitless - 1);
-    return watcher_wait(&c->watcher, tenths, err);
+    return response->interrupted || status == 408 || status == 429 ||
+           (status >= 500 && status != HTTP_NOT_IMPLEMENTED);
+}
+
+long pause_tenths(const http_response *response, int failures)
+{
+    if (response->retry_after > 0)
+        return 10 * (long)min_size((size_t)response->retry_after, LONGEST_PAUSE_SECONDS);
+    return 5L << min_size((size_t)failures - 1, MOST_DOUBLINGS);
+}
+
+bool client_may_retry(client *c, const http_response *response, tally *t, error *err)
+{
+    return is_passing(response) && ++t->tries < MAX_TRIES && ++t->fruitless < MAX_FRUITLESS_TRIES &&
+           watcher_wait(&c->watcher, pause_tenths(response, t->fruitless), err);
 }
 
 /* ---- Fetching a file ---- */

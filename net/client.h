@@ -16,6 +16,9 @@ struct client {
 /* The address that `variable` holds, ending in one slash. NULL on failure. */
 const char *base_address(arena *memory, const char *variable, const char *value, error *err);
 
+/* Copies it without the space around it. A blank one leaves *out alone. */
+bool keep_token(arena *memory, str token, const char *source, const char **out, error *err);
+
 /* A request and its redirects. */
 typedef struct {
     http_request request;
@@ -32,6 +35,12 @@ static inline bool is_success(const http_response *response)
 {
     return response->status == HTTP_OK || response->status == HTTP_PARTIAL;
 }
+
+/* Whether the same request may fare better later. */
+bool is_passing(const http_response *response);
+
+/* Tenths of a second to wait after so many failures in a row: what the server asks, if it does. */
+long pause_tenths(const http_response *response, int failures);
 
 typedef struct {
     int tries, fruitless;

@@ -12,6 +12,7 @@ enum { MAX_HEADER_BYTES = 1 << 18, RECEIVE_BUFFER_BYTES = 1 << 19 };
 typedef struct {
     const http_request *request;
     CURL *curl;
+    struct curl_slist *sent_headers;
     buffer headers;
     uint64_t received;
     bool failed;       /* one of our callbacks did, and has filled `err` */
@@ -39,7 +40,7 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     const str bytes = {data, one * size};
     long status = 0;
     curl_easy_getinfo(t->curl, CURLINFO_RESPONSE_CODE, &status);
-    t->body_refused = status != HTTP_OK && status != HTTP_PARTIAL;
+    t->body_refused = status != HTTP_OK && status != HTTP_PARTIAL && !t->request->receives_refusals;
     if (t->body_refused)
         return 0;
     curl_off_t length = -1;
@@ -73,33 +74,48 @@ static CURLcode choose_certificates(CURL *curl)
     return folder ? curl_easy_setopt(curl, CURLOPT_CAPATH, folder) : CURLE_OK;
 }
 
+/* The empty Expect spares a large body the round trip that asks for leave to send it. */
+static CURLcode attach_json(transfer *t)
+{
+    const str json = t->request->json;
+    if (!(t->sent_headers = curl_slist_append(NULL, "Content-Type: application/json")) ||
+        !curl_slist_append(t->sent_headers, "Expect:"))
+        return CURLE_OUT_OF_MEMORY;
+    return curl_easy_setopt(t->curl, CURLOPT_HTTPHEADER, t->sent_headers) ?:
+           curl_easy_setopt(t->curl, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)json.size) ?:
+           curl_easy_setopt(t->curl, CURLOPT_POSTFIELDS, json.data);
+}
+
 static bool configure(transfer *t)
 {
     const http_request *r = t->request;
     char range[32];
     snprintf(range, sizeof range, "%" PRIu64 "-", r->from);
     CURL *curl = t->curl;
-    const bool failed = curl_easy_setopt(curl, CURLOPT_URL, r->url) ||
-                        curl_easy_setopt(curl, CURLOPT_NOBODY, (long)!r->receive) ||
-                        curl_easy_setopt(curl, CURLOPT_RANGE, r->from > 0 ? range : NULL) ||
-                        curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "identity") ||
-                        curl_easy_setopt(curl, CURLOPT_USERAGENT, "buckler/" BUCKLER_VERSION) ||
-                        curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, r->patience) ||
-                        curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, r->patience) ||
-                        curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L) ||
-                        curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) ||
-                        curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
-                        curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, t->reason) ||
-                        curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header) ||
-                        curl_easy_setopt(curl, CURLOPT_HEADERDATA, t) ||
-                        curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body) ||
-                        curl_easy_setopt(curl, CURLOPT_WRITEDATA, t) ||
-                        curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick) ||
-                        curl_easy_setopt(curl, CURLOPT_XFERINFODATA, t) ||
-                        curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L) ||
-                        (r->token && (curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER) ||
-                                      curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, r->token))) ||
-                        choose_certificates(curl);
+    const bool failed =
+        curl_easy_setopt(curl, CURLOPT_URL, r->url) ||
+        curl_easy_setopt(curl, CURLOPT_NOBODY, (long)!r->receive) ||
+        curl_easy_setopt(curl, CURLOPT_RANGE, r->from > 0 ? range : NULL) ||
+        curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "identity") ||
+        curl_easy_setopt(curl, CURLOPT_USERAGENT, "buckler/" BUCKLER_VERSION) ||
+        curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, r->patience) ||
+        curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, r->deadline ? 0 : r->patience) ||
+        curl_easy_setopt(curl, CURLOPT_TIMEOUT, r->deadline) ||
+        curl_easy_setopt(curl, CURLOPT_PROXY, r->direct ? "" : NULL) ||
+        curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L) ||
+        curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) ||
+        curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
+        curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, t->reason) ||
+        curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header) ||
+        curl_easy_setopt(curl, CURLOPT_HEADERDATA, t) ||
+        curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body) ||
+        curl_easy_setopt(curl, CURLOPT_WRITEDATA, t) ||
+        curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick) ||
+        curl_easy_setopt(curl, CURLOPT_XFERINFODATA, t) ||
+        curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L) ||
+        (r->token && (curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER) ||
+                      curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, r->token))) ||
+        (r->json.size > 0 && attach_json(t)) || choose_certificates(curl);
     return !failed || FAIL(t->err, ERROR_IO, "libcurl refuses the request's settings");
 }
 
@@ -132,6 +148,9 @@ static bool perform(transfer *t, arena *memory, http_response *response)
         return FAIL(t->err, ERROR_IO, "%s", t->reason[0] ? t->reason : curl_easy_strerror(code));
     }
     curl_easy_getinfo(t->curl, CURLINFO_RESPONSE_CODE, &response->status);
+    curl_off_t seconds = 0;
+    curl_easy_getinfo(t->curl, CURLINFO_RETRY_AFTER, &seconds);
+    response->retry_after = seconds > 0 ? (long)seconds : 0;
     const char *headers = arena_copy(memory, buffer_str(&t->headers), t->err);
     response->headers = (str){headers, t->headers.count};
     return headers != NULL;
@@ -168,6 +187,7 @@ bool http_send(http_session *session, const http_request *request, arena *memory
     const bool ok = configure(&t) && perform(&t, memory, response) &&
                     resolve_redirect(request->url, memory, response, err);
     curl_easy_reset(t.curl); /* it points into `t`; its connections stay open */
+    curl_slist_free_all(t.sent_headers);
     array_free(&t.headers);
     return ok;
 }

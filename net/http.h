@@ -9,7 +9,10 @@ typedef struct {
     const char *url;
     const char *token; /* may be NULL */
     long patience;     /* seconds without a connection or a byte */
+    long deadline;     /* unless 0, seconds for it all; patience is then only for the connection */
+    bool direct;       /* through no proxy */
     const watcher *watcher;
+    str json; /* unless empty, the request is a POST of it */
 
     /* Without `receive` the request is a HEAD. It is given only the body of a success, with the
      * offset of each part: a server is free to ignore `from` and start at 0. `announced` is where
@@ -17,6 +20,7 @@ typedef struct {
     bool (*receive)(void *context, uint64_t offset, str bytes, uint64_t announced, error *err);
     void *context;
     uint64_t from;
+    bool receives_refusals; /* and then it is given any body */
 } http_request;
 
 enum { HTTP_OK = 200, HTTP_PARTIAL = 206 };
@@ -25,6 +29,7 @@ typedef struct {
     long status;
     const char *redirect; /* an absolute URL, or NULL */
     str headers;
+    long retry_after; /* the seconds that the server asks for, or 0 */
     bool interrupted; /* on failure: whether trying again could help */
 } http_response;
 

@@ -26,18 +26,6 @@ static bool read_endpoint(hub *h, error *err)
     return h->endpoint != NULL;
 }
 
-static bool keep_token(hub *h, str token, const char *source, error *err)
-{
-    while (token.size > 0 && (uint8_t)token.data[0] <= ' ')
-        token = str_slice(token, 1, token.size);
-    while (token.size > 0 && (uint8_t)token.data[token.size - 1] <= ' ')
-        token.size--;
-    for (size_t i = 0; i < token.size; i++)
-        if ((uint8_t)token.data[i] <= ' ')
-            return FAIL(err, ERROR_USAGE, "%s: the token holds a space or a line break", source);
-    return token.size == 0 || (h->client.token = arena_copy(h->client.memory, token, err));
-}
-
 static bool read_token(hub *h, error *err)
 {
     static const char *const variables[] = {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"};
@@ -46,12 +34,13 @@ static bool read_token(hub *h, error *err)
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *token = hub_variable(variables[i]);
         if (token)
-            return keep_token(h, str_of(token), variables[i], err);
+            return keep_token(h->client.memory, str_of(token), variables[i], &h->client.token, err);
     }
     const char *path = hub_token_path(h->client.memory, err);
     str stored = {0};
     const bool ok = path && (!is_file(path) ||
-                             (file_map(path, &stored, err) && keep_token(h, stored, path, err)));
+                             (file_map(path, &stored, err) &&
+                              keep_token(h->client.memory, stored, path, &h->client.token, err)));
     file_unmap(&stored);
     return ok;
 }

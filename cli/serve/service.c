@@ -135,7 +135,7 @@ static bool open_victim_and_detector(service *s, const options *o, error *err)
     if (option_given(o, &flag_guard) || option_given(o, &flag_threshold))
         return FAIL(err, ERROR_USAGE, "--detector none takes no --guard or --threshold");
     const buckler_options runtime = runtime_options(o);
-    return open_model(&s->models, MODEL_VICTIM, s->name, &runtime, err);
+    return open_victim(&s->models, o, &flag_victim, &runtime, err);
 }
 
 static bool open_aids(service *s, const options *o, buckler_recipe recipe, error *err)
@@ -195,7 +195,8 @@ static bool warm_up(const service *s, task t, error *err)
 
 bool service_open(service *s, const options *o, error *err)
 {
-    *s = (service){.name = option_text(o, &flag_victim)};
+    *s = (service){.name = option_text(o, &flag_victim),
+                   .precision = option_text(o, &flag_precision) ?: "fp32"};
     if (option_number(o, &flag_seconds) <= 0)
         return FAIL(err, ERROR_USAGE, "--time-budget is %s, expected more than 0",
                     option_text(o, &flag_seconds));
@@ -252,6 +253,9 @@ void put_service(page *p, const service *s)
     put_names(p, "label_names", victim->label_names, victim->labels);
     put_names(p, "output_names", victim->output_names, victim->outputs);
     put_bool(p, "sigmoid", victim->sigmoid);
+    put_string(p, "mask_token", victim->mask);
+    put_string(p, "unknown_token", victim->unknown);
+    put_string(p, "precision", s->precision);
     put_names(p, "columns", victim->columns, victim->column_count);
     put_string(p, "detector", detector ? detector->method : NULL);
     put_number(p, "threshold", detector && detector->has_threshold ? detector->threshold : NAN);

@@ -13,7 +13,7 @@ typedef struct {
 
 /* Once it is open, threads may share it. */
 typedef struct {
-    const char *name; /* the victim's */
+    const char *name, *precision; /* the victim's */
     uint64_t fingerprint;
     models models; /* without a detector under --detector none */
     models aids;   /* those that only attacks use */

@@ -11,7 +11,7 @@ from pathlib import Path
 import huggingface_hub
 import pytest
 from huggingface_hub.utils import WeakFileLock
-from mock_hub import MockHub, Reply, etag_of, wait_until
+from mock_hub import MockHub, Reply, etag_of, wait_until, write_certificate
 
 NAME = "owner/model"
 WEIGHTS = "model.safetensors"
@@ -299,9 +299,7 @@ def test_it_waits_for_the_lock_that_python_holds(user, hub):
 
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"])
 def test_https_needs_a_trusted_certificate_and_stays_https(sanitized, tmp_path, variable):
-    pem = tmp_path / "hub.pem"
-    request = "req -x509 -newkey ed25519 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run(["openssl", *request.split(), "-keyout", pem, "-out", pem], check=True)
+    pem = write_certificate(tmp_path / "hub.pem")
     with MockHub(NAME, NEEDED, pem) as hub:
         user = User(sanitized, hub, tmp_path / "home")
         assert "certificate" in user.download(status=1)

@@ -6,6 +6,7 @@ served by a second server, which stands for the hub's content network.
 
 import hashlib
 import ssl
+import subprocess
 import threading
 import time
 from dataclasses import dataclass, field
@@ -34,6 +35,23 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def write_certificate(pem):
+    """A key and a self-signed certificate for the loopback address, in one file."""
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=hub -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(["openssl", *request.split(), "-keyout", pem, "-out", pem], check=True)
+    return pem
+
+
+def start(server, certificate):
+    """Serves on a thread of its own, and returns the address."""
+    if certificate:
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(certificate)
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+    threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    return f"{'https' if certificate else 'http'}://127.0.0.1:{server.server_port}"
 
 
 def is_large(file):
@@ -80,13 +98,7 @@ class MockHub:
         self.servers = [ThreadingHTTPServer(("127.0.0.1", 0), Handler) for _ in range(2)]
         for server in self.servers:
             server.hub = self
-            if certificate:
-                context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-                context.load_cert_chain(certificate)
-                server.socket = context.wrap_socket(server.socket, server_side=True)
-            threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        scheme = "https" if certificate else "http"
-        self.url, self.content_url = (f"{scheme}://127.0.0.1:{s.server_port}" for s in self.servers)
+        self.url, self.content_url = (start(server, certificate) for server in self.servers)
 
     def __enter__(self):
         return self
