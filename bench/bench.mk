@@ -1,6 +1,6 @@
 # make bench [ISA=avx2]
-# make bench-peers [JOBS="encoder mlmd first-verdict memory tokenize charcnn pgd words fine-tune
-#     attacks"] [ROUNDS=3] [ONLY="lstm training"]
+# make bench-peers [JOBS="encoder mlmd fast fast-lengths first-verdict memory tokenize charcnn pgd
+#     words fine-tune attacks"] [ROUNDS=3] [ONLY="lstm training"]
 # ONLY keeps those rows of charcnn, words, fine-tune and attacks whose names hold all its words.
 # Both take their number of threads from OMP_NUM_THREADS, or else use every core.
 

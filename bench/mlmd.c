@@ -69,7 +69,7 @@ static bool report_row(const settings *s, const char *name, buckler_precision as
     figure figures[COUNT_OF(lengths)];
     double peak;
     const bool ok =
-        forget_peak(err) && pipeline_open(s->victim, s->mlm, &options, &c.pipeline, err) &&
+        forget_peak(err) && pipeline_open(s->victim, s->mlm, NULL, &options, &c.pipeline, err) &&
         race(time_text, &c, COUNT_OF(lengths), ROUNDS, figures, err) && read_peak(&peak, err);
     if (ok) {
         printf("| %s |", name);

@@ -7,15 +7,16 @@ bool classifier_open(const char *name, const buckler_options *options, classifie
     return open_classifier(name, options->isa, options->threads, out, err);
 }
 
-bool pipeline_open(const char *victim_name, const char *mlm_name, const buckler_options *options,
-                   pipeline *p, error *err)
+bool pipeline_open(const char *victim_name, const char *mlm_name, const char *guard,
+                   const buckler_options *options, pipeline *p, error *err)
 {
     buckler_error cause;
     return succeeded(buckler_victim_open(victim_name, options, &p->victim, &cause), &cause, err) &&
            succeeded(buckler_mlm_open(mlm_name, options, &p->mlm, &cause), &cause, err) &&
-           succeeded(buckler_detector_open(p->victim, p->mlm,
-                                           &(buckler_detector_options){.method = "mlmd"},
-                                           &p->detector, &cause),
+           succeeded(buckler_detector_open(
+                         p->victim, p->mlm,
+                         &(buckler_detector_options){guard ? NULL : "mlmd", .guard = guard},
+                         &p->detector, &cause),
                      &cause, err);
 }
 

@@ -104,6 +104,26 @@ class Duel:
 
 
 @dataclass(frozen=True)
+class Multiple:
+    """A time in units of another of our own."""
+
+    case: str
+    seconds: list[float]
+    unit_seconds: list[float]
+    most: float
+
+    def cells(self) -> dict[str, str]:
+        ratios = [s / unit for s, unit in zip(self.seconds, self.unit_seconds, strict=True)]
+        return {
+            "Case": self.case,
+            "Buckler": f"{median(self.seconds):.3f}",
+            "Unit": f"{median(self.unit_seconds):.3f}",
+            "Ratio": _with_spread(ratios),
+            "Goal": _verdict(f"at most {self.most:g}", median(ratios) <= self.most),
+        }
+
+
+@dataclass(frozen=True)
 class Footprint:
     case: str
     peak_bytes: float
@@ -148,7 +168,7 @@ class Peaks:
 class Table:
     title: str
     caption: str
-    rows: list[Comparison | Duel | Footprint | Peaks] = field(default_factory=list)
+    rows: list[Comparison | Duel | Multiple | Footprint | Peaks] = field(default_factory=list)
 
 
 def _cpu() -> str:

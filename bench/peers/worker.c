@@ -1,4 +1,5 @@
-/* Buckler as a contestant: worker JOB PRECISION MODEL [MLM]. worker.py describes the protocol. */
+/* Buckler as a contestant: worker JOB PRECISION MODEL [MLM [GUARD]]. worker.py describes the
+ * protocol. */
 #include "bench/peers/worker.h"
 
 #include <stdio.h>
@@ -43,6 +44,22 @@ static bool detect(worker *w, const json *request, error *err)
         double score;
         if (!pipeline_score(&w->pipeline, text->text, &score, err) ||
             !array_push(&w->output, score, err))
+            return false;
+    }
+    w->seconds = clock_seconds() - start;
+    return true;
+}
+
+static bool fill(worker *w, const json *request, error *err)
+{
+    const double start = clock_seconds();
+    JSON_EACH (text, request) {
+        const buckler_text masked = {text->text.data, text->text.size};
+        buckler_fill best;
+        buckler_error cause;
+        if (!succeeded(buckler_fill_masks(w->pipeline.mlm, &masked, 1, 1, &best, &cause), &cause,
+                       err) ||
+            !array_push(&w->output, best.id, err))
             return false;
     }
     w->seconds = clock_seconds() - start;
@@ -115,8 +132,14 @@ static job *open_job(worker *w, int argc, char **argv, error *err)
     if (str_is(name, "classify"))
         return classifier_open(argv[3], &w->options, &w->classifier, err) ? classify : NULL;
     if (str_is(name, "detect") && argc > 4)
-        return pipeline_open(argv[3], argv[4], &w->options, &w->pipeline, err) ? detect : NULL;
+        return pipeline_open(argv[3], argv[4], argv[5], &w->options, &w->pipeline, err) ? detect
+                                                                                        : NULL;
     buckler_error cause;
+    if (str_is(name, "fill")) {
+        const buckler_status status =
+            buckler_mlm_open(argv[3], &w->options, &w->pipeline.mlm, &cause);
+        return succeeded(status, &cause, err) ? fill : NULL;
+    }
     if (str_is(name, "tokenize")) {
         const buckler_status status = buckler_tokenizer_open(argv[3], &w->tokenizer, &cause);
         return succeeded(status, &cause, err) ? tokenize : NULL;

@@ -6,6 +6,7 @@ Every line is JSON. An answer is {"seconds": time spent, "output": [numbers]}.
 | Job      | Request                                                | Output                    |
 | classify | batches, each of rows of ids                           | all logits                |
 | detect   | texts, to be scored one by one                         | each text's score         |
+| fill     | texts with a mask, one by one (Buckler only)           | each one's likeliest id   |
 | tokenize | texts                                                  | all ids                   |
 | predict  | {texts, batch_size}                                    | all logits                |
 | attack   | {texts, labels, epsilon, step_size, steps, batch_size} | 1 for each row that stood |

@@ -7,6 +7,7 @@ from peers.jobs import (
     detection,
     encoder,
     gradient_attack,
+    guarding,
     learning,
     text_attacks,
     tokenizing,
@@ -17,6 +18,8 @@ from peers.report import Table
 JOBS: dict[str, Callable[[Venue], Table]] = {
     "encoder": encoder.run,
     "mlmd": detection.run,
+    "fast": guarding.against_mlmd,
+    "fast-lengths": guarding.by_length,
     "first-verdict": whole_process.first_verdict,
     "memory": whole_process.memory,
     "tokenize": tokenizing.run,

@@ -21,7 +21,7 @@ def expert(precision: str, streams: int = 1) -> Setup:
     return Setup("onnxruntime", precision, "Attention", streams)
 
 
-def _of_length(texts: list[str], words: int, count: int) -> Iterator[str]:
+def of_length(texts: list[str], words: int, count: int) -> Iterator[str]:
     fitting = [text for text in texts if len(text.split()) == words]
     if len(fitting) < count:
         raise BenchError(f"found {len(fitting)} texts of {words} words, expected {count}")
@@ -47,7 +47,7 @@ def _compare(venue: Venue, victim: str, title: str, texts: list[str]) -> Iterato
             return entry
 
         # No text comes twice, as Buckler's victim would remember its answers.
-        draws = {n: partial(next, _of_length(texts, n, venue.rounds + 2)) for n in LENGTHS}
+        draws = {n: partial(next, of_length(texts, n, venue.rounds + 2)) for n in LENGTHS}
         matches = [(checked(Setup(BUCKLER, "default")), plain, 3.0)]
         for precision in PRECISIONS:
             experts = [checked(expert(precision, n)) for n in sorted({1, venue.threads})]
