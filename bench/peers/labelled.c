@@ -166,14 +166,14 @@ static bool await_request(void)
 static bool time_epoch(void *context, const char *what, uint64_t done, uint64_t total)
 {
     (void)total;
-    stopwatch *watch = context;
+    stopwatch *timer = context;
     if (strcmp(what, "testing") == 0) {
-        watch->worker->seconds = clock_seconds() - watch->started;
-        print_answer(watch->worker);
+        timer->worker->seconds = clock_seconds() - timer->started;
+        print_answer(timer->worker);
         return await_request();
     }
     if (done == 0)
-        watch->started = clock_seconds();
+        timer->started = clock_seconds();
     return true;
 }
 
