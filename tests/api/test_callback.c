@@ -124,6 +124,45 @@ static void a_bad_text_is_named_before_the_callback_runs(void **state)
     assert_refused(NULL, (buckler_text){huge, sizeof huge}, BUCKLER_ERROR_INPUT, "text 2");
 }
 
+static void count_closing(void *closings)
+{
+    ++*(int *)closings;
+}
+
+static buckler_status be_offline(void *context, const buckler_text *texts, size_t count,
+                                 const buckler_progress *progress, float *logits, bool *truncated,
+                                 buckler_error *err)
+{
+    (void)context, (void)texts, (void)count, (void)progress, (void)logits, (void)truncated;
+    *err = (buckler_error){"offline"};
+    return BUCKLER_ERROR_IO;
+}
+
+static void a_backend_gives_its_own_errors_and_is_closed_once(void **state)
+{
+    (void)state;
+    int closings = 0;
+    buckler_backend backend = {.name = "mine",
+                               .outputs = 1,
+                               .output_names = (const char *[]){"toxic"},
+                               .classify = be_offline,
+                               .close = count_closing,
+                               .context = &closings};
+    buckler_error err;
+    buckler_victim *v;
+    assert_status(buckler_victim_adopt(&backend, NULL, &v, &err), BUCKLER_ERROR_USAGE, "sigmoid");
+    backend.sigmoid = true;
+    assert_status(buckler_victim_adopt(&backend, &(buckler_options){.label = "rude"}, &v, &err),
+                  BUCKLER_ERROR_USAGE, "no label rude");
+    assert_int_equal(closings, 2);
+
+    assert_done(buckler_victim_adopt(&backend, NULL, &v, &err));
+    assert_status(buckler_predict(v, &TEXT("a"), 1, &(buckler_prediction){0}, NULL, NULL, &err),
+                  BUCKLER_ERROR_IO, "offline");
+    buckler_victim_close(v);
+    assert_int_equal(closings, 3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -133,6 +172,7 @@ int main(void)
         cmocka_unit_test(an_incomplete_callback_is_refused),
         cmocka_unit_test(a_failing_or_confused_callback_fails_the_call),
         cmocka_unit_test(a_bad_text_is_named_before_the_callback_runs),
+        cmocka_unit_test(a_backend_gives_its_own_errors_and_is_closed_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@ import base64
 import email.utils
 import json
 import math
+import os
 import random
 import socket
 import threading
@@ -16,6 +17,7 @@ import torch
 import transformers
 from mock_classifiers import MockClassifier, as_json, embeddings_inference, toolkit
 from mock_hub import Reply, write_certificate
+from served import served
 
 SMALL = {"num_hidden_layers": 1, "max_position_embeddings": 32}
 TOPICS = {0: "world", 1: "sports", 2: "business"}
@@ -101,16 +103,108 @@ def assert_agree(remote, local, key):
     np.testing.assert_allclose(column(remote, key), column(local, key), atol=1e-5)
 
 
+# ---- Buckler's own server ----
+
+BARE = ["--detector", "none", "--recipes", "none"]
+MULTI_LABEL = {"num_labels": 3, "problem_type": "multi_label_classification"}
+
+
+@pytest.mark.parametrize(
+    ("head", "servers", "ours"),
+    [
+        ({}, [], []),
+        ({"num_labels": 1}, [], []),
+        (MULTI_LABEL, [], []),
+        (MULTI_LABEL, ["--label", 1], []),
+        (MULTI_LABEL, ["--label", 1], ["--label", 2]),
+    ],
+)
+def test_a_served_model_is_the_model_itself(
+    buckler, sanitized, model, tmp_path, head, servers, ours
+):
+    folder, _ = model(**head)
+    rows = "".join(json.dumps({"text": text}) + "\n" for text in TEXTS + AWKWARD * 2).encode()
+
+    def results(victim, *flags):
+        flags += ("--format", "jsonl", "--force", "--output", tmp_path / "out.jsonl")
+        sanitized.run("predict", "--victim", victim, *flags, stdin=rows)
+        lines = list(map(json.loads, (tmp_path / "out.jsonl").read_text().splitlines()))
+        return lines[0].pop("run")["victim_fingerprint"], lines
+
+    with served(buckler.path, "--victim", folder, "--max-texts", 7, *BARE, *servers) as url:
+        remote = results(url, *ours)
+    assert remote == results(folder, *(ours or servers))
+    assert sum(column(remote[1], "truncated")) >= 2
+
+
+def test_a_guard_from_a_served_model_is_the_models_own(buckler, model, tmp_path):
+    folder, _ = model(family="roberta")
+    mlm = ["--mlm", tiny_models.write(tmp_path / "mlm", "roberta", "mlm", **SMALL)]
+    rows, guard, log = tmp_path / "rows.txt", tmp_path / "guard.json", tmp_path / "log.jsonl"
+    rows.write_text("\n".join(f"{a} {b}" for a in TEXTS[:10] for b in TEXTS[:10]))
+    attack = ["attack", "--recipe", "deepwordbug", "--embedder", "none", "--threads", 2]
+    with served(buckler.path, "--victim", folder, *BARE) as url:
+        buckler.run("calibrate", "--victim", url, *mlm, "--input", rows, "--output", guard)
+        buckler.run(*attack, "--victim", url, "--input", rows, "--limit", 20, "--output", log)
+        for command, key in [
+            (["detect", *mlm, "--guard", guard, *TEXTS], "adversarial"),
+            (["detect", *mlm, "--detector", "mlmd-m", "--precision", "fp32", *TEXTS], "score"),
+            ([*attack, *TEXTS[:8]], "perturbed_text"),
+        ]:
+            remote = buckler.json(*command, "--victim", url)
+            assert remote == buckler.json(*command, "--victim", folder)
+            assert len(set(column(remote, key))) > 1
+        evaluate = ["eval", *mlm, "--guard", guard, "--input", log, "--victim"]
+        remote, local = (buckler.json(*evaluate, victim)[0] for victim in (url, folder))
+        assert (remote["pairs"], remote["auroc"]) == (local["pairs"], local["auroc"])
+
+    with served(buckler.path, "--victim", folder, "--precision", "int8", *BARE) as url:
+        refused = buckler.run("detect", "--victim", url, *mlm, "--guard", guard, "a", status=1)
+    assert "another victim" in refused.stderr
+
+
+def test_a_served_models_token_and_limits(buckler, sanitized, model):
+    folder, _ = model()
+    token, flags = SECRET * 2, ["--victim", folder, "--max-body", 1024, *BARE]
+    with served(buckler.path, *flags, env=os.environ | {"BUCKLER_SERVE_TOKEN": token}) as url:
+        assert "set BUCKLER_VICTIM_TOKEN" in refusal(sanitized, url)
+        assert "check the token" in refusal(sanitized, url, BUCKLER_VICTIM_TOKEN=SECRET)
+        assert "own classes" in refusal(sanitized, url + "#a,b", 2, BUCKLER_VICTIM_TOKEN=token)
+        texts = [f"{text} {i}" for i in range(5) for text in TEXTS]
+        env = {"BUCKLER_VICTIM_TOKEN": token}
+        remote = predict(sanitized, url + "/v1/predict", texts=texts, env=env)
+    assert remote == predict(sanitized, folder, texts=texts)
+
+
+DESCRIPTION = {"fingerprint": "0" * 16, "output_names": ["a", "b"], "max_texts": 4}
+
+
+@pytest.mark.parametrize(
+    ("change", "results", "words"),
+    [
+        ({"fingerprint": "12"}, [], "16 hexadecimal digits"),
+        ({"output_names": ["a"]}, [], "too few"),
+        ({"output_names": ["a", 2]}, [], "no name"),
+        ({"output_names": ["a"] * 5000}, [], "more than 4096"),
+        ({"max_texts": 0}, [], "max_texts"),
+        ({"columns": ["dur"]}, [], "a table's rows"),
+        ({}, None, "no list of answers"),
+        ({}, [{"logits": [1, 2, 3]}], '"logits" of 2 numbers'),
+        ({}, [{"logits": [1, None]}], '"logits" of 2 numbers'),
+        ({}, [{"logits": [1, 1e99]}], "not finite"),
+    ],
+)
+def test_a_wrong_description_or_result_is_an_error(sanitized, server, change, results, words):
+    server.tamper = lambda c: as_json({"results": results} if c.body else DESCRIPTION | change)
+    assert words in refusal(sanitized, server.url)
+
+
 # ---- Hugging Face's servers ----
 
 
 @pytest.mark.parametrize(
     "head",
-    [
-        {"num_labels": 12},
-        {"num_labels": 1},
-        {"num_labels": 3, "problem_type": "multi_label_classification"},
-    ],
+    [{"num_labels": 12}, {"num_labels": 1}, MULTI_LABEL],
 )
 def test_the_toolkit_gives_the_models_own_logits(sanitized, model, head):
     folder, pipeline = model(**head)
