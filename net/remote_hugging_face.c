@@ -114,7 +114,7 @@ static bool turn_into_logits(const remote *r, float *scores, error *err)
     for (size_t i = 0; i < r->model.outputs; i++) {
         const double p = isnan(scores[i])
                              ? fmin(fmax(rest, smallest_gap) / (double)missing, least * (1 - 1e-6))
-                             : fmax(scores[i], FLT_MIN);
+                             : fmaxf(scores[i], FLT_MIN);
         scores[i] = (float)log(r->model.sigmoid ? p / fmax(1 - p, smallest_gap) : p);
     }
     return true;
