@@ -80,6 +80,7 @@ clean:
 	rm -rf build buckler mlmd_eval train_charcnn
 
 include scripts/library.mk
+include python/python.mk
 include tests/tests.mk
 include scripts/lint.mk
 include bench/bench.mk

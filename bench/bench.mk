@@ -20,6 +20,15 @@ bench:
 	@models=$$(mktemp -d $(BUILD)/bench/models.XXXXXX) && trap 'rm -r "$$models"' EXIT && \
 	    trap 'exit 1' INT TERM HUP && $(BUILD)/bench/bench "$$models" $(ISA)
 
+# make bench-python [TEXTS=1000] [ROUNDS=4]
+.PHONY: bench-python
+bench-python:
+	@$(PACKAGES) install python >&2
+	@scripts/venv "$(VENV)" tests/requirements.txt >&2
+	@$(MAKE) -s $(PARALLEL) python PYTHON="$(VENV)/bin/python" >&2
+	@PYTHONPATH=$(BUILD)/python "$(VENV)/bin/python" bench/run_python.py \
+	    $(addprefix --texts=,$(TEXTS)) $(addprefix --rounds=,$(ROUNDS))
+
 bench-peers:
 	@$(PACKAGES) install python wordnet >&2
 	@scripts/venv "$(VENV)" bench/requirements.txt >&2

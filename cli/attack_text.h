@@ -7,7 +7,7 @@
 /* The spelling of --output that makes it a CSV whatever its name. */
 #define LOG_TO_CSV "log-to-csv"
 
-#define BAE_MLM "google-bert/bert-base-uncased"
+#define BAE_MLM BUCKLER_DEFAULT_BAE_MLM
 
 extern const flag flag_offset, flag_successes, flag_summary;
 extern const flag flag_min_confidence, flag_query_budget, flag_synonyms, flag_stop_words,

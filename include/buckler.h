@@ -41,6 +41,7 @@ extern "C" {
 #define BUCKLER_VERSION "0.1.0"
 #define BUCKLER_DEFAULT_VICTIM "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 #define BUCKLER_DEFAULT_MLM "FacebookAI/roberta-base"
+#define BUCKLER_DEFAULT_BAE_MLM "google-bert/bert-base-uncased"
 #define BUCKLER_DEFAULT_EMBEDDER "sentence-transformers/all-MiniLM-L6-v2"
 
 /* The BUCKLER_VERSION of the library that is running. */

@@ -25,7 +25,7 @@ test:
 	@$(PACKAGES) install test
 	@scripts/venv "$(VENV)" tests/requirements.txt
 	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps
-	@echo "Building." && $(MAKE) -s $(PARALLEL) all
+	@echo "Building." && $(MAKE) -s $(PARALLEL) all python PYTHON="$(VENV)/bin/python"
 	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS) \
 	    build/sanitize/tests/lexicon/look_up build/sanitize/tests/calibrate/fit_mlp \
 	    build/sanitize/tests/cli/write_report
