@@ -11,10 +11,11 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import buckler
 import numpy as np
 import pandas as pd
 import pytest
+
+import buckler
 
 
 def run_script(script, *args):

@@ -3,7 +3,6 @@
 import threading
 import traceback
 
-import buckler
 import numpy as np
 import pytest
 import tiny_models
@@ -14,6 +13,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+
+import buckler
 
 
 def chance(texts):

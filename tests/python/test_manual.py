@@ -4,9 +4,10 @@ import re
 import shutil
 from pathlib import Path
 
-import buckler
 import pandas as pd
 import pytest
+
+import buckler
 
 MANUAL = Path(__file__).parents[2] / "docs/python.md"
 FIRST, *REST = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)

@@ -4,10 +4,11 @@ import csv
 from dataclasses import asdict
 from pathlib import Path
 
-import buckler
 import numpy as np
 import pytest
 from mock_hub import MockHub
+
+import buckler
 
 ATTACK_KEYS = {
     "status": "status",
