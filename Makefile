@@ -81,6 +81,7 @@ clean:
 
 include scripts/library.mk
 include python/python.mk
+include scripts/install.mk
 include tests/tests.mk
 include scripts/lint.mk
 include bench/bench.mk

@@ -7,6 +7,16 @@
 
 enum { SUMMARY_COLUMN = 14, HELP_COLUMN = 26 };
 
+const char program_purpose[] = "guards text classifiers against adversarial text, on CPUs";
+const char program_usage[] = "buckler COMMAND [OPTION...]\n"
+                             "buckler COMMAND --help\n"
+                             "buckler --version\n"
+                             "buckler --manual\n"
+                             "buckler --completion bash|zsh|fish";
+const char program_notes[] =
+    "A model is a folder, or a Hugging Face name, which is downloaded on first use. "
+    "The exit status is 0 when done, 1 on failure and 2 on wrong usage.";
+
 static void put_heading(page *p, const char *title)
 {
     put(p, "\n");
@@ -14,23 +24,19 @@ static void put_heading(page *p, const char *title)
     put(p, ":\n");
 }
 
-bool print_overview(const command *const *commands, size_t count, error *err)
+bool print_overview(const program *all, error *err)
 {
     page p = {.colour = wants_colour(STDOUT_FILENO)};
-    put(&p, "Buckler guards text classifiers against adversarial text, on CPUs.\n\n"
-            "Usage: buckler COMMAND [OPTION...]\n"
-            "       buckler COMMAND --help\n"
-            "       buckler --version\n");
+    const command *const *commands = all->commands;
+    put(&p, "Buckler %s.\n\nUsage: ", program_purpose);
+    put_wrapped(&p, program_usage, strlen("Usage: "));
     put_heading(&p, "Commands");
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < all->count; i++) {
         put(&p, "  %-*s", SUMMARY_COLUMN - 2, commands[i]->name);
         put_wrapped(&p, commands[i]->summary, SUMMARY_COLUMN);
     }
     put(&p, "\n");
-    put_wrapped(&p,
-                "A model is a folder, or a Hugging Face name, which is downloaded on first use. "
-                "The exit status is 0 when done, 1 on failure and 2 on wrong usage.",
-                0);
+    put_wrapped(&p, program_notes, 0);
     put_heading(&p, "Example");
     put(&p, "  buckler %s %s\n", commands[0]->name, commands[0]->example);
     return page_print(&p, err);

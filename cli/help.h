@@ -1,9 +1,25 @@
-/* What --help prints. */
+/* What --help prints, and the man page and completion scripts that come from the same tables. */
 #pragma once
 
 #include "cli/options.h"
 
-bool print_overview(const command *const *commands, size_t count, error *err);
+/* Another name of the program, which stands for one command. */
+typedef struct {
+    const char *name;
+    const command *command;
+} program_alias;
+
+typedef struct {
+    const command *const *commands;
+    size_t count;
+    const program_alias *aliases; /* they end in a zeroed one */
+} program;
+
+extern const char program_purpose[], program_usage[], program_notes[];
+
+bool print_overview(const program *all, error *err);
+bool print_manual(const program *all, error *err);
+bool print_completion(const program *all, const char *shell, error *err); /* `shell` may be NULL */
 
 /* `invocation` is how the command was started: "buckler detect" or "mlmd_eval". */
 bool print_help(const command *c, const char *invocation, error *err);

@@ -19,11 +19,10 @@ static const command *const commands[] = {
     &embed_command,  &tokenize_command,  &download_command, &serve_command,
 };
 
-/* The program's other names, each of which stands for one command. */
-static const struct {
-    const char *name;
-    const command *command;
-} aliases[] = {{"mlmd_eval", &eval_command}, {"train_charcnn", &train_command}};
+static const program_alias aliases[] = {
+    {"mlmd_eval", &eval_command}, {"train_charcnn", &train_command}, {0}};
+
+static const program everything = {commands, COUNT_OF(commands), aliases};
 
 static int exit_status(bool ok, const error *err, const char *invocation)
 {
@@ -49,13 +48,17 @@ static int run(const command *c, const char *invocation, int argc, char **argv)
     return status;
 }
 
-static bool run_without_command(const char *word, error *err)
+static bool run_without_command(const char *word, const char *next, error *err)
 {
     if (!word)
         return FAIL(err, ERROR_USAGE, "expected a command, as in: buckler %s %s", commands[0]->name,
                     commands[0]->example);
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0)
-        return print_overview(commands, COUNT_OF(commands), err);
+        return print_overview(&everything, err);
+    if (strcmp(word, "--manual") == 0)
+        return print_manual(&everything, err);
+    if (strcmp(word, "--completion") == 0)
+        return print_completion(&everything, next, err);
     if (strcmp(word, "--version") != 0)
         return FAIL(err, ERROR_USAGE, "'%s' is not a command", word);
     page p = {0};
@@ -73,7 +76,7 @@ int main(int argc, char **argv)
         argv[1] = "mlmd";
         return run(&reproduce_command, "buckler reproduce", argc, argv);
     }
-    for (size_t i = 0; argc > 0 && !wants_version && i < COUNT_OF(aliases); i++)
+    for (size_t i = 0; argc > 0 && !wants_version && aliases[i].name; i++)
         if (strcmp(basename(argv[0]), aliases[i].name) == 0)
             return run(aliases[i].command, aliases[i].name, argc, argv);
 
@@ -85,5 +88,5 @@ int main(int argc, char **argv)
         }
     }
     error err;
-    return exit_status(run_without_command(word, &err), &err, "buckler");
+    return exit_status(run_without_command(word, argc > 2 ? argv[2] : NULL, &err), &err, "buckler");
 }
