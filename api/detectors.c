@@ -1,7 +1,7 @@
 /* The detectors, by name. */
-#include <strings.h>
 
 #include "api/detector.h"
+#include "base/c_locale.h"
 #include "base/numbers.h"
 
 #define MLMD .needs_mlm = true, .probes_words = true
@@ -51,7 +51,7 @@ const buckler_method *buckler_method_at(size_t index)
 const detector_kind *detector_kind_named(const char *name, error *err)
 {
     for (const detector_kind *k = kinds; k < kinds + COUNT_OF(kinds); k++)
-        if (strcasecmp(name, k->about.name) == 0)
+        if (compare_caseless(name, k->about.name) == 0)
             return k;
     buffer names = {0};
     bool listed = true;

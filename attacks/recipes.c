@@ -1,9 +1,8 @@
 #include "attacks/recipes.h"
 
-#include <strings.h>
-
 #include "attacks/deepwordbug.h"
 #include "attacks/searches.h"
+#include "base/c_locale.h"
 #include "base/numbers.h"
 
 /* The sentence cosines come from scripts/calibrate_similarity.py. */
@@ -94,7 +93,8 @@ const recipe *recipe_at(size_t index)
 const recipe *recipe_named(const char *name, error *err)
 {
     for (const recipe *r = recipes; name && r < recipes + COUNT_OF(recipes); r++)
-        if (strcasecmp(name, r->name) == 0 || strcasecmp(name, r->class_name ?: r->name) == 0)
+        if (compare_caseless(name, r->name) == 0 ||
+            compare_caseless(name, r->class_name ?: r->name) == 0)
             return r;
     buffer names = {0};
     bool listed = true;

@@ -5,11 +5,13 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/c_locale.h"
+
 void error_set(error *err, error_kind kind, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    vsnprintf(err->message, sizeof err->message, format, args);
+    format_plainly(err->message, sizeof err->message, format, args);
     va_end(args);
     err->kind = kind;
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <xxhash.h>
 
+#include "base/c_locale.h"
 #include "base/clock.h"
 
 uint64_t question(const char *format, ...)
@@ -12,7 +13,7 @@ uint64_t question(const char *format, ...)
     char words[512];
     va_list args;
     va_start(args, format);
-    vsnprintf(words, sizeof words, format, args);
+    format_plainly(words, sizeof words, format, args);
     va_end(args);
     return XXH3_64bits(words, strlen(words));
 }

@@ -154,9 +154,10 @@ static const double *fit_gaussians(inquiry *q, const sample *s, const kernel_pca
     rng random = rng_stream(q->d->seed, s->classes);
     bool ok = true;
     for (size_t c = 0; ok && c < s->classes; c++)
-        ok = gaussian_fit_robustly(projected + s->starts[c] * size, s->starts[c + 1] - s->starts[c],
-                                   size, &random, gaussians + c * each, err) ||
-             FAIL_AT(err, "class \"%s\"", s->names[c]);
+        ok = carry_on(err) && (gaussian_fit_robustly(projected + s->starts[c] * size,
+                                                     s->starts[c + 1] - s->starts[c], size, &random,
+                                                     gaussians + c * each, err) ||
+                               FAIL_AT(err, "class \"%s\"", s->names[c]));
     return ok ? gaussians : NULL;
 }
 

@@ -26,6 +26,8 @@
  * - Options may be NULL, and a zeroed field means the default.
  * - A model's `name` is a folder, or a Hugging Face name that is in the cache.
  * - The library never prints or exits.
+ *
+ * docs/library.md covers linking, progress, threads and forks.
  */
 #ifndef BUCKLER_H
 #define BUCKLER_H
@@ -76,7 +78,7 @@ typedef struct {
     bool come_first; /* in the pair, as the model reads it */
 } buckler_partners;
 
-/* Called on the calling thread: as each stage, `what`, begins, and up to 20 times a second within
+/* Called on the calling thread: as each stage, `what`, begins, and about 20 times a second within
  * it, whether or not `done` has moved. Returning false cancels the call. A call whose name ends in
  * _watched takes one, which may be NULL, and otherwise does what its namesake does. */
 typedef struct {

@@ -1,7 +1,6 @@
 #include "io/attack_log.h"
 
-#include <strings.h>
-
+#include "base/c_locale.h"
 #include "base/numbers.h"
 #include "io/attack_pairs.h"
 #include "io/cell.h"
@@ -135,7 +134,7 @@ static bool parse_result_type(str cell, attack_outcome *outcome, error *err)
     cell = cell_trim(cell);
     for (*outcome = 0; *outcome < COUNT_OF(stems); ++*outcome) {
         const size_t size = strlen(stems[*outcome]);
-        if (cell.size >= size && strncasecmp(cell.data, stems[*outcome], size) == 0)
+        if (cell.size >= size && compare_caseless_start(cell.data, stems[*outcome], size) == 0)
             return true;
     }
     return FAIL(err, ERROR_FORMAT, "the result type is %s, expected Successful, Failed or Skipped",

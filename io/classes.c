@@ -1,8 +1,8 @@
 #include "io/classes.h"
 
 #include <math.h>
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "io/cell.h"
 
 int classes_find(const class_set *set, str label)
@@ -36,7 +36,7 @@ static int compare_classes(const void *left, const void *right)
 {
     const found_class *a = left, *b = right;
     if (isnan(a->number) && isnan(b->number))
-        return strcasecmp(a->name, b->name);
+        return compare_caseless(a->name, b->name);
     return isnan(a->number)   ? 1
            : isnan(b->number) ? -1
                               : (a->number > b->number) - (a->number < b->number);

@@ -2,10 +2,10 @@
 
 #include <pwd.h>
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/array.h"
+#include "base/c_locale.h"
 
 const char *hub_variable(const char *name)
 {
@@ -16,8 +16,8 @@ const char *hub_variable(const char *name)
 bool hub_switch(const char *name)
 {
     const char *value = hub_variable(name);
-    return value && (strcmp(value, "1") == 0 || strcasecmp(value, "on") == 0 ||
-                     strcasecmp(value, "yes") == 0 || strcasecmp(value, "true") == 0);
+    return value && (strcmp(value, "1") == 0 || compare_caseless(value, "on") == 0 ||
+                     compare_caseless(value, "yes") == 0 || compare_caseless(value, "true") == 0);
 }
 
 static bool append_home(buffer *out, error *err)

@@ -1,7 +1,6 @@
 #include "io/records.h"
 
-#include <strings.h>
-
+#include "base/c_locale.h"
 #include "base/numbers.h"
 #include "io/cell.h"
 #include "io/json.h"
@@ -9,7 +8,8 @@
 static bool has_extension(str path, const char *extension)
 {
     const size_t size = strlen(extension);
-    return path.size >= size && strncasecmp(path.data + path.size - size, extension, size) == 0;
+    return path.size >= size &&
+           compare_caseless_start(path.data + path.size - size, extension, size) == 0;
 }
 
 file_format format_of_path(const char *path)

@@ -2,9 +2,9 @@
 
 #include <math.h>
 #include <stdatomic.h>
-#include <strings.h>
 
 #include "base/arena.h"
+#include "base/c_locale.h"
 #include "base/map.h"
 #include "base/numbers.h"
 #include "base/watch.h"
@@ -44,7 +44,7 @@ static bool fail_listing_outputs(const victim *v, const char *problem, const cha
 static int find_output(const classifier *c, const char *label)
 {
     for (size_t i = 0; i < c->outputs; i++)
-        if (strcasecmp(label, c->output_names[i]) == 0)
+        if (compare_caseless(label, c->output_names[i]) == 0)
             return (int)i;
     char *end;
     const size_t index = strtoul(label, &end, 10);

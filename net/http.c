@@ -2,8 +2,8 @@
 
 #include <curl/curl.h>
 #include <inttypes.h>
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/numbers.h"
 #include "io/hub_settings.h"
 
@@ -203,7 +203,7 @@ str http_header(const http_response *response, const char *name)
     const size_t size = strlen(name);
     for (const char *line = response->headers.data; (line = strchr(line, '\n'));) {
         line++;
-        if (strncasecmp(line, name, size) == 0 && line[size] == ':') {
+        if (compare_caseless_start(line, name, size) == 0 && line[size] == ':') {
             const char *value = line + size + 1 + strspn(line + size + 1, " \t");
             return (str){value, strcspn(value, "\r\n")};
         }

@@ -1,13 +1,13 @@
 #include "net/remote_address.h"
 
 #include <curl/curl.h>
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/numbers.h"
 
 static bool has_scheme(const char *name, const char *scheme)
 {
-    return strncasecmp(name, scheme, strlen(scheme)) == 0;
+    return compare_caseless_start(name, scheme, strlen(scheme)) == 0;
 }
 
 bool is_address(const char *name)

@@ -1,6 +1,5 @@
 #include "nn/convolution.h"
 
-#include <assert.h>
 #include <math.h>
 
 #include "base/numbers.h"
@@ -25,7 +24,8 @@ static void interpolate(const double *at, size_t finite, size_t p, float *coeffi
 bool convolution_init(convolution *l, size_t taps, bool pooled, const kernel_set *kernels,
                       arena *memory, error *err)
 {
-    assert(taps == 3 || taps == 7);
+    if (taps != 3 && taps != 7)
+        return FAIL(err, ERROR_UNSUPPORTED, "a convolution has %zu taps, expected 3 or 7", taps);
     const double *at = taps == 3 ? points_for_three : points_for_seven;
     const gemm_kernel *kernel = kernels->gemm[PRECISION_FP32];
     l->points = taps + TRIPLE - 1;

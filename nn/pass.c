@@ -10,6 +10,18 @@ static struct {
     size_t runtimes; /* the last one frees it */
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
+/* A child has none of its parent's threads, and GCC's OpenMP would wait for them for ever. So they
+ * are dismissed before a fork, and each process starts new ones when it needs them. */
+static void dismiss_threads(void)
+{
+    omp_pause_resource_all(omp_pause_soft);
+}
+
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(dismiss_threads, NULL, NULL);
+}
+
 bool runtime_init(runtime *r, const char *isa, int threads, error *err)
 {
     if (threads < 0 || threads > MAX_THREADS)

@@ -15,6 +15,9 @@ $(BUILD)/tests/cli/write_report: $(BUILD)/tests/cli/write_report.o \
     $(filter-out %/main.o,$(call objects_in,cli cli/*)) $(LIBRARIES)
 	$(LINK) $(CORE_LIBS) $(NET_LIBS) $(SERVE_LIBS)
 
+$(BUILD)/tests/library/host: $(call objects_in,tests/library) $(LIBRARIES)
+	$(LINK) $(CORE_LIBS)
+
 # As in `make sanitized/buckler` or `make sanitized/tests/base/test_containers`.
 sanitized/%:
 	$(MAKE) $(MAKE_SANITIZED) build/sanitize/$*
@@ -25,10 +28,11 @@ test:
 	@$(PACKAGES) install test
 	@scripts/venv "$(VENV)" tests/requirements.txt
 	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps
-	@echo "Building." && $(MAKE) -s $(PARALLEL) all python PYTHON="$(VENV)/bin/python"
+	@echo "Building." && $(MAKE) -s $(PARALLEL) all python PYTHON="$(VENV)/bin/python" \
+	    libraries $(BUILD)/tests/library/host
 	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS) \
 	    build/sanitize/tests/lexicon/look_up build/sanitize/tests/calibrate/fit_mlp \
-	    build/sanitize/tests/cli/write_report
+	    build/sanitize/tests/cli/write_report build/sanitize/tests/library/host
 	./buckler download
 	@scripts/run-tests $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
 	    "$(MAKE) -s $(PARALLEL) test-emulated" \

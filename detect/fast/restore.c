@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 #include <math.h>
-#include <strings.h>
 
+#include "base/c_locale.h"
 #include "base/numbers.h"
 #include "models/roberta/stack.h"
 #include "text/edit_distance.h"
@@ -16,13 +16,18 @@ static const float worth_of_meaning = 20, worth_of_spelling = 12, reach = 10;
 
 /* ---- The stock ---- */
 
+static bool is_capital(int c)
+{
+    return c >= 'A' && c <= 'Z';
+}
+
 /* `room` has word.size bytes. */
 static whole_word describe_word(str word, char *room)
 {
     whole_word w = {.spelling = word, .folded = {room, word.size}};
     for (size_t i = 0; i < word.size; i++) {
         const unsigned char c = (unsigned char)word.data[i];
-        room[i] = (char)(c < 0x80 ? tolower(c) : c);
+        room[i] = (char)(is_capital(c) ? c - 'A' + 'a' : c);
         w.letters |= room[i] >= 'a' && room[i] <= 'z' ? 1U << (room[i] - 'a') : 0;
     }
     return w;
@@ -264,8 +269,8 @@ str draw_similar_word(pass *p, const word_stock *s, int32_t id, str spelling, rn
     for (size_t i = 0; !p->failed && i < min_size(DRAWN_WORDS, s->words.count); i++) {
         const whole_word *c = &s->words.items[rng_below(random, s->words.count)];
         const size_t stem = min_size(4, min_size(c->spelling.size, spelling.size));
-        if (!isupper((unsigned char)*c->spelling.data) != !isupper((unsigned char)*spelling.data) ||
-            strncasecmp(c->spelling.data, spelling.data, stem) == 0)
+        if (is_capital(*c->spelling.data) != is_capital(*spelling.data) ||
+            compare_caseless_start(c->spelling.data, spelling.data, stem) == 0)
             continue;
         const float cosine = cosine_with(p, s, meaning, c->id);
         if (cosine > best) {
