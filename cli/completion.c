@@ -105,7 +105,7 @@ static void put_zsh_flag(page *p, const command *c, const flag *f)
     put(p, " \\\n        '%s--%s%s[", f->repeatable ? "*" : "", f->name, f->argument ? "=" : "");
     put_quoted(p, f->help, "\\[]");
     put(p, "]");
-    if (f->kind == FLAG_CHOICE) {
+    if (f->argument && f->kind == FLAG_CHOICE) {
         put(p, ":%s:(", f->name);
         put_words(p, f->argument);
         put(p, ")");
