@@ -126,10 +126,12 @@ static bool attack_all(const reader *target, const trainable *source, const loss
     const attacker a = {&target->model, objectives, trained->centres ? 2 : 1, job->seed, source};
     const example_list examples = {target->examples.items, target->examples.count};
     fate *fates = arena_alloc(memory, examples.count, job->attack_count * sizeof *fates, err);
+    if (!fates)
+        return false;
     watch w = watch_for(&job->progress, "attacking", examples.count);
-    const bool ok = watch_begin(&w, err) && fates &&
-                    measure_robustness(&a, attacks, job->attack_count, examples,
-                                       (attack_watcher){watch_advance, &w}, fates, err);
+    const bool ok =
+        watch_begin(&w, err) && measure_robustness(&a, attacks, job->attack_count, examples,
+                                                   (attack_watcher){watch_advance, &w}, fates, err);
     if (!watch_end(&w, ok, err))
         return false;
     for (size_t i = 0; i < examples.count * job->attack_count; i++)

@@ -55,9 +55,10 @@ static bool study(buckler_detector *d, const buckler_lessons *l, arena *memory, 
         .vectors = l->vectors,
         .report = watch_advance,
         &w};
+    if (!s.training.texts)
+        return false;
     buffer notes = {0};
-    const bool studied = watch_begin(&w, err) && s.training.texts &&
-                         d->core.method->study(&d->core, &s, &notes, err);
+    const bool studied = watch_begin(&w, err) && d->core.method->study(&d->core, &s, &notes, err);
     if (!watch_end(&w, studied, err)) {
         array_free(&notes);
         return false;
