@@ -11,9 +11,9 @@ UNIT_TESTS := $(patsubst %.c,build/sanitize/%,$(wildcard tests/*/test_*.c)) \
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(LIBRARIES)
 	$(LINK) $(CORE_LIBS) $(NET_LIBS) -lcmocka -lxgboost
 
-$(BUILD)/tests/cli/write_report: $(BUILD)/tests/cli/write_report.o \
+$(addprefix $(BUILD)/tests/cli/,write_report test_lanes): %: %.o \
     $(filter-out %/main.o,$(call objects_in,cli cli/*)) $(LIBRARIES)
-	$(LINK) $(CORE_LIBS) $(NET_LIBS) $(SERVE_LIBS)
+	$(LINK) $(CORE_LIBS) $(NET_LIBS) $(SERVE_LIBS) -lcmocka
 
 $(BUILD)/tests/library/host: $(call objects_in,tests/library) $(LIBRARIES)
 	$(LINK) $(CORE_LIBS)

@@ -1,6 +1,6 @@
 /* Queues of orders, each with a thread that answers them in batches.
  *
- * A call to a model cannot be interrupted. So orders that take different times wait in different
+ * A call to a model cannot be set aside. So orders that take different times wait in different
  * lanes, which run side by side, and within a lane the orders share each batch equally. A batch is
  * whatever waits when the last one ends: an idle lane starts at once. */
 #pragma once

@@ -181,7 +181,7 @@ async function connect(signal) {
   byId("recipe").replaceChildren(...model.recipes.map((name) => new Option(name)));
   byId("attacks").hidden = model.recipes.length === 0;
   const guard = model.detector ? `, guarded by the ${model.detector} detector` : "";
-  byId("about").replaceChildren(quoted(model.name), `${guard}. Buckler ${model.version}.`);
+  byId("about").replaceChildren(quoted(model.name), guard);
   byId("unlock").hidden = true;
   byId("ask").hidden = false;
 }

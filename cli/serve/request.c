@@ -191,7 +191,7 @@ static bool hold(site *s, request *r, str bytes, refusal *why)
 void request_append(site *s, request *r, str bytes)
 {
     refusal why = {0};
-    if (!r->reply.status && !hold(s, r, bytes, &why))
+    if (!r->reply.status && is_task(r->route) && !hold(s, r, bytes, &why))
         refuse(s, r, &why);
 }
 

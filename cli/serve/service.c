@@ -38,6 +38,18 @@ const flag_group served_attack_flags = {
 
 /* ---- Answering ---- */
 
+static const buckler_partners no_partners;
+
+static bool is_still_wanted(void *context, const char *what, uint64_t done, uint64_t total)
+{
+    (void)what, (void)done, (void)total;
+    const mixed_batch *b = context;
+    for (size_t i = 0; i < b->count; i++)
+        if (!b->orders[i]->abandoned)
+            return true;
+    return false;
+}
+
 static page *begin_result(order *o)
 {
     o->answered++;
@@ -54,10 +66,11 @@ static bool predict(const service *s, mixed_batch b, arena *memory, error *err)
     if (!labels || !logits)
         return false;
     float *chances = logits + b.count * width;
+    const buckler_progress watcher = {is_still_wanted, &b};
     buckler_error cause;
-    if (!succeeded(
-            buckler_predict(s->models.victim, b.texts, b.count, labels, logits, chances, &cause),
-            &cause, err))
+    if (!succeeded(buckler_predict_watched(s->models.victim, b.texts, no_partners, b.count,
+                                           &watcher, labels, logits, chances, &cause),
+                   &cause, err))
         return false;
     for (size_t i = 0; i < b.count; i++) {
         page *p = begin_result(b.orders[i]);
@@ -71,10 +84,11 @@ static bool predict(const service *s, mixed_batch b, arena *memory, error *err)
 static bool detect(const service *s, mixed_batch b, arena *memory, error *err)
 {
     buckler_verdict *verdicts = arena_alloc(memory, b.count, sizeof *verdicts, err);
+    const buckler_progress watcher = {is_still_wanted, &b};
     buckler_error cause;
-    if (!verdicts ||
-        !succeeded(buckler_detect(s->models.detector, b.texts, b.count, verdicts, &cause), &cause,
-                   err))
+    if (!verdicts || !succeeded(buckler_detect_watched(s->models.detector, b.texts, no_partners,
+                                                       b.count, &watcher, verdicts, &cause),
+                                &cause, err))
         return false;
     for (size_t i = 0; i < b.count; i++) {
         page *p = begin_result(b.orders[i]);
@@ -87,15 +101,10 @@ static bool detect(const service *s, mixed_batch b, arena *memory, error *err)
     return true;
 }
 
-static bool is_still_wanted(void *context, const char *what, uint64_t done, uint64_t total)
+static bool attack(const service *s, mixed_batch b, error *err)
 {
-    (void)what, (void)done, (void)total;
-    return !((order *)context)->abandoned;
-}
-
-static bool attack(const service *s, order *o, error *err)
-{
-    const buckler_attack_rows rows = {o->texts, .count = 1, .progress = {is_still_wanted, o}};
+    order *o = b.orders[0];
+    const buckler_attack_rows rows = {o->texts, .count = 1, .progress = {is_still_wanted, &b}};
     buckler_attack_result result;
     buckler_error cause;
     if (!succeeded(buckler_attack(o->attacker, &rows, &result, &cause), &cause, err))
@@ -115,7 +124,7 @@ bool service_answer(const service *s, mixed_batch b, error *err)
     arena memory = {0};
     const bool ok = t == TASK_PREDICT  ? predict(s, b, &memory, err)
                     : t == TASK_DETECT ? detect(s, b, &memory, err)
-                                       : attack(s, b.orders[0], err);
+                                       : attack(s, b, err);
     arena_free(&memory);
     return ok;
 }
