@@ -2,9 +2,10 @@
 # make bench-peers [JOBS="encoder mlmd fast fast-lengths first-verdict memory tokenize charcnn pgd
 #     words fine-tune attacks"] [ROUNDS=3] [ONLY="lstm training"]
 # ONLY keeps those rows of charcnn, words, fine-tune and attacks whose names hold all its words.
-# Both take their number of threads from OMP_NUM_THREADS, or else use every core.
+# make bench-serve [LOAD_SECONDS=300] [TEXTS=1000] [ROUNDS=3]
+# All take their number of threads from OMP_NUM_THREADS, or else use every core.
 
-.PHONY: bench bench-peers
+.PHONY: bench bench-peers bench-serve
 
 # The ceilings' files are named like the kernels', and are compiled with the same flags.
 FOREIGN_SOURCES += $(FOREIGN_SOURCES:kernels/%=bench/%)
@@ -36,3 +37,11 @@ bench-peers:
 	@$(MAKE) -s $(PARALLEL) all $(BUILD)/bench/worker
 	@"$(VENV)/bin/python" bench/run_peers.py --build $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) \
 	    --only "$(ONLY)" $(JOBS)
+
+bench-serve:
+	@$(PACKAGES) install python >&2
+	@scripts/venv "$(VENV)" tests/requirements.txt >&2
+	@$(MAKE) -s $(PARALLEL) all $(BUILD)/lib/libbuckler.so
+	@PYTHONPATH=tests/support "$(VENV)/bin/python" bench/run_server.py --build $(BUILD) \
+	    $(addprefix --seconds=,$(LOAD_SECONDS)) $(addprefix --texts=,$(TEXTS)) \
+	    $(addprefix --rounds=,$(ROUNDS))
