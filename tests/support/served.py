@@ -104,6 +104,13 @@ def serve(
             process.kill()
 
 
+@contextlib.contextmanager
+def served(program: Path, *flags: object, env: Mapping[str, str] | None = None) -> Iterator[str]:
+    """The same, for those who need only its address."""
+    with serve(program, *flags, env=env) as server:
+        yield server.url
+
+
 def reply_of(lines: list[str]) -> tuple[int, bytes]:
     """What the server answers where the command prints these lines."""
     return 200, f'{{"results": [{", ".join(lines)}]}}\n'.encode()
