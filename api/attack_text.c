@@ -100,14 +100,21 @@ static void list_departures(buckler_attacker *a, const buckler_attack_options *o
         *next = "the stop words come from a file";
 }
 
+/* The caller's own function stays on the caller's thread. */
+static bool takes_threads(const victim *v)
+{
+    const classifier *c = victim_classifier(v);
+    return c->tokenize || (c->offers & OFFERS_THREADS);
+}
+
 static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_options *o,
                    error *err)
 {
     const classifier *c = victim_classifier(v->victim);
     a->victim = v;
-    /* The caller's own function stays on the caller's thread. */
-    a->threads =
-        c->tokenize || (c->offers & OFFERS_THREADS) ? o->threads ?: omp_get_max_threads() : 1;
+    const bool shared =
+        takes_threads(v->victim) && (!o->guard || takes_threads(o->guard->core.victim));
+    a->threads = shared ? o->threads ?: omp_get_max_threads() : 1;
     a->attack = (text_attack){
         .recipe = recipe_named(o->recipe, err),
         .goal = {o->has_target,

@@ -1,6 +1,7 @@
 """Pipelines, estimators and functions as victims; and a victim as TextAttack's model."""
 
 import threading
+import time
 import traceback
 
 import numpy as np
@@ -166,6 +167,20 @@ def test_an_exception_comes_out_as_itself(mlm, texts, problem, capfd):
         assert caught.value is problem and "picky" in traceback.format_tb(caught.tb)[-1]
     assert np.allclose(victim.predict(texts).probabilities, chances(texts))
     assert threads == {threading.current_thread()} and capfd.readouterr().err == ""
+
+
+def test_a_guards_function_stays_on_the_calling_thread(victim, texts):
+    threads = set()
+
+    def slow(given):
+        threads.add(threading.get_ident())
+        time.sleep(0.001)
+        return chances(given)
+
+    guard = buckler.Detector(slow, "mlmd-m", threshold=0.5)
+    attacker = buckler.Attacker(buckler.Victim(victim, threads=2), "deepwordbug", guard=guard)
+    assert any(result.guard_queries for result in attacker.attack(texts))
+    assert threads == {threading.get_ident()}
 
 
 def test_a_guard_file_needs_a_named_victim(texts, tmp_path):
