@@ -2,6 +2,7 @@
 
 import argparse
 import itertools
+import os
 import time
 from statistics import median
 from typing import Any
@@ -18,11 +19,14 @@ SINGLES_IN_A_ROUND = 50
 SOURCE, SENTENCES = corpus()
 serials = itertools.count()
 
+# One thread's processor time is its time on an idle machine, whatever else is running.
+clock = time.process_time if os.environ.get("OMP_NUM_THREADS") == "1" else time.perf_counter
+
 
 def time_call(function: Any, *arguments: Any) -> float:
-    started = time.perf_counter()
+    started = clock()
     call(function, *arguments)
-    return time.perf_counter() - started
+    return clock() - started
 
 
 def time_c(detector: buckler.Detector, task: str, texts: list[str]) -> float:
@@ -46,9 +50,9 @@ def time_python(detector: buckler.Detector, task: str, texts: list[str]) -> tupl
     method = detector.victim.predict if task == "predict" else detector.detect
     inside: list[float] = []
     with mock.patch(f"{method.__module__}.call", lambda *given: inside.append(time_call(*given))):
-        started = time.perf_counter()
+        started = clock()
         method(texts)
-        seconds = time.perf_counter() - started
+        seconds = clock() - started
     return seconds, seconds - sum(inside)
 
 

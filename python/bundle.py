@@ -7,6 +7,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
 
@@ -27,7 +28,8 @@ def add_licences(libraries: Path, folder: Path) -> None:
     index = HEADING
     for library in sorted(libraries.iterdir()):
         original = re.sub(r"-[0-9a-f]{8}\.", ".", library.name)
-        package = run("dpkg-query", "--search", f"*/{original}").partition(":")[0]
+        native = f"*/lib/{sysconfig.get_config_var('MULTIARCH')}/*{original}"
+        package = run("dpkg-query", "--search", native).partition(":")[0]
         source = run("dpkg-query", "--show", "-f", "${source:Package}=${source:Version}\n", package)
         index += f"{library.name:44}{package:24}{source.split()[0]}\n"
 

@@ -1,6 +1,5 @@
 """The shared libraries: calling them, being called back, and owning their handles."""
 
-import ctypes
 import os
 import threading
 import weakref
@@ -15,22 +14,9 @@ from buckler._header import ffi as ffi
 T = TypeVar("T")
 PathName = str | os.PathLike[str]
 
-_CORE, _NET = (str(Path(__file__).with_name(f"lib{n}.so.0")) for n in ("buckler", "buckler-net"))
-
 # Symbols are bound at once. Bound lazily, some could go to an OpenMP runtime that is loaded later.
-lib = ffi.dlopen(_CORE, ffi.RTLD_NOW)
-net = ffi.dlopen(_NET, ffi.RTLD_NOW)
-
-
-def _end_threads_before_forks() -> None:
-    """A child would wait for ever for OpenMP's threads. Once ended, they start anew when needed."""
-    scopes = (ctypes.CDLL(None), ctypes.CDLL(_CORE))  # in the order in which the loader searched
-    runtime = next(scope for scope in scopes if hasattr(scope, "omp_pause_resource_all"))
-    omp_pause_soft = 1
-    os.register_at_fork(before=lambda: runtime.omp_pause_resource_all(omp_pause_soft))
-
-
-_end_threads_before_forks()
+lib = ffi.dlopen(str(Path(__file__).with_name("libbuckler.so.0")), ffi.RTLD_NOW)
+net = ffi.dlopen(str(Path(__file__).with_name("libbuckler-net.so.0")), ffi.RTLD_NOW)
 
 _ERRORS: dict[int, type[errors.Error]] = {
     lib.BUCKLER_ERROR_IO: errors.FileError,

@@ -40,15 +40,15 @@ class Watcher:
             self._bar.close()
         self._bar = None
 
-    def report(self, what: str, done: int, total: int) -> None:
+    def report(self, what: Any, done: int, total: int) -> None:
         if callable(self._progress):
-            self._progress(what, done, total)
+            self._progress(string(what), done, total)
         elif self._progress or (
             self._progress is None
             and time.monotonic() - self._started > _QUIET_SECONDS
             and _is_seen()
         ):
-            self._draw(what, done, total)
+            self._draw(string(what), done, total)
 
     def _draw(self, what: str, done: int, total: int) -> None:
         if self._bar is None or (what, total) != self._stage or done < self._bar.n:
@@ -71,5 +71,5 @@ class Watcher:
 def _report(context: Any, what: Any, done: int, total: int) -> bool:
     if is_failing():
         return False
-    ffi.from_handle(context).report(string(what), done, total)
+    ffi.from_handle(context).report(what, done, total)
     return True

@@ -13,12 +13,16 @@ TextsOrPairs = Texts | Iterable[tuple[str, str]]
 Side = Literal["first", "second"]
 Label = str | int | float | None
 
+_NO_PARTNERS = ffi.new("buckler_partners *")[0]
+
 
 def _items(given: Any, what: str) -> list[Any]:
     """A str is one item. A mapping or a data frame would give its keys, so it is refused."""
     if isinstance(given, str):
         return [given]
-    if isinstance(given, bytes | Mapping) or hasattr(given, "columns"):
+    if type(given) is not list and (
+        isinstance(given, bytes | Mapping) or hasattr(given, "columns")
+    ):
         raise TypeError(f"found a {type(given).__name__} for the {what}, expected a list of them")
     return list(given)
 
@@ -33,7 +37,7 @@ def _encoded(text: object, number: int) -> bytes:
 
 
 def _is_pair(item: object) -> bool:
-    return isinstance(item, tuple | list) and len(item) == 2
+    return isinstance(item, (tuple, list)) and len(item) == 2
 
 
 class Batch:
@@ -46,12 +50,13 @@ class Batch:
         self.texts: list[str] = _items(given, "texts")
         self.count = len(self.texts)
         self.fixed_texts: Sequence[str | None] = [None] * self.count
-        self.partners = memory.struct("buckler_partners")[0]
+        self.partners = _NO_PARTNERS
         if fixed and self.texts and all(map(_is_pair, self.texts)):
             first = fixed == "first"
             self.fixed_texts = [pair[not first] for pair in self.texts]
             self.texts = [pair[first] for pair in self.texts]
-            memory.set(self.partners, texts=_array(memory, self.fixed_texts), come_first=first)
+            others = _array(memory, self.fixed_texts)
+            self.partners = memory.struct("buckler_partners", texts=others, come_first=first)[0]
         self.array = _array(memory, self.texts)
 
 

@@ -229,8 +229,8 @@ class Victim(_Model):
         memory = Memory()
         batch = Batch(memory, texts, "second")
         structs = ffi.new("buckler_prediction[]", batch.count)
-        logits, probabilities = np.empty((2, batch.count, len(self.output_names)), np.float32)
-        scores = (logits, probabilities) if self._has_logits else None
+        shape = (batch.count, len(self.output_names))
+        scores = (np.empty(shape, "f"), np.empty(shape, "f")) if self._has_logits else None
         with Watcher(progress) as watcher:
             given = (batch.array, batch.partners, batch.count, watcher)
             outputs = map(_floats, scores or (None, None))
