@@ -44,7 +44,10 @@ buckler_status buckler_victim_open(const char *name, const buckler_options *opti
     error cause;
     const buckler_options chosen = options_or_defaults(options);
     classifier c;
-    const bool ok = open_classifier(name, chosen.isa, chosen.threads, &c, &cause) &&
+    /* An address may hold a password, which the message for a missing model would repeat. */
+    const bool ok = (!strstr(name, "://") ||
+                     FAIL(&cause, ERROR_USAGE, "an address is for buckler_victim_connect")) &&
+                    open_classifier(name, chosen.isa, chosen.threads, &c, &cause) &&
                     victim_handle_open(&c, name, options, out, &cause);
     return status_of(ok, &cause, err);
 }

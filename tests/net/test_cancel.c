@@ -70,6 +70,8 @@ static void a_question_to_a_silent_victim_can_be_cancelled(void **state)
     const buckler_connection connection = {.token = "", .timeout = 30, .tries = 1};
     buckler_victim *victim;
     buckler_error err;
+    assert_status(buckler_victim_open(address, NULL, &victim, &err), BUCKLER_ERROR_USAGE,
+                  "buckler_victim_connect");
     assert_done(buckler_victim_connect(address, &connection, NULL, &victim, &err));
     pthread_join(thread, NULL);
     assert_string_equal(buckler_victim_describe(victim)->label_names[1], "yes");
