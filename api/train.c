@@ -210,8 +210,23 @@ static bool open_model(const buckler_training *job, labelled_texts training,
            (!job->adversarial.recipe || require_inputs_to_shift(model, job->model, err));
 }
 
-buckler_status buckler_train(const buckler_training *given, const buckler_options *options,
+static bool read_team(const buckler_team *given, team *out, error *err)
+{
+    if (given->rank >= given->size || (given->size > 1 && !given->swap))
+        return FAIL(err, ERROR_USAGE, "found rank %zu of %zu, expected a team with a swap function",
+                    given->rank, given->size);
+    *out = (team){given->rank, given->size, given->swap, .context = given->context};
+    return true;
+}
+
+buckler_status buckler_train(const buckler_training *job, const buckler_options *options,
                              buckler_error *err)
+{
+    return buckler_train_together(job, &(buckler_team){.size = 1}, options, err);
+}
+
+buckler_status buckler_train_together(const buckler_training *given, const buckler_team *ranks,
+                                      const buckler_options *options, buckler_error *err)
 {
     buckler_training settled = *given, *job = &settled;
     if (job->batch_size == 0)
@@ -225,6 +240,7 @@ buckler_status buckler_train(const buckler_training *given, const buckler_option
     training_attacker opened = {0};
     const training_watcher watcher = {pass_progress, pass_epoch, job};
     const bool ok = read_settings(job, &settings, &cause) &&
+                    read_team(ranks, &settings.team, &cause) &&
                     read_examples(job, "training", job->training, &memory, &training, &cause) &&
                     read_examples(job, "test", job->test, &memory, &test, &cause) &&
                     open_model(job, training, options_or_defaults(options), &model, &cause) &&

@@ -659,6 +659,22 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm);
 buckler_status buckler_train(const buckler_training *job, const buckler_options *options,
                              buckler_error *err);
 
+/* The processes, or threads, that train one model together: see docs/clusters.md. */
+typedef struct {
+    size_t rank, size; /* this one, from 0, and how many there are */
+    /* Sends to one rank while it receives from another, as MPI_Sendrecv does, and keeps the order.
+     * A size is at most 1 MiB, and 0 means no message. It runs on the thread that called. It
+     * returns false to fail the call, and must once another rank's call has failed. */
+    bool (*swap)(void *context, size_t to, const void *sent, size_t sent_size, size_t from,
+                 void *received, size_t received_size);
+    void *context;
+} buckler_team;
+
+/* Every rank calls it with the same job, and learns from a part of each batch. The results are
+ * buckler_train's, within rounding. Only rank 0 uses job->output. Any rank may cancel them all. */
+buckler_status buckler_train_together(const buckler_training *job, const buckler_team *ranks,
+                                      const buckler_options *options, buckler_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -69,7 +69,7 @@ tensor attention_forward(pass *p, attention *a)
     starts[0] = 0;
     for (size_t s = 0; s < count; s++)
         starts[s + 1] = starts[s] + a->heads * length_of(a->queries, s) * length_of(a->keys, s);
-    a->keep = dropout_draw(p, a->dropout, starts[count]);
+    a->keep = dropout_draw(p, a->dropout, a->heads * a->omitted_pairs, starts[count]);
     run_heads(p, a, y, NULL);
     return y;
 }

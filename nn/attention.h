@@ -10,6 +10,7 @@ typedef struct {
 typedef struct {
     size_t heads;
     float dropout;
+    size_t omitted_pairs; /* of a query and a key, in the examples before the pass's own */
     projections of;
     packing queries; /* the rows of q and of the result: a sequence may ask about only some */
     packing keys;    /* the rows of k and v */

@@ -163,6 +163,8 @@ triples convolution_forward(pass *p, const convolution *l, feature_map x)
     if (p->failed)
         return t;
     const size_t total = t.windows.distinct;
+    if (total == 0)
+        return t;
     const size_t blocks =
         round_up(divide_up(total, l->forward->kernel->block_rows), (size_t)p->threads);
     const size_t size = round_up(divide_up(total, blocks), l->forward->kernel->tile_rows);

@@ -4,8 +4,10 @@
 
 enum { STRETCH = 4096 }; /* each has its own random stream, so threads do not matter */
 
-const float *dropout_draw(pass *p, float rate, size_t count)
+const float *dropout_draw(pass *p, float rate, size_t omitted, size_t count)
 {
+    const size_t unused = omitted % STRETCH;
+    count += unused;
     float *keep = p->random && rate > 0 ? pass_alloc(p, round_up(count, 4), sizeof *keep) : NULL;
     if (!keep)
         return NULL;
@@ -15,14 +17,14 @@ const float *dropout_draw(pass *p, float rate, size_t count)
 
 #pragma omp parallel for schedule(static) num_threads(p->threads)
     for (size_t start = 0; start < count; start += STRETCH) {
-        rng r = rng_stream(seed, start);
+        rng r = rng_stream(seed, omitted - unused + start);
         for (size_t i = start; i < min_size(start + STRETCH, count); i += 4) {
             const uint64_t bits = rng_next(&r);
             for (size_t j = 0; j < 4; j++)
                 keep[i + j] = factors[(uint16_t)(bits >> 16 * j) >= threshold];
         }
     }
-    return keep;
+    return keep + unused;
 }
 
 tensor dropout_apply(pass *p, tensor x, const float *keep, const float *residual)

@@ -8,6 +8,8 @@ void multiply_packed(pass *p, tensor x, const packed_matrix *w, const epilogue *
 
 void multiply_block(pass *p, tensor x, const row_block *w, const epilogue *out)
 {
+    if (x.rows == 0)
+        return;
     const arena_mark mark = arena_here(&p->scratch);
     packed_matrix packed;
     p->failed = p->failed || !gemm_allocate(&packed, p->kernels->gemm[PRECISION_FP32], w->rows,

@@ -27,6 +27,11 @@ typedef struct {
     bool recording; /* a backward pass follows, so layers keep what it needs */
     bool learning;  /* backward also adds to the weights' gradients, not only the inputs' */
     rng *random;    /* for dropout, which is off without it */
+    /* A pass may run a part of its examples, even none, and leave so many on each side to other
+     * processes. Those lie beside its own in memory, and it draws what the whole pass would. */
+    struct {
+        size_t before, after;
+    } omitted;
     arena scratch;
     bool failed;
     error cause;

@@ -63,17 +63,18 @@ static void announce_epoch(const run *r, size_t epoch)
 static bool finish_epoch(run *r, error *err)
 {
     run_state *s = &r->state;
+    const bool writes = r->team->rank == 0;
     epoch_record e;
     if (!review_epoch(r, &e, err))
         return false;
     e.kept = is_better(&e, best_epoch(s));
-    if ((e.kept && !save_model(r, err)) || !array_push(&s->epochs, e, err))
+    if ((e.kept && writes && !save_model(r, err)) || !array_push(&s->epochs, e, err))
         return false;
 
     s->at.finished = s->epochs.count == r->settings.epochs || is_out_of_patience(r);
     s->at.tally = (loss_tally){0};
     s->at.seconds = 0;
-    if (!run_folder_save_metrics(&r->folder, s, err) || !run_save_state(r, err))
+    if ((writes && !run_folder_save_metrics(&r->folder, s, err)) || !run_save_state(r, err))
         return false;
     announce_epoch(r, s->epochs.count - 1);
     return true;
@@ -111,9 +112,11 @@ static bool prepare(run *r, labelled_texts training, labelled_texts test, error 
     if (attacks_texts && !(r->state.attacks = arena_zalloc(&r->memory, r->settings.epochs,
                                                            sizeof *r->state.attacks, err)))
         return false;
-    return r->shuffled && r->order &&
-           optimizer_init(&r->optimizer, &r->settings.optimizer, m->parameters,
-                          r->epoch_steps * r->settings.epochs, &r->memory, err);
+    const bool ok = r->shuffled && r->order &&
+                    optimizer_init(&r->optimizer, &r->settings.optimizer, m->parameters,
+                                   r->epoch_steps * r->settings.epochs, &r->memory, err);
+    r->optimizer.team = r->team;
+    return ok;
 }
 
 /* Another run's folder is taken over only if that run saved nothing. */
@@ -121,21 +124,18 @@ static bool start_or_resume(run *r, error *err)
 {
     run_state *s = &r->state;
     const run_position start = s->at;
-    r->saved_at = clock_seconds();
     if (is_file(r->folder.state_path) && !state_load(s, r->folder.state_path, err) &&
         !(err->kind == ERROR_USAGE && s->at.steps == 0 && !is_file(r->folder.weights_path)))
         return false;
     if (s->at.steps == 0) {
         s->at = start;
-        return run_save_state(r, err) &&
+        return state_save(s, r->folder.state_path, err) &&
                file_write_in(r->folder.path, "training.json", r->settings.record, err);
     }
     const size_t done = s->epochs.count;
     if (s->at.steps < (double)(done * r->epoch_steps) || (done > 0 && !best_epoch(s)) ||
         done + !s->at.finished > r->settings.epochs)
         return FAIL(err, ERROR_FORMAT, "%s: its position is damaged", r->folder.state_path);
-    for (size_t i = 0; i < done; i++)
-        announce_epoch(r, i);
     return true;
 }
 
@@ -143,9 +143,14 @@ bool train(const trainable *model, const training_settings *settings, labelled_t
            labelled_texts test, const char *folder, const training_watcher *watcher, error *err)
 {
     run r = {.model = model, .settings = *settings, .watcher = watcher};
+    r.team = &r.settings.team;
     bool ok = prepare(&r, training, test, err) &&
-              run_folder_open(&r.folder, folder, &r.memory, err) && start_or_resume(&r, err) &&
-              trainable_refresh(model, err);
+              (r.team->rank > 0 ||
+               (run_folder_open(&r.folder, folder, &r.memory, err) && start_or_resume(&r, err))) &&
+              state_share(&r.state, r.team, err) && trainable_refresh(model, err);
+    r.saved_at = clock_seconds();
+    for (size_t i = 0; ok && i < r.state.epochs.count; i++)
+        announce_epoch(&r, i);
     while (ok && !r.state.at.finished)
         ok = run_steps(&r, r.state.epochs.count, err) && finish_epoch(&r, err);
     run_folder_close(&r.folder);

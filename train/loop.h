@@ -1,5 +1,6 @@
 /* The one training loop. Every random draw follows from the seed and the step, and nothing depends
- * on the thread count, so a run that is stopped and started again ends with the same weights. */
+ * on the thread count, so a run that is stopped and started again ends with the same weights.
+ * The ranks of a team divide each batch, and draw what one process would. */
 #pragma once
 
 #include "attacks/text_attack.h"
@@ -22,6 +23,8 @@ typedef struct {
     size_t patience;   /* stop after so many epochs without a better one; 0 never stops */
     uint64_t seed;
     double save_seconds; /* between saves of the state within an epoch */
+
+    team team; /* only its rank 0 uses the folder */
 
     const char *source; /* the checkpoint, whose centres are inherited; or NULL */
     uint64_t identity;  /* a hash of the settings and the model: only the same run may resume */

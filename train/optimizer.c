@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/numbers.h"
+#include "nn/tensor.h"
 
 const char *const optimizer_names[OPTIMIZER_COUNT] = {"sgd", "adam", "adamw"};
 const char *const schedule_names[SCHEDULE_COUNT] = {"constant", "linear", "cosine"};
@@ -11,7 +12,7 @@ enum { PIECE_SIZE = 1 << 15 };
 
 static const double momentum = 0.9, second_momentum = 0.999, adam_epsilon = 1e-8;
 
-/* A run of one parameter: the unit of work for threads, and of summing. */
+/* A run of one parameter: the unit of work for threads and ranks, and of summing. */
 struct piece {
     descent_state state;
     bool decays;
@@ -56,22 +57,84 @@ double optimizer_rate(const optimizer *o, size_t step)
                                                        : 1);
 }
 
-static double gradient_norm(optimizer *o, const runtime *r)
+/* ---- In a team. The ranks own the pieces in turn. ---- */
+
+/* Empty past the last. */
+static descent_state piece_at(const optimizer *o, size_t index)
+{
+    return index < o->piece_count ? o->pieces[index].state : (descent_state){0};
+}
+
+/* Each piece's gradient becomes the sum on its owner, and zero elsewhere. */
+static void pool_gradients(const optimizer *o, team *t)
+{
+    float *room = t->size > 1 ? malloc(PIECE_SIZE * sizeof *room) : NULL;
+    if (t->size > 1 && !room)
+        error_set(&t->failure, ERROR_MEMORY, "out of memory");
+    for (size_t first = 0; room && first < o->piece_count; first += t->size) {
+        const descent_state own = piece_at(o, first + t->rank);
+        for (size_t d = 1; d < t->size; d++) {
+            const descent_state theirs = piece_at(o, first + team_ahead(t, d));
+            team_swap(t, d, theirs.gradient, theirs.size * sizeof *room, room,
+                      own.size * sizeof *room);
+            add_scaled(own.gradient, 1, room, own.size);
+            if (theirs.size > 0)
+                memset(theirs.gradient, 0, theirs.size * sizeof *room);
+        }
+    }
+    free(room);
+}
+
+typedef enum { PART_VALUES, PART_FIRST_MOMENT, PART_SECOND_MOMENT } piece_part;
+
+static float *part_of(descent_state s, piece_part part)
+{
+    return part == PART_VALUES         ? s.values
+           : part == PART_FIRST_MOMENT ? s.first_moment
+                                       : s.second_moment;
+}
+
+/* Each owner gives the others that part of its pieces. */
+static void share(const optimizer *o, team *t, piece_part part)
+{
+    for (size_t first = 0; first < o->piece_count; first += t->size) {
+        const descent_state own = piece_at(o, first + t->rank);
+        for (size_t d = 1; d < t->size; d++) {
+            const descent_state theirs = piece_at(o, first + team_behind(t, d));
+            team_swap(t, d, part_of(own, part), own.size * sizeof(float), part_of(theirs, part),
+                      theirs.size * sizeof(float));
+        }
+    }
+}
+
+void optimizer_share_moments(optimizer *o)
+{
+    share(o, o->team, PART_FIRST_MOMENT);
+    if (o->moment_count > 1)
+        share(o, o->team, PART_SECOND_MOMENT);
+}
+
+/* ---- A step ---- */
+
+static double gradient_norm(optimizer *o, team *t, const runtime *r)
 {
 #pragma omp parallel for schedule(static) num_threads(r->threads)
-    for (size_t i = 0; i < o->piece_count; i++)
+    for (size_t i = t->rank; i < o->piece_count; i += t->size)
         o->pieces[i].squares =
             r->kernels->sum_squares(o->pieces[i].state.gradient, o->pieces[i].state.size);
     double squares = 0;
-    for (size_t i = 0; i < o->piece_count; i++)
+    for (size_t i = t->rank; i < o->piece_count; i += t->size)
         squares += o->pieces[i].squares;
+    team_sum(t, &squares, sizeof squares);
     return sqrt(squares);
 }
 
 bool optimizer_step(optimizer *o, size_t step, double scale, const runtime *r)
 {
     const optimizer_settings *s = &o->settings;
-    const double norm = scale * gradient_norm(o, r), rate = optimizer_rate(o, step);
+    team alone = {.size = 1}, *t = o->team ?: &alone;
+    pool_gradients(o, t);
+    const double norm = scale * gradient_norm(o, t, r), rate = optimizer_rate(o, step);
     if (!isfinite(norm))
         return false;
     const bool adam = s->kind != OPTIMIZER_SGD, decoupled = s->kind == OPTIMIZER_ADAMW;
@@ -90,7 +153,8 @@ bool optimizer_step(optimizer *o, size_t step, double scale, const runtime *r)
     decayed.keep = decoupled ? (float)(1 - rate * s->weight_decay) : 1;
 
 #pragma omp parallel for schedule(static) num_threads(r->threads)
-    for (size_t i = 0; i < o->piece_count; i++)
+    for (size_t i = t->rank; i < o->piece_count; i += t->size)
         r->kernels->descend(&o->pieces[i].state, o->pieces[i].decays ? &decayed : &spared);
+    share(o, t, PART_VALUES);
     return true;
 }

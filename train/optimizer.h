@@ -1,9 +1,13 @@
 /* SGD with momentum, Adam and AdamW, as PyTorch defines them, with clipping and a schedule. Weight
- * decay spares biases and LayerNorm's gains. Results do not depend on the thread count. */
+ * decay spares biases and LayerNorm's gains. Results do not depend on the thread count.
+ *
+ * In a team, each rank sums the gradients of some of the weights and updates only those, and then
+ * they trade the results. That sends no more than summing everywhere would, and shares the work. */
 #pragma once
 
 #include "nn/parameter.h"
 #include "nn/pass.h"
+#include "train/team.h"
 
 typedef enum { OPTIMIZER_SGD, OPTIMIZER_ADAM, OPTIMIZER_ADAMW, OPTIMIZER_COUNT } optimizer_kind;
 typedef enum { SCHEDULE_CONSTANT, SCHEDULE_LINEAR, SCHEDULE_COSINE, SCHEDULE_COUNT } schedule_kind;
@@ -30,6 +34,7 @@ typedef struct {
     size_t moment_count;
     piece *pieces;
     size_t piece_count;
+    team *team; /* NULL, unless the caller sets it */
 } optimizer;
 
 /* All that it holds is in `memory`. */
@@ -42,3 +47,6 @@ double optimizer_rate(const optimizer *o, size_t step);
 /* Follows the gradients times `scale`, and zeroes them. If they are not finite, it changes nothing
  * and returns false. */
 bool optimizer_step(optimizer *o, size_t step, double scale, const runtime *r);
+
+/* Gives each rank all the moments, and not only those of its own weights. */
+void optimizer_share_moments(optimizer *o);

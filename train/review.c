@@ -13,12 +13,14 @@ static bool evaluate(run *r, const char *what, example_list examples, loss_tally
 {
     rng targets = run_draws(r, DRAW_EVALUATION, 0);
     *tally = (loss_tally){0};
+    const example_list share = run_share(r, examples);
     for (const size_t total = examples.count; examples.count > 0;)
         if (!run_report(r, what, total - examples.count, total, err) ||
-            !run_pass(r, run_take_pass(r, &examples), NULL, NULL, &targets, tally, err))
+            !run_pass(r, run_take_pass(r, &examples, share), NULL, NULL, &targets, tally, err))
             return false;
+    team_sum(r->team, tally, sizeof *tally);
     if (isfinite(tally->loss))
-        return true;
+        return team_check(r->team, err);
     error_set(err, ERROR_INPUT, "the loss is not finite while %s", what);
     return fail_diverged(err);
 }
@@ -38,16 +40,16 @@ static bool evaluate_attacked(run *r, example_list examples, double *accuracy, e
         return true;
     const objective plain = loss_objective(&(loss){.kind = LOSS_CE});
     const attacker a = {r->model, &plain, 1, .seed = run_draws(r, DRAW_EVALUATION, 1).state};
+    const example_list own = run_share(r, examples);
     fate *fates = calloc(examples.count, sizeof *fates);
     const bool ok = (fates || FAIL_MEMORY(err)) &&
-                    measure_robustness(&a, &r->settings.attack, 1, examples,
+                    measure_robustness(&a, &r->settings.attack, 1, own,
                                        (attack_watcher){report_attack, r}, fates, err);
-    size_t standing = 0;
-    for (size_t i = 0; ok && i < examples.count; i++)
+    double standing = 0;
+    for (size_t i = 0; ok && i < own.count; i++)
         standing += is_standing(fates[i]);
-    *accuracy = (double)standing / (double)examples.count;
     free(fates);
-    return ok;
+    return ok && run_accuracy(r, standing, examples.count, accuracy, err);
 }
 
 static double chance_loss(const run *r, example_list examples)

@@ -31,20 +31,37 @@ typedef struct {
     run_state state;
     run_folder folder;
     double saved_at;
+    team *team;    /* the settings' */
+    bool stopping; /* this rank's watcher has asked for it */
 } run;
 
 rng run_draws(const run *r, draw purpose, size_t index);
 
-/* Takes as many examples off the front of *rest as one pass should. */
-example_list run_take_pass(const run *r, example_list *rest);
+/* This rank's part of some examples: the parts cost about the same. */
+example_list run_share(const run *r, example_list examples);
+
+/* As many examples as one pass should take. This rank runs `own`, a part of them that may be empty.
+ */
+typedef struct {
+    example_list all, own;
+} helping;
+
+/* Takes them off the front of *rest. `share` is run_share's of the whole list. */
+helping run_take_pass(const run *r, example_list *rest, example_list share);
 
 /* Forward and, if `dropout` is given, backward too. */
-bool run_pass(const run *r, example_list examples, const float *shift, rng *dropout, rng *targets,
+bool run_pass(const run *r, helping examples, const float *shift, rng *dropout, rng *targets,
               loss_tally *tally, error *err);
 
-bool run_save_state(run *r, error *err);
+/* Of `rows`, of which the ranks each found some to be right. */
+bool run_accuracy(const run *r, double right, size_t rows, double *accuracy, error *err);
 
-/* It may save the state, so call it only where that is whole: before a step has learnt anything. */
+/* All ranks call these two together. The second saves the state if that is due, or if any rank was
+ * told to stop, so call it only where the state is whole: before a step has learnt anything. */
+bool run_save_state(run *r, error *err);
+bool run_pause(run *r, error *err);
+
+/* A run without a team also pauses. */
 bool run_report(run *r, const char *what, size_t done, size_t total, error *err);
 
 /* Adds to a message that says what is not finite. */

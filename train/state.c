@@ -29,7 +29,7 @@ static bool list_tensors(const run_state *s, stored_array *tensors, error *err)
                               matrix("attacks", DTYPE_F64, s->attacks, s->planned_epochs,
                                      sizeof *s->attacks),
                               err);
-    if (s->at.finished || s->at.steps == 0)
+    if (!state_has_weights(s))
         return ok;
     ok = ok && array_push(tensors,
                           matrix("moments", DTYPE_F32, o->moments, o->moment_count,
@@ -73,6 +73,11 @@ static bool restore(const stored_array *stored, stored_tensor view, error *err)
     return true;
 }
 
+static bool is_same_run(const run_position *a, const run_position *b)
+{
+    return a->identity[0] == b->identity[0] && a->identity[1] == b->identity[1];
+}
+
 static bool restore_position(run_state *s, const stored_array *stored, error *err)
 {
     const run_position fresh = s->at;
@@ -85,7 +90,7 @@ static bool restore_position(run_state *s, const stored_array *stored, error *er
         return FAIL(err, ERROR_UNSUPPORTED, "a later Buckler wrote it, in format %g", format);
     if (!restore(stored, matrix("position", DTYPE_F64, &s->at, 1, sizeof s->at), err))
         return false;
-    if (s->at.identity[0] != fresh.identity[0] || s->at.identity[1] != fresh.identity[1])
+    if (!is_same_run(&s->at, &fresh))
         return FAIL(
             err, ERROR_USAGE,
             "it belongs to a run with another model, data or settings: choose another --output");
@@ -117,4 +122,27 @@ bool state_load(run_state *s, const char *path, error *err)
     arena_free(&memory);
     file_unmap(&file);
     return ok || FAIL_AT(err, "%s", path);
+}
+
+bool state_share(run_state *s, team *t, error *err)
+{
+    const run_position own = s->at;
+    size_t epochs = s->epochs.count;
+    team_broadcast(t, &s->at, sizeof s->at);
+    team_broadcast(t, &epochs, sizeof epochs);
+    if (!is_same_run(&s->at, &own))
+        return FAIL(err, ERROR_INPUT, "its model, data or settings are not those of rank 0");
+    if (!array_reserve(&s->epochs, epochs - s->epochs.count, err))
+        return false;
+    s->epochs.count = epochs;
+
+    stored_array tensors = {0};
+    const bool ok = list_tensors(s, &tensors, err);
+    for (size_t i = 0; ok && i < tensors.count; i++) {
+        const stored_tensor *view = &tensors.items[i];
+        team_broadcast(t, (char *)view->data,
+                       stored_height(view) * stored_width(view) * dtype_size(view->type));
+    }
+    array_free(&tensors);
+    return ok && team_check(t, err);
 }

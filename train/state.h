@@ -40,7 +40,15 @@ typedef struct {
 
 run_position run_start(uint64_t identity);
 
+static inline bool state_has_weights(const run_state *s)
+{
+    return !s->at.finished && s->at.steps > 0;
+}
+
 bool state_save(const run_state *s, const char *path, error *err);
 
 /* s->at is run_start's. A file of another run fails with ERROR_USAGE. */
 bool state_load(run_state *s, const char *path, error *err);
+
+/* Gives the other ranks the state of rank 0. Their s->at is run_start's. */
+bool state_share(run_state *s, team *t, error *err);

@@ -15,10 +15,11 @@ static bool learn_attacked(run *r, example_list examples, rng *dropout, error *e
     const attacker a = {m, &own_loss, 1,
                         .seed = run_draws(r, DRAW_ATTACK, (size_t)r->state.at.steps).state};
     const arena_mark mark = arena_here(&r->memory);
+    const example_list share = run_share(r, examples);
     for (; examples.count > 0; arena_rewind(&r->memory, mark)) {
-        const example_list part = run_take_pass(r, &examples);
-        const float *shift =
-            gradient_perturb(&a, &r->settings.attack, part, m->runtime->threads, &r->memory, err);
+        const helping part = run_take_pass(r, &examples, share);
+        const float *shift = gradient_perturb(&a, &r->settings.attack, part.own,
+                                              m->runtime->threads, &r->memory, err);
         if (!shift)
             return err->kind == ERROR_INPUT && fail_diverged(err);
         if (!run_pass(r, part, shift, dropout, NULL, &r->state.at.tally, err))
@@ -30,8 +31,9 @@ static bool learn_attacked(run *r, example_list examples, rng *dropout, error *e
 static bool learn(const run *r, example_list examples, rng *dropout, rng *targets,
                   loss_tally *tally, error *err)
 {
+    const example_list share = run_share(r, examples);
     while (examples.count > 0)
-        if (!run_pass(r, run_take_pass(r, &examples), NULL, dropout, targets, tally, err))
+        if (!run_pass(r, run_take_pass(r, &examples, share), NULL, dropout, targets, tally, err))
             return false;
     return true;
 }
@@ -43,6 +45,8 @@ static bool take_step(run *r, example_list batch, example_list found, error *err
     const size_t step = (size_t)at->steps;
     const double predictions_before = at->tally.predictions;
     rng dropout = run_draws(r, DRAW_DROPOUT, step), targets = run_draws(r, DRAW_TARGETS, step);
+    if (r->team->rank > 0) /* the earlier steps count once in the sum */
+        at->tally = (loss_tally){0};
 
     /* An odd example out is attacked at every other step. */
     const size_t attacked = r->settings.attack.steps > 0 ? (batch.count + step % 2) / 2 : 0;
@@ -52,9 +56,13 @@ static bool take_step(run *r, example_list batch, example_list found, error *err
         !learn_attacked(r, (example_list){batch.items, attacked}, &dropout, err))
         return false;
 
+    team_sum(r->team, &at->tally, sizeof at->tally);
     const double mean = 1 / (at->tally.predictions - predictions_before);
-    if (!isfinite(at->tally.loss) ||
-        !optimizer_step(&r->optimizer, step, mean, r->model->runtime)) {
+    const bool finite =
+        isfinite(at->tally.loss) && optimizer_step(&r->optimizer, step, mean, r->model->runtime);
+    if (!team_check(r->team, err))
+        return false;
+    if (!finite) {
         error_set(err, ERROR_INPUT, "the loss or its gradient is not finite at step %zu", step + 1);
         return fail_diverged(err);
     }
@@ -87,7 +95,7 @@ bool run_steps(run *r, size_t epoch, error *err)
 
     for (size_t done = ((size_t)r->state.at.steps - epoch * r->epoch_steps) * size; done < count;
          done += size)
-        if (!run_report(r, what, done, count, err) ||
+        if (!run_report(r, what, done, count, err) || (r->team->size > 1 && !run_pause(r, err)) ||
             !attack_and_step(r, what, done, min_size(size, count - done), err))
             return false;
     return true;

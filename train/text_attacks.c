@@ -1,6 +1,6 @@
 #include "train/text_attacks.h"
 
-#include "base/numbers.h"
+#include "base/parcel.h"
 
 enum { VALIDATION_SAMPLE = 200 };
 
@@ -53,13 +53,6 @@ static size_t rows_due(const run *r, size_t first, size_t count)
     return min_size(count, (size_t)(by->share * (double)(first + count)) - before);
 }
 
-static bool keep_success(run *r, const attack_report *report, example_array *found, error *err)
-{
-    const str text = buffer_str(&report->text.current);
-    return r->model->encode(r->model, (labelled_texts){&text, &report->truth, 1}, &r->memory, found,
-                            err);
-}
-
 static void tally_add(attack_tally *t, row_status status)
 {
     t->attacked += status == ROW_SUCCESSFUL || status == ROW_FAILED || status == ROW_OUT_OF_QUERIES;
@@ -67,28 +60,61 @@ static void tally_add(attack_tally *t, row_status status)
     t->out_of_queries += status == ROW_OUT_OF_QUERIES;
 }
 
+typedef struct {
+    row_status status;
+    int truth;
+} attack_end;
+
+/* Appends each row's end and last text, and frees the reports. */
+static bool wrap_up(const round_of_attacks *a, buffer *parcel, error *err)
+{
+    bool ok = true;
+    for (attack_report *report = a->reports; report < a->reports + a->count; report++) {
+        const attack_end end = {report->status, report->truth};
+        ok = ok && PARCEL_PUT(parcel, end, err) &&
+             parcel_put(parcel, report->text.current.items, report->text.current.count, err);
+        attacked_free(&report->text);
+    }
+    return ok;
+}
+
+static bool keep_successes(run *r, str parcel, example_array *found, error *err)
+{
+    while (parcel.size > 0) {
+        const attack_end end = PARCEL_TAKE(&parcel, attack_end);
+        const str text = parcel_take(&parcel);
+        tally_add(&r->state.attacks[r->state.epochs.count], end.status);
+        if (end.status == ROW_SUCCESSFUL &&
+            !r->model->encode(r->model, (labelled_texts){&text, &end.truth, 1}, &r->memory, found,
+                              err))
+            return false;
+    }
+    return true;
+}
+
 bool attack_batch_texts(run *r, const char *what, size_t first, size_t count, example_array *found,
                         error *err)
 {
-    round_of_attacks a = {r, what, first, r->corpus.training.count,
-                          .count = rows_due(r, first, count)};
-    if (a.count == 0)
+    const size_t due = rows_due(r, first, count);
+    if (due == 0)
         return true;
+    const span own = team_share(r->team, due);
+    round_of_attacks a = {r, what, first, r->corpus.training.count, .count = own.end - own.start};
     if (!round_allocate(&a, err))
         return false;
     rng numbers = run_draws(r, DRAW_ATTACK, (size_t)r->state.at.steps);
-    for (size_t i = 0; i < a.count; i++)
-        a.rows[i] = (attack_row){r->corpus.training_texts[r->order[first + i]], NULL,
-                                 r->shuffled[first + i].label, rng_next(&numbers)};
-    if (!round_run(&a, err))
-        return false;
-
-    bool ok = true;
-    for (attack_report *report = a.reports; report < a.reports + a.count; report++) {
-        tally_add(&r->state.attacks[r->state.epochs.count], report->status);
-        ok = ok && (report->status != ROW_SUCCESSFUL || keep_success(r, report, found, err));
-        attacked_free(&report->text);
+    for (size_t i = 0; i < own.end; i++) {
+        const uint64_t number = rng_next(&numbers);
+        if (i >= own.start)
+            a.rows[i - own.start] = (attack_row){r->corpus.training_texts[r->order[first + i]],
+                                                 NULL, r->shuffled[first + i].label, number};
     }
+    buffer parcel = {0};
+    bool ok = round_run(&a, err) && wrap_up(&a, &parcel, err);
+    if (ok)
+        team_concatenate(r->team, &parcel);
+    ok = ok && team_check(r->team, err) && keep_successes(r, buffer_str(&parcel), found, err);
+    array_free(&parcel);
     return ok;
 }
 
@@ -96,21 +122,23 @@ bool attack_batch_texts(run *r, const char *what, size_t first, size_t count, ex
 bool attack_validation_texts(run *r, double *accuracy, error *err)
 {
     const corpus *c = &r->corpus;
-    const size_t count = min_size(c->validation.count, VALIDATION_SAMPLE);
+    const size_t sample = min_size(c->validation.count, VALIDATION_SAMPLE);
+    const span own = team_share(r->team, sample);
+    const size_t count = own.end - own.start;
     const arena_mark mark = arena_here(&r->memory);
     round_of_attacks a = {r, ATTACKING_VALIDATION, 0, count, .count = count};
     bool ok = round_allocate(&a, err);
-    for (size_t i = 0; ok && i < count; i++)
-        a.rows[i] = (attack_row){c->validation_texts[i], NULL, c->validation.items[i].label, i};
+    for (size_t i = own.start; ok && i < own.end; i++)
+        a.rows[i - own.start] =
+            (attack_row){c->validation_texts[i], NULL, c->validation.items[i].label, i};
     ok = ok && round_run(&a, err);
 
-    size_t standing = 0;
+    double standing = 0;
     for (size_t i = 0; ok && i < count; i++) {
         attack_report *report = &a.reports[i];
         standing += report->before.label == report->truth && report->status != ROW_SUCCESSFUL;
         attacked_free(&report->text);
     }
-    *accuracy = (double)standing / (double)count;
     arena_rewind(&r->memory, mark);
-    return ok;
+    return ok && run_accuracy(r, standing, sample, accuracy, err);
 }

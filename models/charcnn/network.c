@@ -93,7 +93,7 @@ void charcnn_refresh(pass *p, charcnn *net)
 
 static tensor drop(pass *p, const charcnn *net, tensor x, const float **keep)
 {
-    *keep = dropout_draw(p, net->shape.dropout, x.rows * x.columns);
+    *keep = dropout_draw(p, net->shape.dropout, p->omitted.before * x.columns, x.rows * x.columns);
     return dropout_apply(p, x, *keep, NULL);
 }
 

@@ -3,6 +3,11 @@
 
 #include "models/roberta/encoder.h"
 
+/* The size of some sequences, by which dropout finds its place. */
+typedef struct {
+    size_t rows, pairs; /* that ask; of such a row and a token of its sequence */
+} asking_size;
+
 typedef struct {
     packing sequences;
     size_t tokens;
@@ -17,6 +22,8 @@ typedef struct {
     /* After the last attention, only these rows matter: one of each sequence, unless replaced. */
     size_t *read_rows;
     packing reads;
+
+    asking_size omitted_tokens, omitted_reads; /* in the examples before the pass's own */
 } batch;
 
 /* It lives in the pass's scratch. False if the pass has failed. */

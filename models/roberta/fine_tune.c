@@ -109,8 +109,9 @@ static task set_task(pass *p, const tuned *m, const example *examples, size_t co
         .read_starts = pass_alloc(p, count + 1, sizeof *t.read_starts),
         .labels = pass_alloc(p, tokens, sizeof *t.labels),
     };
+    if (!p->failed)
+        t.read_starts[0] = 0;
     for (size_t i = 0; !p->failed && i < count; t.rows += examples[i++].count) {
-        t.read_starts[i] = t.reads;
         t.sequences[i] = (sequence){.ids = examples[i].ids, .count = examples[i].count};
         if (m->how.class_names) {
             t.read_rows[t.reads] = t.rows;
@@ -123,15 +124,39 @@ static task set_task(pass *p, const tuned *m, const example *examples, size_t co
     return t;
 }
 
+/* Draws the masks of examples that the pass omits, and measures them. */
+static void omit(pass *p, const tuned *m, example_list examples, rng *random, asking_size *tokens,
+                 asking_size *reads)
+{
+    *tokens = *reads = (asking_size){0};
+    if (examples.count == 0)
+        return;
+    const task t = set_task(p, m, examples.items, examples.count, random);
+    for (size_t i = 0; !p->failed && i < examples.count; i++) {
+        const size_t length = examples.items[i].count;
+        tokens->pairs += length * length;
+        reads->pairs += (t.read_starts[i + 1] - t.read_starts[i]) * length;
+    }
+    tokens->rows = t.rows;
+    reads->rows = t.reads;
+}
+
 static outcome forward(pass *p, const void *model, const example *examples, size_t count,
                        const float *shift, rng *targets)
 {
     const encoder *e = ((const tuned *)model)->encoder;
+    const example_list before = {examples - p->omitted.before, p->omitted.before},
+                       after = {examples + count, p->omitted.after};
+    asking_size tokens, reads, unused;
+    omit(p, model, before, targets, &tokens, &reads);
     const task wanted = set_task(p, model, examples, count, targets);
+    omit(p, model, after, targets, &unused, &unused);
     trace *t = pass_alloc(p, 1, sizeof *t);
     if (p->failed || !batch_build(p, e, wanted.sequences, count, &t->batch))
         return (outcome){0};
     t->batch.shift = shift;
+    t->batch.omitted_tokens = tokens;
+    t->batch.omitted_reads = reads;
     t->batch.read_rows = wanted.read_rows;
     t->batch.reads.starts = wanted.read_starts;
     const tensor states = stack_forward(p, e, &t->batch, READ_TOKENS, &t->stack);

@@ -3,10 +3,11 @@
 #include "nn/dropout.h"
 
 static tensor add_norm(pass *p, const linear *l, const layer_norm *norm, float dropout,
-                       tensor input, tensor residual, sublayer_trace *t)
+                       size_t omitted_rows, tensor input, tensor residual, sublayer_trace *t)
 {
     t->input = input;
-    t->keep = dropout_draw(p, dropout, residual.rows * residual.columns);
+    t->keep =
+        dropout_draw(p, dropout, omitted_rows * residual.columns, residual.rows * residual.columns);
     t->sum = t->keep ? dropout_apply(p, linear_forward(p, l, input, NULL), t->keep, residual.data)
                      : linear_forward(p, l, input, residual.data);
     return layer_norm_forward(p, norm, t->sum);
@@ -31,9 +32,11 @@ tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, c
     *t = (layer_trace){.x = x, .asking = gather_forward(p, x, spread, b->tokens), .narrow = narrow};
     if (narrow)
         t->asking = gather_forward(p, t->asking, b->read_rows, b->reads.starts[b->reads.count]);
+    const asking_size omitted = narrow ? b->omitted_reads : b->omitted_tokens;
     t->attention = (attention){
         .heads = c->heads,
         .dropout = c->dropout.attention,
+        .omitted_pairs = omitted.pairs,
         .of.q = narrow ? linear_forward(p, &l->query, t->asking, NULL)
                        : project(p, &l->query, x, spread, b),
         .of.k = project(p, &l->key, x, spread, b),
@@ -42,10 +45,11 @@ tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, c
         .keys = b->sequences,
     };
     const tensor context = attention_forward(p, &t->attention);
-    t->attended =
-        add_norm(p, &l->mix, &l->attention_norm, c->dropout.mix, context, t->asking, &t->mix);
+    t->attended = add_norm(p, &l->mix, &l->attention_norm, c->dropout.mix, omitted.rows, context,
+                           t->asking, &t->mix);
     const tensor inner = linear_activate(p, &l->up, t->attended, &t->before_activation);
-    return add_norm(p, &l->down, &l->output_norm, c->dropout.down, inner, t->attended, &t->down);
+    return add_norm(p, &l->down, &l->output_norm, c->dropout.down, omitted.rows, inner, t->attended,
+                    &t->down);
 }
 
 tensor layer_backward(pass *p, const encoder_layer *l, const batch *b, const layer_trace *t,

@@ -18,7 +18,9 @@ static tensor embed(pass *p, const encoder *e, const batch *b, stack_trace *t)
     const size_t count = list_lookups(w, b, lookups);
     t->embedded = embedding_forward(p, lookups, count, e->config.embedding_width, b->distinct);
     t->embedded = dropout_apply(p, t->embedded, NULL, b->shift);
-    t->keep = dropout_draw(p, e->config.dropout.embedding, b->distinct * t->embedded.columns);
+    t->keep =
+        dropout_draw(p, e->config.dropout.embedding, b->omitted_tokens.rows * t->embedded.columns,
+                     b->distinct * t->embedded.columns);
     t->normalized =
         dropout_apply(p, layer_norm_forward(p, &w->embedding_norm, t->embedded), t->keep, NULL);
     return w->projection.weight ? linear_forward(p, &w->projection, t->normalized, NULL)
@@ -85,13 +87,14 @@ tensor head_forward(pass *p, const encoder *e, tensor states, head_trace *t)
 {
     const encoder_weights *w = &e->weights;
     const bool masked_lm = w->head_norm.gain;
-    t->input_keep =
-        dropout_draw(p, masked_lm ? 0 : e->config.dropout.head_input, states.rows * states.columns);
+    t->input_keep = dropout_draw(p, masked_lm ? 0 : e->config.dropout.head_input,
+                                 p->omitted.before * states.columns, states.rows * states.columns);
     t->input = dropout_apply(p, states, t->input_keep, NULL);
     t->dense = linear_activate(p, &w->head_dense, t->input, &t->before_activation);
     t->features = masked_lm ? layer_norm_forward(p, &w->head_norm, t->dense) : t->dense;
     t->output_keep =
-        dropout_draw(p, masked_lm ? 0 : e->config.dropout.head, states.rows * t->features.columns);
+        dropout_draw(p, masked_lm ? 0 : e->config.dropout.head,
+                     p->omitted.before * t->features.columns, states.rows * t->features.columns);
     t->output_input = dropout_apply(p, t->features, t->output_keep, NULL);
     return linear_forward(p, &w->head_output, t->output_input, NULL);
 }

@@ -46,6 +46,14 @@ static size_t padded_size(const word_shape *s, size_t words)
                             : words;
 }
 
+/* The words of texts that the pass omits take their draws all the same. */
+static void draw_for(pass *p, const example *texts, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; j < texts[i].count; j++)
+            rng_next(p->random);
+}
+
 word_batch word_batch_of(pass *p, const word_net *net, const example *texts, size_t count,
                          bool shifted)
 {
@@ -58,6 +66,8 @@ word_batch word_batch_of(pass *p, const word_net *net, const example *texts, siz
         return (word_batch){0};
 
     const double dropping = p->random ? net->shape.word_dropout : 0;
+    if (dropping > 0)
+        draw_for(p, texts - p->omitted.before, p->omitted.before);
     size_t at = starts[0] = 0;
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < texts[i].count; j++, at++) {
@@ -69,6 +79,8 @@ word_batch word_batch_of(pass *p, const word_net *net, const example *texts, siz
              at < starts[i + 1];)
             keys[at++] = (size_t)net->padding;
     }
+    if (dropping > 0)
+        draw_for(p, texts + count, p->omitted.after);
 
     const windows words = find_windows(p, (row_grid){keys, total, 1}, 1, 1);
     int32_t *ids = pass_alloc(p, words.distinct, sizeof *ids);
@@ -150,7 +162,8 @@ outcome word_net_forward(pass *p, const word_net *net, const example *texts, siz
                      b->projections);
 
     const tensor features = encode(p, net, b, &t->encoder);
-    t->keep_features = dropout_draw(p, net->shape.dropout, features.rows * features.columns);
+    t->keep_features = dropout_draw(p, net->shape.dropout, p->omitted.before * features.columns,
+                                    features.rows * features.columns);
     t->head_input = dropout_apply(p, features, t->keep_features, NULL);
     const tensor logits = linear_forward(p, &net->head, t->head_input, NULL);
     return (outcome){logits, features, labels_of(p, texts, count), t};
