@@ -18,6 +18,12 @@ CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/n
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
 SERVE_LIBS := -lmicrohttpd
 
+# Only cluster/mpi.c knows of MPI. It is a module that the program loads under a launcher.
+MPI_PACKAGE ?= mpi-c
+MPI_LIBS := $(shell pkg-config --libs $(MPI_PACKAGE) 2>/dev/null)
+FLAGS_mpi := -fPIC $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(MPI_PACKAGE) 2>/dev/null))
+MPI_MODULE := $(if $(MPI_LIBS),$(BUILD)/buckler-mpi.so)
+
 # Only these files are compiled for more than the baseline CPU; kernels/dispatch.c picks among them.
 MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
 ISA_SOURCES_x86_64 := kernels/avx2.c kernels/avx512.c
@@ -56,8 +62,11 @@ buckler: $(BUILD)/buckler
 mlmd_eval train_charcnn: buckler
 	ln -sf $< $@
 
-$(BUILD)/buckler: $(call objects_in,cli cli/*) $(LIBRARIES)
+$(BUILD)/buckler: $(call objects_in,cli cli/*) $(LIBRARIES) | $(MPI_MODULE)
 	$(LINK) $(CORE_LIBS) $(NET_LIBS) $(SERVE_LIBS)
+
+$(BUILD)/buckler-mpi.so: $(BUILD)/cluster/mpi.o
+	$(LINK) -shared $(MPI_LIBS)
 
 $(BUILD)/libbuckler.a: $(call objects_in,$(CORE_FOLDERS))
 $(BUILD)/libbuckler-net.a: $(call objects_in,net)

@@ -1,5 +1,7 @@
-#include "api/status.h"
-#include "detect/store.h"
+#include "api/cache.h"
+
+#include "api/detector.h"
+#include "detect/evidence.h"
 
 buckler_status buckler_cache_open(const char *path, buckler_cache **out, buckler_error *err)
 {
@@ -15,4 +17,41 @@ buckler_status buckler_cache_open(const char *path, buckler_cache **out, buckler
 void buckler_cache_close(buckler_cache *cache)
 {
     store_close((store *)cache);
+}
+
+static bool ignore(void *context, size_t index, const finding *f, error *err)
+{
+    (void)context, (void)index, (void)f, (void)err;
+    return true;
+}
+
+bool detector_fill_cache(buckler_detector *d, const buckler_text *texts, buckler_partners partners,
+                         size_t count, error *err)
+{
+    arena memory = {0};
+    text_list checked;
+    const bool ok = detector_check_partners(d, partners, err) &&
+                    check_pairs(texts, partners, count, &memory, &checked, err) &&
+                    detector_examine(d, checked, NULL, NULL, ignore, NULL, err);
+    arena_free(&memory);
+    return ok;
+}
+
+bool cache_export(buckler_cache *cache, const buckler_text *texts, buckler_partners partners,
+                  size_t count, buffer *parcel, error *err)
+{
+    arena memory = {0};
+    text_list checked;
+    store_key *keys = arena_alloc(&memory, count, sizeof *keys, err);
+    bool ok = keys && check_pairs(texts, partners, count, &memory, &checked, err);
+    for (size_t i = 0; ok && i < count; i++)
+        keys[i] = evidence_key(0, unedited_at(checked, i));
+    ok = ok && store_export((store *)cache, keys, count, parcel, err);
+    arena_free(&memory);
+    return ok;
+}
+
+bool cache_import(buckler_cache *cache, str parcel, error *err)
+{
+    return store_import((store *)cache, parcel, err);
 }

@@ -45,3 +45,12 @@ bench-serve:
 	@PYTHONPATH=tests/support "$(VENV)/bin/python" bench/run_server.py --build $(BUILD) \
 	    $(addprefix --seconds=,$(LOAD_SECONDS)) $(addprefix --texts=,$(TEXTS)) \
 	    $(addprefix --rounds=,$(ROUNDS))
+
+# make bench-ranks [ROUNDS=3] [SCALE=1] [ONLY="train bert"] [MPIRUN="mpirun --allow-run-as-root"]
+.PHONY: bench-ranks
+bench-ranks:
+	@$(PACKAGES) install python wordnet mpi >&2
+	@$(MAKE) -s $(PARALLEL) all
+	@./buckler download >&2 && ./buckler download sst2 ag_news google-bert/bert-base-uncased >&2
+	@python3 bench/ranks.py $(BUILD)/buckler --only "$(ONLY)" $(if $(ROUNDS),--rounds $(ROUNDS)) \
+	    $(if $(SCALE),--scale $(SCALE)) $(if $(MPIRUN),--mpirun "$(MPIRUN)")

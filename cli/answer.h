@@ -7,25 +7,18 @@
 
 typedef struct {
     const options *options;
-    input input;
+    input input; /* these two are the leader's alone */
     output output;
     models models;
-    arena scratch; /* emptied before each batch */
+    arena scratch; /* emptied before each batch; not for `work` */
     void *state;   /* the command's own */
-    size_t done;   /* rows answered, with any that `open` found to be so already */
+    size_t done;   /* rows answered, with any that `resume` found to be so already */
 } job;
-
-typedef struct {
-    const buckler_text *texts;
-    const row_info *rows;
-    size_t count;
-    buckler_partners partners;
-} batch;
 
 typedef struct {
     const char *activity; /* for the progress line */
     size_t largest_batch;
-    bool (*open)(job *j, error *err);
+    bool (*open)(job *j, error *err); /* on every rank */
 
     /* Writes a row for each text or, on failure, for none. */
     bool (*answer)(job *j, batch b, error *err);
@@ -33,8 +26,16 @@ typedef struct {
     void (*sum_up)(const job *j); /* after the last row; may be NULL */
 
     const flag *classifier; /* names a model that may read a table's rows; NULL if texts only */
-    bool opens_output;      /* in `open`, so as to resume it */
 
+    /* A command that shares its rows among ranks has these in place of `answer`. */
+
+    /* On any rank and thread: appends a parcel for each text or, if the library refuses, for none.
+     */
+    bool (*work)(const job *j, batch b, arena *scratch, buffer *results, error *err);
+    /* Takes them off the front again, and writes the rows. */
+    bool (*write)(job *j, batch b, str *results, error *err);
+    /* After `open`: opens the output, and brings the input to the first row to answer. */
+    bool (*resume)(job *j, error *err);
     size_t (*rows_wanted)(const job *j); /* at most, in the next batch; 0 ends it. May be NULL */
 } answerer;
 

@@ -3,6 +3,7 @@
 #include "cli/attack_text.h"
 #include "cli/flags.h"
 #include "cli/report/report.h"
+#include "cli/shard.h"
 
 static const flag flag_recipe = {
     .name = "recipe",
@@ -54,10 +55,11 @@ const command attack_command = {
         "A gradient attack moves a table's numeric columns, or a text's embeddings, and prints the "
         "accuracy that is left at each epsilon.",
     .example = "--recipe pwws --input dev.tsv --limit 200 --output pwws.csv",
-    .groups =
-        GROUPS(OWN_FLAGS(&flag_victim, &flag_recipe, &flag_label_map), &text_attack_flags,
-               &word_bug_flags, &adaptive_flags, &gradient_attack_flags, &gradient_check_flags,
-               &input_flags, &edited_pair_flags, &output_flags, &report_flags, &runtime_flags),
+    .groups = GROUPS(OWN_FLAGS(&flag_victim, &flag_recipe, &flag_label_map), &text_attack_flags,
+                     &word_bug_flags, &adaptive_flags, &gradient_attack_flags,
+                     &gradient_check_flags, &input_flags, &edited_pair_flags, &output_flags,
+                     &report_flags, &runtime_flags, &shard_flags),
     .aliases = textattack_spellings,
     .run = run,
+    .shares_work = true,
 };

@@ -1,8 +1,11 @@
 #include "cli/attack_gradient.h"
 
 #include "base/clock.h"
-#include "base/numbers.h"
+#include "base/parcel.h"
 #include "cli/attack_flags.h"
+#include "cli/cluster/dealer.h"
+#include "cli/cluster/ranks.h"
+#include "cli/cluster/roll_call.h"
 #include "cli/flags.h"
 #include "cli/input.h"
 #include "cli/output.h"
@@ -40,6 +43,8 @@ typedef struct {
     label_map *labels;
     arena memory;
 
+    progress progress;
+    size_t dealt, done;  /* rows */
     buckler_fate *fates; /* [attacks, rows] */
     const char *second_loss;
     double seconds;
@@ -48,6 +53,8 @@ typedef struct {
 static bool read_rows(attack_job *j, error *err)
 {
     input *in = &j->input;
+    if (!input_start(in, 0, err))
+        return false;
     in->labels = j->labels;
     if (!input_read_all(in, err))
         return false;
@@ -69,33 +76,79 @@ static bool read_rows(attack_job *j, error *err)
     return true;
 }
 
-static bool attack(attack_job *j, const buckler_options *runtime, error *err)
+/* Each task reads the weights anew, so they are few: large at first, and then smaller, for the
+ * ranks to end together. */
+static bool next_rows(void *context, task_request wanted, buffer *task, error *err)
 {
-    const size_t count = j->input.rows.count;
-    int *labels = arena_alloc(&j->memory, count, sizeof *labels, err);
-    j->fates = arena_alloc(&j->memory, count, j->attacks.count * sizeof *j->fates, err);
-    if (!labels || !j->fates)
-        return false;
-    for (size_t i = 0; i < count; i++)
-        labels[i] = j->input.rows.items[i].label;
+    enum { MOST_TASK_ROWS = 1 << 16 };
+    (void)wanted;
+    attack_job *j = context;
+    const batch all = input_batch(&j->input);
+    const size_t ranks = (size_t)rank_count(), first = j->dealt, left = all.count - first;
+    const size_t size = max_size(left / (2 * ranks), divide_up(all.count, 16 * ranks));
+    j->dealt += ranks == 1 ? left : min_size(left, min_size(size, MOST_TASK_ROWS));
+    return left == 0 || batch_put(task, batch_slice(all, first, j->dealt), err);
+}
 
-    progress rows = progress_start("rows");
+static bool attack_batch(attack_job *j, batch b, arena *memory, buffer *result, error *err)
+{
+    const int *labels = batch_labels(b, memory, err);
+    const size_t count = j->attacks.count * b.count;
+    buckler_fate *fates = arena_alloc(memory, count, sizeof *fates, err);
+    const buckler_options runtime = runtime_options(j->options);
     const buckler_gradient_job job = {
         .attacks = j->attacks.items,
         .attack_count = j->attacks.count,
-        .examples = {j->input.texts.items, labels, count},
+        .examples = {b.texts, labels, b.count},
         .cross_entropy_only = option_given(j->options, &flag_ce_only),
         .seed = option_integer(j->options, &flag_seed),
-        .progress = progress_callback(&rows),
+        .progress = rank_count() == 1 ? progress_callback(&j->progress) : (buckler_progress){0},
         .source = j->source.victim,
     };
+    const char *loss;
     buckler_error cause;
+    return labels && fates &&
+           succeeded(
+               buckler_attack_gradient(j->models.victim, &job, &runtime, fates, &loss, &cause),
+               &cause, err) &&
+           parcel_put(result, fates, count * sizeof *fates, err) &&
+           parcel_put(result, loss, loss ? strlen(loss) : 0, err);
+}
+
+static bool attack_rows(void *context, str task, buffer *result, error *err)
+{
+    arena memory = {0};
+    batch b;
+    const bool ok =
+        batch_take(&task, &memory, &b, err) && attack_batch(context, b, &memory, result, err);
+    arena_free(&memory);
+    return ok;
+}
+
+static bool take_fates(void *context, str task, str result, error *err)
+{
+    (void)task;
+    attack_job *j = context;
+    const str fates = parcel_take(&result), loss = parcel_take(&result);
+    const size_t rows = j->input.rows.count, row_bytes = fates.size / j->attacks.count;
+    for (size_t i = 0; i < j->attacks.count; i++)
+        memcpy(j->fates + i * rows + j->done, fates.data + i * row_bytes, row_bytes);
+    j->done += row_bytes / sizeof *j->fates;
+    progress_update(&j->progress, "attacking", j->done, rows);
+    return loss.size == 0 || (j->second_loss = arena_copy(&j->memory, loss, err));
+}
+
+static bool attack(attack_job *j, error *err)
+{
+    j->fates =
+        arena_alloc(&j->memory, j->input.rows.count, j->attacks.count * sizeof *j->fates, err);
+    j->progress = progress_start("rows");
     const double started = clock_seconds();
-    const buckler_status status =
-        buckler_attack_gradient(j->models.victim, &job, runtime, j->fates, &j->second_loss, &cause);
+    const bool ok =
+        j->fates && deal(&(dealer){next_rows, attack_rows, take_fates, j, .in_order = true}, err);
     j->seconds = clock_seconds() - started;
     status_clear();
-    return succeeded(status, &cause, err);
+    return ok;
 }
 
 /* One line of the table. */
@@ -314,19 +367,35 @@ static bool check_fates_are_shown(const options *o, error *err)
            FAIL(err, ERROR_USAGE, "--fates needs --json or --output");
 }
 
+static bool open_models(attack_job *j, error *err)
+{
+    const options *o = j->options;
+    const char *source = option_text(o, &flag_transfer_from);
+    const buckler_options runtime = runtime_options(o);
+    return open_model(&j->models, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err) &&
+           (!source || open_model(&j->source, MODEL_VICTIM, source, &runtime, err)) &&
+           ranks_compare_models(o, &j->models, FLAGS(NULL), err) &&
+           ranks_compare_models(o, &j->source, FLAGS(NULL), err);
+}
+
+static bool lead(attack_job *j, error *err)
+{
+    const options *o = j->options;
+    const bool ok = report_check_destination(o, err) &&
+                    input_open_for(&j->input, o, option_text(o, &flag_victim), err) &&
+                    output_open(&j->output, o, err) && open_models(j, err) &&
+                    open_label_map(o, j->models.victim, &j->labels, err) && read_rows(j, err) &&
+                    attack(j, err) && show_table(j, err);
+    return output_close(&j->output, ok, err) && (!report_is_wanted(o) || write_report(j, err));
+}
+
 bool attack_with_gradients(const options *o, const char *recipe, error *err)
 {
     attack_job j = {.options = o};
-    const char *name = option_text(o, &flag_victim), *source = option_text(o, &flag_transfer_from);
-    const buckler_options runtime = runtime_options(o);
-    bool ok = read_gradient_attacks(o, recipe, &j.attacks, err) && check_fates_are_shown(o, err) &&
-              report_check_destination(o, err) && input_open_for(&j.input, o, name, err) &&
-              output_open(&j.output, o, err) &&
-              open_model(&j.models, MODEL_VICTIM, name, &runtime, err) &&
-              (!source || open_model(&j.source, MODEL_VICTIM, source, &runtime, err)) &&
-              open_label_map(o, j.models.victim, &j.labels, err) && read_rows(&j, err) &&
-              attack(&j, &runtime, err) && show_table(&j, err);
-    ok = output_close(&j.output, ok, err) && (!report_is_wanted(o) || write_report(&j, err));
+    const bool ok = read_gradient_attacks(o, recipe, &j.attacks, err) &&
+                    check_fates_are_shown(o, err) &&
+                    (is_leader() ? lead(&j, err)
+                                 : open_models(&j, err) && work_for_leader(attack_rows, &j, err));
     input_close(&j.input);
     label_map_close(j.labels);
     models_close(&j.source);

@@ -6,37 +6,10 @@
 
 #include "cli/attack_report.h"
 #include "cli/attack_text.h"
-#include "cli/terminal.h"
+#include "cli/resume.h"
 #include "io/attack_pairs.h"
 #include "io/cell.h"
 #include "io/file.h"
-
-/* The input may differ too, as each of its rows is compared. */
-static bool may_differ(const flag *f)
-{
-    for (const flag *const *other =
-             FLAGS(&flag_input, &flag_limit, &flag_threads, &flag_json, &flag_output, &flag_force,
-                   &flag_summary, &flag_report, &flag_plots);
-         *other; other++)
-        if (f == *other)
-            return true;
-    return false;
-}
-
-static bool hash_files(const options *o, const flag *const *files, uint64_t *hash, error *err)
-{
-    for (; *files; files++) {
-        const char *path = option_text(o, *files);
-        str bytes;
-        if (!path || !is_file(path))
-            continue;
-        if (!file_map(path, &bytes, err))
-            return false;
-        *hash = XXH3_64bits_withSeed(bytes.data, bytes.size, *hash);
-        file_unmap(&bytes);
-    }
-    return true;
-}
 
 bool describe_origin(const job *j, const buckler_attacker *attacker, const flag *const *files,
                      bool csv, attack_origin *out, error *err)
@@ -45,13 +18,9 @@ bool describe_origin(const job *j, const buckler_attacker *attacker, const flag 
     put_run(&out->members, j->options, &j->models);
     put_departures(&out->members, attacker);
 
-    options deciding = *j->options;
-    deciding.known = (__typeof__(deciding.known)){0};
-    page p = {0};
-    for (size_t i = 0; i < j->options->known.count; i++)
-        if (!may_differ(j->options->known.items[i]))
-            (void)array_push(&deciding.known, j->options->known.items[i], &p.failure);
-    put_run(&p, &deciding, &j->models);
+    page p = {0}; /* the input may differ too, as each of its rows is compared */
+    put_deciding_run(&p, j->options, &j->models,
+                     FLAGS(&flag_input, &flag_limit, &flag_summary, &flag_report, &flag_plots));
     put_departures(&p, attacker);
     uint64_t hash = XXH3_64bits_withSeed(p.text.items, p.text.count, csv) ^
                     buckler_attacker_lexicon_fingerprint(attacker);
@@ -59,25 +28,15 @@ bool describe_origin(const job *j, const buckler_attacker *attacker, const flag 
                     hash_files(j->options, files, &hash, err);
     snprintf(out->run_id, sizeof out->run_id, "%016" PRIx64, hash);
     page_free(&p);
-    array_free(&deciding.known);
     return ok;
 }
 
-/* Each row is one line, so only what follows the last line break can be torn. */
 static bool measure_whole_rows(const char *path, output_extent *whole, error *err)
 {
     str bytes;
     if (!file_map(path, &bytes, err))
         return false;
-    size_t lines = 0;
-    for (const char *end;
-         whole->bytes < bytes.size &&
-         (end = memchr(bytes.data + whole->bytes, '\n', bytes.size - whole->bytes));
-         lines++)
-        whole->bytes = (size_t)(end - bytes.data) + 1;
-    const bool has_header = lines > 0 && !str_starts_with(bytes, "{");
-    whole->rows = lines - has_header;
-    whole->bytes = whole->rows > 0 ? whole->bytes : 0;
+    *whole = whole_rows(bytes);
     file_unmap(&bytes);
     return true;
 }
@@ -144,7 +103,7 @@ static bool replay_row(job *j, attack_log *log, const attack_origin *origin, att
     totals_add(totals, &result);
     const shown_result shown = {.result = &result,
                                 .victim = buckler_victim_describe(j->models.victim),
-                                .number = option_integer(j->options, &flag_offset) + totals->rows};
+                                .number = in->skipped + totals->rows};
     if (!details_add(totals->details, &shown, r, err))
         return false;
     const bool had_more = !in->ended;
@@ -169,16 +128,10 @@ static bool replay(job *j, const char *path, const attack_origin *origin, attack
     return ok;
 }
 
-static bool can_reread_input(const options *o)
-{
-    const char *path = option_text(o, &flag_input);
-    return o->operands.count > 0 || (path && is_file(path));
-}
-
 /* The labels of the rows before it are not read. */
 static bool skip_to_offset(job *j, const label_map *labels, error *err)
 {
-    const bool ok = input_skip(&j->input, option_integer(j->options, &flag_offset), err);
+    const bool ok = input_start(&j->input, option_integer(j->options, &flag_offset), err);
     j->input.labels = labels;
     return ok;
 }
@@ -188,7 +141,8 @@ bool resume_or_start(job *j, const label_map *labels, const attack_origin *origi
 {
     const options *o = j->options;
     const bool forced = option_given(o, &flag_force);
-    const bool may_resume = option_given(o, &flag_output) && (!forced || can_reread_input(o));
+    const bool may_resume = option_given(o, &flag_output) &&
+                            (!forced || o->operands.count > 0 || input_is_file(&j->input));
     buffer path = {0};
     output_extent kept = {0};
     bool ok = skip_to_offset(j, labels, err) && (!may_resume || partial_name(o, &path, err));
@@ -201,9 +155,9 @@ bool resume_or_start(job *j, const label_map *labels, const attack_origin *origi
         j->input = (input){0};
         ok = forced && input_open(&j->input, o, err) && skip_to_offset(j, labels, err);
     }
-    ok = ok && output_resume(&j->output, o, kept, err);
-    if (ok && kept.rows > 0)
-        note("resuming after the %zu row%s in %s", kept.rows, plural(kept.rows), path.items);
+    ok = ok && output_resume(&j->output, o, kept, 0, err);
+    if (ok)
+        note_resumption(kept, path.items);
     j->done = kept.rows;
     array_free(&path);
     return ok;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "api/status.h"
+#include "base/parcel.h"
 #include "base/utf8.h"
 #include "cli/answer.h"
 #include "cli/attack_summary.h"
@@ -34,6 +35,30 @@ static void put_stretches(page *p, const shown_result *r, side s,
         at = e->end;
     }
     put_stretch(p, str_slice(r->original, at, r->original.size), false);
+}
+
+/* ---- For another rank ---- */
+
+bool put_result(buffer *parcel, const buckler_attack_result *r, error *err)
+{
+    bool ok = PARCEL_PUT(parcel, *r, err) &&
+              parcel_put(parcel, r->perturbed.data, r->perturbed.size, err);
+    for (const buckler_edit *e = r->edits; ok && e < r->edits + r->edit_count; e++)
+        ok = PARCEL_PUT(parcel, *e, err) &&
+             parcel_put(parcel, e->replacement.data, e->replacement.size, err);
+    return ok;
+}
+
+bool take_result(str *parcel, arena *memory, buckler_attack_result *out, error *err)
+{
+    *out = PARCEL_TAKE(parcel, buckler_attack_result);
+    out->perturbed.data = parcel_take(parcel).data;
+    out->edits = arena_alloc(memory, out->edit_count, sizeof *out->edits, err);
+    for (size_t i = 0; out->edits && i < out->edit_count; i++) {
+        out->edits[i] = PARCEL_TAKE(parcel, buckler_edit);
+        out->edits[i].replacement.data = parcel_take(parcel).data;
+    }
+    return out->edits;
 }
 
 /* ---- For people ---- */

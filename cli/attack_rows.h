@@ -1,6 +1,7 @@
-/* One attacked text: for people, as JSON, and as a row of TextAttack's CSV. */
+/* One attacked text: for people, as JSON, as a row of TextAttack's CSV, and for another rank. */
 #pragma once
 
+#include "base/arena.h"
 #include "buckler.h"
 #include "cli/page.h"
 #include "io/attack_log.h"
@@ -20,6 +21,10 @@ typedef struct {
     const attack_origin *origin; /* NULL but in a file's first row */
     buckler_partners partners;   /* its own is the first */
 } shown_result;
+
+/* To and from a parcel. What is taken points into the parcel, and into `memory`. */
+bool put_result(buffer *parcel, const buckler_attack_result *r, error *err);
+bool take_result(str *parcel, arena *memory, buckler_attack_result *out, error *err);
 
 /* As a reader of its row finds them. */
 attack_result texts_of_result(const shown_result *r);

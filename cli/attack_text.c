@@ -2,10 +2,13 @@
 
 #include <unistd.h>
 
-#include "base/numbers.h"
+#include "base/parcel.h"
 #include "cli/attack_report.h"
 #include "cli/attack_resume.h"
 #include "cli/attack_rows.h"
+#include "cli/cluster/ranks.h"
+#include "cli/cluster/roll_call.h"
+#include "cli/shard.h"
 #include "cli/terminal.h"
 #include "cli/victim_labels.h"
 #include "io/file.h"
@@ -222,12 +225,22 @@ static bool open_attack(job *j, error *err)
     attack_state *s = j->state;
     const options *o = j->options;
     const char *summary = option_text(o, &flag_summary);
-    if (!check_output(o, err) || (summary && !check_destination(o, summary, err)) ||
-        !report_check_destination(o, err) || !open_models(j, s->recipe, err) ||
-        !open_attacker(j, s, err) || !open_label_map(o, j->models.victim, &s->labels, err))
+    if (is_leader() &&
+        ((summary && !check_destination(o, summary, err)) || !report_check_destination(o, err)))
         return false;
-    const bool recorded = summary || option_given(o, &flag_output) || report_is_wanted(o);
-    if ((recorded && !describe_origin(j, s->attacker, deciding_files, s->csv, &s->origin, err)) ||
+    return open_models(j, s->recipe, err) && open_attacker(j, s, err) &&
+           ranks_compare_models(o, &j->models, deciding_files, err) &&
+           ranks_compare_hashes("lexicons", buckler_attacker_lexicon_fingerprint(s->attacker), err);
+}
+
+static bool resume_attack(job *j, error *err)
+{
+    attack_state *s = j->state;
+    const options *o = j->options;
+    const bool recorded =
+        option_given(o, &flag_summary) || option_given(o, &flag_output) || report_is_wanted(o);
+    if (!open_label_map(o, j->models.victim, &s->labels, err) ||
+        (recorded && !describe_origin(j, s->attacker, deciding_files, s->csv, &s->origin, err)) ||
         !resume_or_start(j, s->labels, &s->origin, &s->totals, err))
         return false;
     j->output.json &= !s->csv;
@@ -240,22 +253,25 @@ static bool open_attack(job *j, error *err)
 
 /* ---- Attacking ---- */
 
-static bool write_results(job *j, attack_state *s, batch b, const buckler_attack_result *results,
-                          error *err)
+static bool write_results(job *j, batch b, str *results, error *err)
 {
+    attack_state *s = j->state;
+    if (!b.labelled && s->totals.rows == 0 && option_given(j->options, &flag_input))
+        note("%s has no labels, so the victim's own answers are attacked", input_name(&j->input));
     const buckler_victim_info *victim = buckler_victim_describe(j->models.victim);
     const bool to_file = output_is_file(&j->output),
                recorded = option_given(j->options, &flag_output);
     page shown = {.colour = !s->stdout_has_data && wants_colour(STDOUT_FILENO)};
     bool ok = true;
-    for (size_t i = 0; ok && i < b.count; i++) {
-        const shown_result r = {
-            str_of_text(b.texts[i]),
-            &results[i],
-            victim,
-            .number = option_integer(j->options, &flag_offset) + s->totals.rows + 1,
-            .origin = recorded && s->totals.rows == 0 ? &s->origin : NULL,
-            .partners = {b.partners.texts ? b.partners.texts + i : NULL, b.partners.come_first}};
+    buckler_attack_result result;
+    for (size_t i = 0; ok && i < b.count && (ok = take_result(results, &j->scratch, &result, err));
+         i++) {
+        const shown_result r = {str_of_text(b.texts[i]),
+                                &result,
+                                victim,
+                                .number = b.first + i + 1,
+                                .origin = recorded && s->totals.rows == 0 ? &s->origin : NULL,
+                                .partners = batch_slice(b, i, i + 1).partners};
         (s->csv           ? put_result_csv
          : j->output.json ? put_result_json
                           : put_result_readable)(row_begin(&j->output), &r);
@@ -268,7 +284,7 @@ static bool write_results(job *j, attack_state *s, batch b, const buckler_attack
             put_result_readable(&shown, &r);
             put(&shown, "\n");
         }
-        totals_add(&s->totals, &results[i]);
+        totals_add(&s->totals, &result);
         const attack_result texts = texts_of_result(&r);
         ok = details_add(s->totals.details, &r, &texts, err);
     }
@@ -278,35 +294,25 @@ static bool write_results(job *j, attack_state *s, batch b, const buckler_attack
     return ok;
 }
 
-static bool attack_batch(job *j, batch b, error *err)
+static bool attack_batch(const job *j, batch b, arena *scratch, buffer *parcel, error *err)
 {
-    attack_state *s = j->state;
-    int *labels = arena_alloc(&j->scratch, b.count, sizeof *labels, err);
-    buckler_attack_result *results = arena_alloc(&j->scratch, b.count, sizeof *results, err);
-    if (!labels || !results)
-        return false;
-    for (size_t i = 0; i < b.count; i++)
-        labels[i] = b.rows[i].label;
-    const bool labelled = input_has_labels(&j->input);
-    if (!labelled && s->totals.rows == 0 && option_given(j->options, &flag_input))
-        note("%s has no labels, so the victim's own answers are attacked", input_name(&j->input));
-
-    const buckler_attack_rows rows = {
-        .texts = b.texts,
-        .labels = labelled ? labels : NULL,
-        .count = b.count,
-        .partners = b.partners,
-        .first_row = option_integer(j->options, &flag_offset) + s->totals.rows,
-    };
+    const attack_state *s = j->state;
+    const int *labels = batch_labels(b, scratch, err);
+    buckler_attack_result *results = arena_alloc(scratch, b.count, sizeof *results, err);
+    const buckler_attack_rows rows = {b.texts, b.labelled ? labels : NULL, b.count, b.first,
+                                      .partners = b.partners};
     buckler_error cause;
-    if (!succeeded(buckler_attack(s->attacker, &rows, results, &cause), &cause, err))
+    if (!labels || !results ||
+        !succeeded(buckler_attack(s->attacker, &rows, results, &cause), &cause, err))
         return false;
-    const bool ok = write_results(j, s, b, results, err);
+    bool ok = true;
+    for (size_t i = 0; ok && i < b.count; i++)
+        ok = put_result(parcel, &results[i], err);
     buckler_attack_results_release(results, b.count);
     return ok;
 }
 
-/* No more rows at once than could all succeed, so that none is read past --successes. */
+/* No more rows at once than could all succeed, so that one process reads none past --successes. */
 static size_t rows_wanted(const job *j)
 {
     const attack_state *s = j->state;
@@ -397,9 +403,10 @@ bool attack_texts(const options *given, buckler_recipe recipe, error *err)
         "attacking",
         1024,
         open_attack,
-        attack_batch,
-        warn_of_labels,
-        .opens_output = true,
+        .sum_up = warn_of_labels,
+        .work = attack_batch,
+        .write = write_results,
+        .resume = resume_attack,
         .rows_wanted = rows_wanted,
     };
     attack_details details = {0};
@@ -407,10 +414,13 @@ bool attack_texts(const options *given, buckler_recipe recipe, error *err)
                       .totals.details = report_is_wanted(given) ? &details : NULL,
                       .csv = wants_csv(given)};
     options o = {.command = given->command, .operands = given->operands};
-    const bool ok = check_file_names(given, err) && check_guard_flags(given, err) &&
-                    settle_options(&o, given, recipe, err) && answer_texts(&o, &how, &s, err) &&
-                    sum_up(&o, &s, err) &&
-                    write_attack_report(&o, recipe.name, &s.origin, &s.totals, err);
+    const bool ok =
+        check_file_names(given, err) && check_guard_flags(given, err) &&
+        refuse_with_shard(given, FLAGS(&flag_successes), "no shard knows how many came before it",
+                          err) &&
+        settle_options(&o, given, recipe, err) && answer_texts(&o, &how, &s, err) &&
+        (!is_leader() ||
+         (sum_up(&o, &s, err) && write_attack_report(&o, recipe.name, &s.origin, &s.totals, err)));
     details_free(&details);
     buckler_attacker_close(s.attacker);
     label_map_close(s.labels);

@@ -1,17 +1,60 @@
+#include "base/parcel.h"
 #include "cli/answer.h"
+#include "cli/cluster/roll_call.h"
 #include "cli/results.h"
+#include "cli/resume.h"
+#include "cli/shard.h"
 #include "cli/terminal.h"
 #include "cli/victim_labels.h"
+#include "io/file.h"
 
 enum { VERDICT_COLUMNS = sizeof "adversarial" - 1 };
 
 typedef struct {
-    size_t texts, flagged;
+    size_t flagged;
 } detect_state;
 
 static bool open_models(job *j, error *err)
 {
-    return open_guard(&j->models, j->options, err);
+    return open_guard(&j->models, j->options, err) &&
+           ranks_compare_models(j->options, &j->models, FLAGS(&flag_guard), err);
+}
+
+static bool read_partial(const char *path, output_extent *kept, detect_state *state, error *err)
+{
+    static const char mark[] = "\"adversarial\": true"; /* within a text, quotes are escaped */
+    str bytes;
+    if (!file_map(path, &bytes, err))
+        return false;
+    *kept = whole_rows(bytes);
+    const char *at = bytes.data;
+    while (kept->rows > 0 &&
+           (at = memmem(at + 1, kept->bytes - (size_t)(at + 1 - bytes.data), mark, strlen(mark))))
+        state->flagged++;
+    file_unmap(&bytes);
+    return true;
+}
+
+/* A verdict does not show its text, so only a file that is still the same can be taken up again. */
+static bool resume(job *j, error *err)
+{
+    const options *o = j->options;
+    uint64_t stamp = 0;
+    output_extent kept = {0};
+    buffer path = {0};
+    bool ok = input_start(&j->input, 0, err);
+    if (ok && option_given(o, &flag_output) && input_is_file(&j->input))
+        ok = stamp_run(o, &j->models, FLAGS(&flag_input, &flag_guard), &stamp, err) &&
+             partial_name(o, &path, err);
+    if (ok && partial_has_stamp(o, stamp) && is_file(path.items))
+        ok = read_partial(path.items, &kept, j->state, err);
+    ok = ok && output_resume(&j->output, o, kept, stamp, err) &&
+         input_pass_over(&j->input, kept.rows, err);
+    if (ok)
+        note_resumption(kept, path.items);
+    j->done = kept.rows;
+    array_free(&path);
+    return ok;
 }
 
 static void put_marked(page *p, str text, const buckler_span *suspects, size_t count)
@@ -65,28 +108,38 @@ static void put_readable(page *p, const buckler_victim_info *victim, const buckl
     }
 }
 
-static bool answer(job *j, batch b, error *err)
+static bool examine(const job *j, batch b, arena *scratch, buffer *results, error *err)
 {
-    detect_state *state = j->state;
-    const buckler_victim_info *victim = buckler_victim_describe(j->models.victim);
-    buckler_verdict *verdicts = arena_alloc(&j->scratch, b.count, sizeof *verdicts, err);
+    buckler_verdict *verdicts = arena_alloc(scratch, b.count, sizeof *verdicts, err);
     buckler_error cause;
     if (!verdicts || !succeeded(buckler_detect_pairs(j->models.detector, b.texts, b.partners,
                                                      b.count, verdicts, &cause),
                                 &cause, err))
         return false;
+    bool ok = true;
+    for (const buckler_verdict *v = verdicts; ok && v < verdicts + b.count; v++)
+        ok = PARCEL_PUT(results, *v, err) &&
+             parcel_put(results, v->suspects, v->suspect_count * sizeof *v->suspects, err);
+    buckler_verdicts_release(verdicts, b.count);
+    return ok;
+}
+
+static bool write_verdicts(job *j, batch b, str *results, error *err)
+{
+    detect_state *state = j->state;
+    const buckler_victim_info *victim = buckler_victim_describe(j->models.victim);
     for (size_t i = 0; i < b.count; i++) {
+        buckler_verdict v = PARCEL_TAKE(results, buckler_verdict);
+        v.suspects = (buckler_span *)parcel_take(results).data;
         page *p = row_begin(&j->output);
         if (j->output.json)
-            put_verdict(p, victim, &verdicts[i], str_of_text(b.texts[i]));
+            put_verdict(p, victim, &v, str_of_text(b.texts[i]));
         else
-            put_readable(p, victim, &verdicts[i], b, i);
+            put_readable(p, victim, &v, b, i);
         row_end(&j->output, &j->models);
-        state->flagged += verdicts[i].decision == BUCKLER_ADVERSARIAL;
+        state->flagged += v.decision == BUCKLER_ADVERSARIAL;
     }
-    state->texts += b.count;
-    buckler_verdicts_release(verdicts, b.count);
-    return true;
+    return page_check(&j->output.page, err);
 }
 
 static void report_flagged(const job *j)
@@ -94,14 +147,18 @@ static void report_flagged(const job *j)
     const detect_state *state = j->state;
     const buckler_detector_info *detector = buckler_detector_describe(j->models.detector);
     if (detector->has_threshold && option_given(j->options, &flag_input))
-        note("%zu of %zu text%s scored below the threshold of %.3f", state->flagged, state->texts,
-             plural(state->texts), detector->threshold);
+        note("%zu of %zu text%s scored below the threshold of %.3f", state->flagged, j->done,
+             plural(j->done), detector->threshold);
 }
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"detecting",       256, open_models, answer, report_flagged,
-                                 .classifier = NULL};
+    static const answerer how = {
+        "detecting",      256,
+        open_models,      .sum_up = report_flagged,
+        .work = examine,  .write = write_verdicts,
+        .resume = resume,
+    };
     return answer_texts(o, &how, &(detect_state){0}, err);
 }
 
@@ -118,6 +175,8 @@ const command detect_command = {
     .example = "\"a long but gr3at movie\"",
     .groups =
         GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_detector, &flag_threshold, &flag_guard),
-               &masking_flags, &input_flags, &edited_pair_flags, &output_flags, &runtime_flags),
+               &masking_flags, &input_flags, &edited_pair_flags, &output_flags, &runtime_flags,
+               &shard_flags),
     .run = run,
+    .shares_work = true,
 };

@@ -1,9 +1,13 @@
 #include <unistd.h>
 
+#include "cli/cluster/dealer.h"
+#include "cli/cluster/ranks.h"
+#include "cli/cluster/roll_call.h"
 #include "cli/eval/account.h"
+#include "cli/eval/rounds.h"
 #include "cli/flags.h"
 #include "cli/lessons.h"
-#include "cli/output.h"
+#include "cli/resume.h"
 #include "cli/terminal.h"
 #include "io/file.h"
 
@@ -23,6 +27,7 @@ typedef struct {
     ARRAY(trial) trials;
     output output;
     report report;
+    shard shard;
 } eval_job;
 
 /* ---- Before the long part ---- */
@@ -41,6 +46,26 @@ static bool check_files(const options *o, error *err)
     if (scores && lines && is_same_place(scores, lines))
         return FAIL(err, ERROR_USAGE, "--scores and --output are both %s", scores);
     return (!scores || check_destination(o, scores, err)) && report_check_destination(o, err);
+}
+
+static bool check_shard(eval_job *j, error *err)
+{
+    const options *o = j->hearing.options;
+    if (option_given(o, &flag_shard) && !option_given(o, &flag_answer_cache))
+        return FAIL(err, ERROR_USAGE, "a shard of eval fills the cache, so it needs --cache FILE");
+    return read_shard(o, &j->shard, err) &&
+           refuse_with_shard(
+               o, FLAGS(&flag_json, &flag_output, &flag_scores, &flag_report, &flag_plots),
+               "the figures come from a last run without it", err);
+}
+
+/* Its rows are worked out anew, from the cache, so those of an interrupted run may be replaced. */
+static bool open_output(eval_job *j, error *err)
+{
+    const options *o = j->hearing.options;
+    uint64_t stamp;
+    return stamp_run(o, &(models){0}, FLAGS(NULL), &stamp, err) &&
+           output_resume(&j->output, o, (output_extent){0}, stamp, err);
 }
 
 static bool add_trial(eval_job *j, const char *method, error *err)
@@ -93,11 +118,13 @@ static bool open_models(eval_job *j, error *err)
     buckler_options runtime = runtime_options(h->options);
     if (!runtime.precision && !option_given(h->options, &flag_guard))
         runtime.precision = BUCKLER_PRECISION_FP32;
-    bool ok = open_cache(&h->models, h->options, err);
+    bool ok = open_cache(&h->models, is_leader() ? h->options : &(options){0}, err);
     for (const trial *t = j->trials.items; ok && t < j->trials.items + j->trials.count; t++)
         ok = open_models_for(&h->models, h->options, t->choice.method, runtime, err) &&
              choose_detector(&h->models, t->choice.options, err);
-    return ok;
+    return ok &&
+           ranks_compare_models(h->options, &h->models,
+                                FLAGS(&flag_guard, &flag_training_set, &flag_word_vectors), err);
 }
 
 /* ---- Trials ---- */
@@ -105,14 +132,29 @@ static bool open_models(eval_job *j, error *err)
 static bool run_trial(eval_job *j, trial *t, error *err)
 {
     hearing *h = &j->hearing;
-    if (!trial_score(h, t, err) || !trial_measure(h, t, j->trials.items, err) ||
-        !study_transfer(h, t, err) || !study_adaptive(h, t, err) || !study_mask_rates(h, t, err))
+    const bool sharded = option_given(h->options, &flag_shard);
+    if (!(sharded ? trial_fill_cache(h, t, j->shard, err) : trial_score(h, t, err)))
         return false;
+    dismiss_ranks();
+    if (!sharded && !(trial_measure(h, t, j->trials.items, err) && study_transfer(h, t, err) &&
+                      study_adaptive(h, t, err) && study_mask_rates(h, t, err)))
+        return false;
+    dismiss_ranks();
     if (!j->output.json)
         return true;
     put_trial_json(row_begin(&j->output), t, &h->corpus);
     row_end(&j->output, &h->models);
     return output_flush(&j->output, err);
+}
+
+static bool follow_trials(eval_job *j, error *err)
+{
+    hearing *h = &j->hearing;
+    bool ok = add_trials(j, err) && open_models(j, err);
+    for (size_t i = 0; ok && i < j->trials.count; i++)
+        ok = trial_prepare(h, &j->trials.items[i], err) && follow_rounds(h, err) &&
+             follow_adaptive(h, err);
+    return ok;
 }
 
 static bool write_scores(const eval_job *j, const char *path, error *err)
@@ -154,21 +196,33 @@ static bool give_account(eval_job *j, bool to_stdout, error *err)
            (!to_stdout || page_write(&j->report.text, STDOUT_FILENO, "standard output", err));
 }
 
-static bool run(const options *o, error *err)
+static bool lead_trials(eval_job *j, error *err)
 {
-    eval_job j = {.hearing = {o, .seed = option_integer(o, &flag_seed)}};
-    hearing *h = &j.hearing;
-    bool ok = check_files(o, err) && add_trials(&j, err) && check_adaptive(o, err) &&
-              output_open(&j.output, o, err) && open_models(&j, err) &&
+    hearing *h = &j->hearing;
+    const options *o = h->options;
+    bool ok = check_files(o, err) && check_shard(j, err) && add_trials(j, err) &&
+              check_adaptive(o, err) && open_output(j, err) && open_models(j, err) &&
               corpus_read(&h->corpus, o, &flag_logs, option_text(o, &flag_unchecked_side),
                           &h->models, err);
     if (ok && h->corpus.pairs.count == 0)
         warning("no pair fools this victim, so there is nothing to detect");
-    for (size_t i = 0; ok && i < j.trials.count; i++)
-        ok = run_trial(&j, &j.trials.items[i], err);
-    const bool stdout_is_free = !j.output.json || output_is_file(&j.output);
-    ok = output_close(&j.output, ok, err) && give_account(&j, stdout_is_free, err);
+    for (size_t i = 0; ok && i < j->trials.count; i++)
+        ok = run_trial(j, &j->trials.items[i], err);
+    const bool stdout_is_free = !j->output.json || output_is_file(&j->output);
+    if (!output_close(&j->output, ok, err))
+        return false;
+    if (!option_given(o, &flag_shard))
+        return give_account(j, stdout_is_free, err);
+    note("this shard's answers are in %s: once all have ended, run the same without --shard",
+         option_text(o, &flag_answer_cache));
+    return true;
+}
 
+static bool run(const options *o, error *err)
+{
+    eval_job j = {.hearing = {o, .seed = option_integer(o, &flag_seed)}};
+    hearing *h = &j.hearing;
+    const bool ok = is_leader() ? lead_trials(&j, err) : follow_trials(&j, err);
     report_free(&j.report);
     array_free(&j.trials);
     corpus_free(&h->corpus);
@@ -198,6 +252,7 @@ const command eval_command = {
                &masking_flags, &adaptive_study_flags,
                (&(const flag_group){"Output", FLAGS(&flag_json, &flag_output, &flag_scores,
                                                     &flag_report, &flag_plots, &flag_force)}),
-               &runtime_flags),
+               &runtime_flags, &shard_flags),
     .run = run,
+    .shares_work = true,
 };

@@ -1,5 +1,6 @@
 #include "cli/input.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -7,6 +8,7 @@
 #include "base/utf8.h"
 #include "cli/flags.h"
 #include "cli/models.h"
+#include "cli/shard.h"
 #include "io/file.h"
 
 enum { BATCH_BYTES = 1 << 20 };
@@ -152,8 +154,7 @@ bool input_read_batch(input *in, size_t most, error *err)
             return true;
         bytes += in->texts.items[in->texts.count - 1].size;
         bytes += in->fixed.count > 0 ? in->fixed.items[in->fixed.count - 1].size : 0;
-        if (in->texts.count == most || bytes >= BATCH_BYTES ||
-            (in->table && !table_ready(in->table)))
+        if (in->texts.count == most || bytes >= BATCH_BYTES || !input_is_ready(in))
             return true;
     }
     return false;
@@ -173,15 +174,76 @@ buckler_partners input_partners(const input *in, size_t first)
                               first_is_fixed(in->options)};
 }
 
-bool input_skip(input *in, size_t rows, error *err)
+batch input_batch(const input *in)
+{
+    return (batch){in->texts.items,
+                   in->rows.items,
+                   in->texts.count,
+                   input_partners(in, 0),
+                   in->taken - in->texts.count,
+                   input_has_labels(in)};
+}
+
+bool input_is_ready(const input *in)
+{
+    return !in->table || table_ready(in->table);
+}
+
+bool input_is_file(const input *in)
+{
+    const char *path = option_text(in->options, &flag_input);
+    return path && is_file(path);
+}
+
+/* Reads the file once more, up to the limit. *count is SIZE_MAX if the deadline passes. */
+static bool count_rows(const input *in, double deadline, size_t *count, error *err)
+{
+    table *again;
+    *count = 0;
+    if (!open_rows(in, &again, err))
+        return false;
+    bool ok = true;
+    for (const table_row *row; *count < in->limit && (ok = table_next(again, &row, err)) && row;)
+        *count = clock_seconds() > deadline ? SIZE_MAX : *count + 1;
+    table_close(again);
+    return ok;
+}
+
+static bool narrow_to_shard(input *in, size_t *offset, error *err)
+{
+    shard s;
+    size_t end = in->limit;
+    if (!read_shard(in->options, &s, err))
+        return false;
+    if (in->table && !input_is_file(in))
+        return FAIL(err, ERROR_USAGE, "--shard counts the rows first, so it needs --input FILE");
+    if (in->table && !count_rows(in, INFINITY, &end, err))
+        return false;
+    const span part = shard_part(s, end - min_size(end, *offset));
+    in->ended = part.start == part.end;
+    in->limit = *offset + part.end;
+    *offset += part.start;
+    return true;
+}
+
+bool input_start(input *in, size_t offset, error *err)
 {
     if (in->limit < SIZE_MAX)
-        in->limit =
-            in->table ? in->limit + rows : min_size(in->limit + rows, in->options->operands.count);
-    while (!in->ended && in->taken < rows)
+        in->limit = in->table ? in->limit + offset
+                              : min_size(in->limit + offset, in->options->operands.count);
+    if ((option_given(in->options, &flag_shard) && !narrow_to_shard(in, &offset, err)) ||
+        !input_pass_over(in, offset, err))
+        return false;
+    in->skipped = in->taken;
+    return true;
+}
+
+bool input_pass_over(input *in, size_t rows, error *err)
+{
+    for (const size_t end = in->taken + rows; !in->ended && in->taken < end;)
         if (!input_read_batch(in, 1, err))
             return false;
-    in->skipped = in->taken;
+    in->texts.count = in->rows.count = in->fixed.count = 0;
     return true;
 }
 
@@ -208,21 +270,9 @@ bool input_is_typed(const input *in)
 
 size_t input_count(const input *in)
 {
-    const size_t bound = in->limit == SIZE_MAX ? 0 : in->limit - in->skipped;
-    const char *path = option_text(in->options, &flag_input);
-    table *again;
-    error ignored; /* the reading proper will meet it too */
-    if (!path || !is_file(path) || !open_rows(in, &again, &ignored))
-        return bound;
-
-    const double deadline = clock_seconds() + counting_seconds;
-    const table_row *row;
-    size_t count = 0;
-    bool late = false;
-    while (!late && count < in->limit && table_next(again, &row, &ignored) && row) {
-        count++;
-        late = clock_seconds() > deadline;
-    }
-    table_close(again);
-    return late ? bound : count - min_size(count, in->skipped);
+    size_t count = SIZE_MAX;
+    if (input_is_file(in)) /* the reading proper will meet any error too */
+        count_rows(in, clock_seconds() + counting_seconds, &count, &(error){0});
+    count = min_size(count, in->limit);
+    return count == SIZE_MAX ? 0 : count - min_size(count, in->skipped);
 }

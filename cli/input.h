@@ -1,23 +1,18 @@
 /* The texts of a command line: its operands, standard input or --input, in batches. */
 #pragma once
 
-#include "base/arena.h"
-#include "buckler.h"
+#include "cli/batch.h"
 #include "cli/options.h"
 #include "cli/row_check.h"
 #include "io/labels.h"
 #include "io/table.h"
 
 typedef struct {
-    size_t number; /* for messages */
-    int label;     /* the true class, or LABEL_NONE */
-} row_info;
-
-typedef struct {
     ARRAY(buckler_text) texts; /* the current batch */
     ARRAY(row_info) rows;      /* one for each text */
     ARRAY(buckler_text) fixed; /* of sentence pairs, the other side of each text */
     bool ended;
+    size_t skipped;          /* rows before the first that this run answers */
     const label_map *labels; /* set it to have the rows' labels read */
 
     /* Private. */
@@ -25,7 +20,7 @@ typedef struct {
     table *table; /* NULL when the texts are operands */
     row_check check;
     arena memory, encoding_memory;
-    size_t skipped, taken, limit; /* the last two include the first */
+    size_t taken, limit; /* both include those skipped */
 } input;
 
 /* Completes `layout` from the flags. */
@@ -47,8 +42,18 @@ bool input_read_all(input *in, error *err);
 /* Those of the batch's texts from `first` on. */
 buckler_partners input_partners(const input *in, size_t first);
 
-/* Passes over the first rows, which --limit then does not count. */
-bool input_skip(input *in, size_t rows, error *err);
+/* The current one. */
+batch input_batch(const input *in);
+
+/* False if the next batch would have to wait for a pipe or a terminal. */
+bool input_is_ready(const input *in);
+
+/* Passes over the first rows, which --limit then does not count, and narrows those that are left
+ * to the part of --shard. */
+bool input_start(input *in, size_t offset, error *err);
+
+/* Passes over rows that count, as they have their results already. */
+bool input_pass_over(input *in, size_t rows, error *err);
 
 /* Whether there is a label column. Known once a row has been read. */
 bool input_has_labels(const input *in);
@@ -58,6 +63,9 @@ const char *input_name(const input *in);
 
 /* Puts the name and that row's number before the message. */
 void input_locate(const input *in, size_t number, error *err);
+
+/* Whether it is a regular file, and so gives the same rows again. */
+bool input_is_file(const input *in);
 
 /* Whether someone is typing the texts. */
 bool input_is_typed(const input *in);

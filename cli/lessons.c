@@ -90,7 +90,7 @@ bool teach_attacks(buckler_detector *d, const eval_corpus *c, const fooling_pair
         indexes[i] = pairs[i].original;
         indexes[count + i] = pairs[i].perturbed;
     }
-    text_batch before, after;
+    batch before, after;
     const bool ok = indexes && corpus_texts(c, indexes, count, &memory, &before, err) &&
                     corpus_texts(c, indexes + count, count, &memory, &after, err) &&
                     give(d,

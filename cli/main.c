@@ -2,6 +2,8 @@
 
 #include "base/numbers.h"
 #include "buckler.h"
+#include "cli/cluster/ranks.h"
+#include "cli/cluster/roll_call.h"
 #include "cli/help.h"
 #include "cli/interrupt.h"
 #include "cli/terminal.h"
@@ -29,6 +31,7 @@ static int exit_status(bool ok, const error *err, const char *invocation)
     status_clear();
     if (ok)
         return EXIT_SUCCESS;
+    ranks_hand_over(err);
     complain(err);
     if (err->kind != ERROR_USAGE)
         return EXIT_FAILURE;
@@ -41,11 +44,10 @@ static int run(const command *c, const char *invocation, int argc, char **argv)
     options o;
     error err;
     const bool ok = options_parse(c, argc, argv, &o, &err) &&
-                    (o.wants_help ? print_help(c, invocation, &err) : c->run(&o, &err));
+                    (o.wants_help ? !is_leader() || print_help(c, invocation, &err)
+                                  : ranks_settle(&o, &err) && c->run(&o, &err));
     options_free(&o);
-    const int status = exit_status(ok, &err, invocation);
-    raise_pending_interrupt();
-    return status;
+    return exit_status(ok, &err, invocation);
 }
 
 static bool run_without_command(const char *word, const char *next, error *err)
@@ -66,10 +68,8 @@ static bool run_without_command(const char *word, const char *next, error *err)
     return page_print(&p, err);
 }
 
-int main(int argc, char **argv)
+static int dispatch(int argc, char **argv)
 {
-    catch_interrupts();
-
     const char *word = argc > 1 ? argv[1] : NULL;
     const bool wants_version = word && strcmp(word, "--version") == 0;
     if (word && strcmp(word, "--reproduce") == 0 && strcmp(basename(argv[0]), "mlmd_eval") == 0) {
@@ -88,5 +88,17 @@ int main(int argc, char **argv)
         }
     }
     error err;
-    return exit_status(run_without_command(word, argc > 2 ? argv[2] : NULL, &err), &err, "buckler");
+    const bool ok = !is_leader() || run_without_command(word, argc > 2 ? argv[2] : NULL, &err);
+    return exit_status(ok, &err, "buckler");
+}
+
+int main(int argc, char **argv)
+{
+    catch_interrupts();
+    error err;
+    const int status =
+        ranks_join(&err) ? dispatch(argc, argv) : exit_status(false, &err, "buckler");
+    ranks_leave(status);
+    raise_pending_interrupt();
+    return status;
 }

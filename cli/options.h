@@ -52,6 +52,7 @@ typedef struct {
     const flag_group *const *groups;
     const flag_alias *aliases; /* or NULL */
     bool (*run)(const options *o, error *err);
+    bool shares_work; /* among the ranks of mpirun, each of which calls `run` */
 } command;
 
 typedef struct {

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -78,16 +80,54 @@ bool partial_name(const options *o, buffer *name, error *err)
     return buffer_format(name, err, "%s.partial", option_text(o, &flag_output));
 }
 
+typedef struct {
+    char path[PATH_MAX + 16], line[32];
+} stamp_file;
+
+static stamp_file stamp_file_of(const options *o, uint64_t stamp)
+{
+    stamp_file f;
+    snprintf(f.path, sizeof f.path, "%s.partial.id", option_text(o, &flag_output));
+    snprintf(f.line, sizeof f.line, "format 1 run %016" PRIx64 "\n", stamp);
+    return f;
+}
+
+bool partial_has_stamp(const options *o, uint64_t stamp)
+{
+    if (stamp == 0 || !option_given(o, &flag_output))
+        return false;
+    const stamp_file f = stamp_file_of(o, stamp);
+    str found = {0};
+    const bool same = file_map(f.path, &found, &(error){0}) && str_is(found, f.line);
+    file_unmap(&found);
+    return same;
+}
+
+static bool write_stamp(output *out, error *err)
+{
+    const stamp_file f = stamp_file_of(out->options, out->stamp);
+    out->stamp = 0;
+    return file_write(f.path, str_of(f.line), err);
+}
+
+static void remove_stamp(const output *out)
+{
+    unlink(stamp_file_of(out->options, 0).path);
+}
+
 static bool open_partial(output *out, size_t kept, error *err)
 {
     buffer name = {0};
     bool ok =
         check_destination(out->options, out->path, err) && partial_name(out->options, &name, err) &&
-        (kept > 0 || is_empty_file(name.items) || check_replaceable(out->options, name.items, err));
+        (kept > 0 || is_empty_file(name.items) || partial_has_stamp(out->options, out->stamp) ||
+         check_replaceable(out->options, name.items, err));
     if (ok && (out->fd = open(name.items, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)) < 0)
         ok = FAIL_ERRNO(err, name.items);
     if (ok && flock(out->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
         ok = FAIL(err, ERROR_IO, "%s: another run is writing it", name.items);
+    if (ok && kept == 0)
+        remove_stamp(out);
     if (ok && (ftruncate(out->fd, (off_t)kept) != 0 || lseek(out->fd, 0, SEEK_END) < 0))
         ok = FAIL_ERRNO(err, name.items);
     if (!ok) {
@@ -101,14 +141,17 @@ static bool open_partial(output *out, size_t kept, error *err)
 
 bool output_open(output *out, const options *o, error *err)
 {
-    return output_resume(out, o, (output_extent){0}, err);
+    return output_resume(out, o, (output_extent){0}, 0, err);
 }
 
-bool output_resume(output *out, const options *o, output_extent kept, error *err)
+bool output_resume(output *out, const options *o, output_extent kept, uint64_t stamp, error *err)
 {
     const char *path = option_text(o, &flag_output);
-    *out = (output){
-        .json = path || option_given(o, &flag_json), .options = o, .fd = -1, .rows = kept.rows};
+    *out = (output){.json = path || option_given(o, &flag_json),
+                    .options = o,
+                    .stamp = stamp,
+                    .fd = -1,
+                    .rows = kept.rows};
     if (!path || strcmp(path, "-") == 0) {
         out->fd = STDOUT_FILENO;
         out->page.colour = !out->json && wants_colour(STDOUT_FILENO);
@@ -141,6 +184,8 @@ void row_end(output *out, const models *m)
 bool output_flush(output *out, error *err)
 {
     const size_t size = out->page.text.count;
+    if (out->stamp && size > 0 && output_is_file(out) && !write_stamp(out, err))
+        return false;
     if (!page_write(&out->page, out->fd, out->path ? out->path : "standard output", err))
         return false;
     if (out->partial_path.items)
@@ -165,6 +210,7 @@ bool output_close(output *out, bool ok, error *err)
         ok = ok && rename_partial(out, err);
         if (ok) {
             partial_forget();
+            remove_stamp(out);
             note("wrote %zu row%s to %s", out->rows, plural(out->rows), out->path);
         } else {
             partial_abandon();

@@ -11,6 +11,7 @@ typedef struct {
     const options *options;
     const char *path; /* NULL for standard output */
     buffer partial_path;
+    uint64_t stamp; /* until it is written, with the first rows */
     int fd;
     size_t rows;
 } output;
@@ -28,12 +29,15 @@ bool partial_name(const options *o, buffer *name, error *err);
 /* Follows --json, --output and --force. Call output_close whether or not it succeeds. */
 bool output_open(output *out, const options *o, error *err);
 
-/* The same, but it keeps the start of the partial file that an earlier run left. */
+/* The same, but it keeps the start of the partial file that an earlier run left. For rows that do
+ * not show what they came from, a `stamp` other than 0 is kept beside that file, in
+ * FILE.partial.id. A file with the same stamp needs no --force to be replaced. */
 typedef struct {
     size_t rows, bytes;
 } output_extent;
 
-bool output_resume(output *out, const options *o, output_extent kept, error *err);
+bool output_resume(output *out, const options *o, output_extent kept, uint64_t stamp, error *err);
+bool partial_has_stamp(const options *o, uint64_t stamp);
 
 /* Whether the results go to a file, which leaves standard output free. */
 static inline bool output_is_file(const output *out)

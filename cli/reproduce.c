@@ -1,8 +1,10 @@
 #include <unistd.h>
 
 #include "base/numbers.h"
+#include "cli/cluster/ranks.h"
 #include "cli/flags.h"
 #include "cli/reproduce/study.h"
+#include "cli/shard.h"
 #include "cli/terminal.h"
 #include "io/data_folder.h"
 
@@ -118,8 +120,17 @@ static bool check_all_ran(const plan *p, error *err)
                 failed, p->steps.count);
 }
 
+static bool end_shard(const plan *p)
+{
+    note("this shard's results are in %s: once all have ended, run the same without --shard",
+         p->folder);
+    return true;
+}
+
 static bool run(const options *o, error *err)
 {
+    if (!is_leader())
+        return plan_follow(err);
     study s = {
         .options = o,
         .quick = strcmp(option_text(o, &flag_profile), "quick") == 0,
@@ -127,12 +138,21 @@ static bool run(const options *o, error *err)
         .seed = option_integer(o, &flag_seed),
     };
     const paper *p = find_paper(o, err);
-    bool ok = p && make_plan(&s, p, err) && plan_announce(&s.plan, err);
+    shard own;
+    bool ok = p && read_shard(o, &own, err) &&
+              refuse_with_shard(
+                  o, FLAGS(&flag_so_far, &flag_json, &flag_output, &flag_report, &flag_plots),
+                  "the tables come from a last run without it", err) &&
+              make_plan(&s, p, err);
+    if (ok)
+        plan_narrow(&s.plan, own.index, own.count);
+    ok = ok && plan_announce(&s.plan, err);
     if (option_given(o, &flag_dry_run))
         ok = ok && plan_print(&s.plan, err);
     else
         ok = ok && (option_given(o, &flag_so_far) || plan_run(&s.plan, err)) &&
-             give_account(&s, p, err) && check_all_ran(&s.plan, err);
+             (option_given(o, &flag_shard) ? end_shard(&s.plan) : give_account(&s, p, err)) &&
+             check_all_ran(&s.plan, err);
     report_free(&s.report);
     plan_free(&s.plan);
     return ok;
@@ -153,6 +173,8 @@ const command reproduce_command = {
                          &flag_rows, &flag_real_logs, &flag_cache, &flag_dry_run, &flag_so_far),
                (&(const flag_group){"Output", FLAGS(&flag_json, &flag_output, &flag_report,
                                                     &flag_plots, &flag_force)}),
-               (&(const flag_group){"Running", FLAGS(&flag_threads, &flag_isa, &flag_seed)})),
+               (&(const flag_group){"Running", FLAGS(&flag_threads, &flag_isa, &flag_seed)}),
+               &shard_flags),
     .run = run,
+    .shares_work = true,
 };

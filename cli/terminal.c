@@ -10,6 +10,7 @@
 #include "base/numbers.h"
 
 static volatile sig_atomic_t status_is_shown;
+static bool hushed;
 
 bool is_terminal(int fd)
 {
@@ -69,7 +70,13 @@ static void say_formatted(style s, const char *heading, const char *format, va_l
 {
     char message[4096];
     vsnprintf(message, sizeof message, format, args);
-    say(s, heading, message);
+    if (!hushed)
+        say(s, heading, message);
+}
+
+void hush_notes(void)
+{
+    hushed = true;
 }
 
 void note(const char *format, ...)

@@ -18,6 +18,9 @@ void note(const char *format, ...) PRINTF_LIKE(1);
 void warning(const char *format, ...) PRINTF_LIKE(1);
 void complain(const error *err);
 
+/* From now on, notes and warnings are dropped. */
+void hush_notes(void);
+
 /* Replaces the status line with `subject` and `figures`, shortening the subject to fit. */
 void status_show(const char *subject, const char *figures);
 void status_clear(void); /* safe in a signal handler */

@@ -2,6 +2,7 @@
 
 #include "cli/attack_flags.h"
 #include "cli/attack_text.h"
+#include "cli/cluster/ranks.h"
 #include "cli/flags.h"
 #include "cli/interrupt.h"
 #include "cli/models.h"
@@ -160,16 +161,18 @@ static bool run_job(const options *o, buckler_training *job, watcher *w, error *
 {
     *w = (watcher){progress_start("samples"), .json = option_given(o, &flag_json),
                    .text_recipe = job->text_attack.recipe, .ok = true};
+    w->progress.visible &= is_leader();
     job->progress = (buckler_progress){show_progress, w};
-    job->on_epoch = show_epoch;
+    job->on_epoch = is_leader() ? show_epoch : NULL;
     job->on_departure = show_departure;
     const buckler_options runtime = runtime_options(o);
     buckler_error cause;
-    buckler_status status = buckler_train(job, &runtime, &cause);
+    const buckler_team team = ranks_as_team();
+    buckler_status status = buckler_train_together(job, &team, &runtime, &cause);
     if (status == BUCKLER_ERROR_NOT_CACHED) {
         if (!download_uncached(job->model, true, err))
             return false;
-        status = buckler_train(job, &runtime, &cause);
+        status = buckler_train_together(job, &team, &runtime, &cause);
     }
     if (!w->ok)
         return FAIL(err, w->failure.kind, "%s", w->failure.message);
@@ -184,10 +187,11 @@ static bool run(const options *o, error *err)
     training_data data = {0};
     models helpers = {0};
     watcher w = {0};
-    const bool ok = read_training_attack(o, &job, err) && training_data_read(&data, o, &job, err) &&
-                    check_training_report(o, &job, err) &&
-                    open_training_attack(o, &job, &helpers, err) && run_job(o, &job, &w, err) &&
-                    write_training_report(o, &job, w.epochs.items, w.epochs.count, err);
+    const bool ok =
+        read_training_attack(o, &job, err) && training_data_read(&data, o, &job, err) &&
+        (!is_leader() || check_training_report(o, &job, err)) &&
+        open_training_attack(o, &job, &helpers, err) && run_job(o, &job, &w, err) &&
+        (!is_leader() || write_training_report(o, &job, w.epochs.items, w.epochs.count, err));
     array_free(&w.epochs);
     models_close(&helpers);
     training_data_free(&data);
@@ -217,4 +221,5 @@ const command train_command = {
         (&(const flag_group){"Report", FLAGS(&flag_report, &flag_plots, &flag_force)}),
         &runtime_flags),
     .run = run,
+    .shares_work = true,
 };

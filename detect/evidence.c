@@ -18,7 +18,7 @@ uint64_t question(const char *format, ...)
     return XXH3_64bits(words, strlen(words));
 }
 
-static store_key key_of(uint64_t asked, edit whole)
+store_key evidence_key(uint64_t asked, edit whole)
 {
     const partner *other = whole.partner;
     const uint64_t beside =
@@ -61,7 +61,7 @@ bool gather(inquiry *q, uint64_t asked, witness *w, const void *context, text_li
     text_list rest = {unheard, texts.partners ? partners : NULL, 0};
     for (size_t i = 0; i < texts.count; i++) {
         store_entry *entry = &entries[rest.count];
-        entry->key = key_of(asked, unedited_at(texts, i));
+        entry->key = evidence_key(asked, unedited_at(texts, i));
         if (!store_get(q->d->store, entry, &q->memory, err))
             return false;
         q->recalled_seconds += entry->seconds;

@@ -11,6 +11,8 @@ typedef bool witness(inquiry *q, const void *context, text_list texts, str *evid
  * number to raise whenever the answers or their layout change. */
 uint64_t question(const char *format, ...) PRINTF_LIKE(1);
 
+store_key evidence_key(uint64_t asked, edit whole);
+
 /* Asks the witness about the texts that the store lacks. Without a witness, those get NULL data.
  * Evidence is aligned for any type. */
 bool gather(inquiry *q, uint64_t asked, witness *w, const void *context, text_list texts,

@@ -4,6 +4,8 @@
 #include <sqlite3.h>
 #include <stdlib.h>
 
+#include "base/parcel.h"
+
 enum {
     APPLICATION = 0x42636B6C, /* "Bckl", in the database's header */
     STORE_FORMAT = 1,
@@ -13,7 +15,7 @@ enum {
 struct store {
     pthread_mutex_t lock;
     sqlite3 *database;
-    sqlite3_stmt *select, *insert;
+    sqlite3_stmt *select, *insert, *next;
 };
 
 static bool check(const store *s, int code, error *err)
@@ -77,7 +79,8 @@ bool store_open(const char *path, store **out, error *err)
         check(s, sqlite3_busy_timeout(s->database, PATIENCE_MS), err) &&
         execute(s, "BEGIN IMMEDIATE", err) && adopt(s, err) && execute(s, "COMMIT", err) &&
         prepare(s, "SELECT value, seconds FROM evidence WHERE key = ?", &s->select, err) &&
-        prepare(s, "REPLACE INTO evidence VALUES (?, ?, ?)", &s->insert, err);
+        prepare(s, "REPLACE INTO evidence VALUES (?, ?, ?)", &s->insert, err) &&
+        prepare(s, "SELECT min(key) FROM evidence WHERE key > ?", &s->next, err);
     return ok || (path && FAIL_AT(err, "%s", path));
 }
 
@@ -87,6 +90,7 @@ void store_close(store *s)
         return;
     sqlite3_finalize(s->select);
     sqlite3_finalize(s->insert);
+    sqlite3_finalize(s->next);
     sqlite3_close(s->database);
     free(s);
 }
@@ -136,5 +140,54 @@ bool store_put(store *s, const store_entry *entries, size_t count, error *err)
     if (!(ok = ok && execute(s, "COMMIT", err)))
         execute(s, "ROLLBACK", &(error){0});
     pthread_mutex_unlock(&s->lock);
+    return ok;
+}
+
+/* Keys start with their question, so one look finds the next question after *key's, if any. */
+static bool next_question(store *s, store_key *key, bool *found, error *err)
+{
+    const store_key last = {key->question, {UINT64_MAX, UINT64_MAX}};
+    pthread_mutex_lock(&s->lock);
+    sqlite3_bind_blob(s->next, 1, &last, sizeof last, SQLITE_STATIC);
+    const bool ok = check(s, sqlite3_step(s->next), err);
+    const void *bytes = sqlite3_column_blob(s->next, 0);
+    if ((*found = ok && sqlite3_column_bytes(s->next, 0) == sizeof *key))
+        memcpy(key, bytes, sizeof *key);
+    sqlite3_reset(s->next);
+    pthread_mutex_unlock(&s->lock);
+    return ok;
+}
+
+bool store_export(store *s, const store_key *texts, size_t count, buffer *parcel, error *err)
+{
+    arena memory = {0};
+    store_key asked = {0};
+    bool ok = true;
+    for (bool found = true; ok && found; ok = ok && next_question(s, &asked, &found, err)) {
+        for (size_t i = 0; ok && i < count; i++, arena_reset(&memory)) {
+            store_entry e = {.key = {asked.question, {texts[i].text[0], texts[i].text[1]}}};
+            ok = store_get(s, &e, &memory, err) &&
+                 (!e.value.data || (PARCEL_PUT(parcel, e, err) &&
+                                    parcel_put(parcel, e.value.data, e.value.size, err)));
+        }
+    }
+    arena_free(&memory);
+    return ok;
+}
+
+bool store_import(store *s, str parcel, error *err)
+{
+    arena memory = {0};
+    ARRAY(store_entry) lacking = {0};
+    bool ok = true;
+    for (; ok && parcel.size > 0; arena_reset(&memory)) {
+        store_entry given = PARCEL_TAKE(&parcel, store_entry), own = given;
+        given.value = parcel_take(&parcel);
+        ok = store_get(s, &own, &memory, err) &&
+             (own.value.data || array_push(&lacking, given, err));
+    }
+    ok = ok && (lacking.count == 0 || store_put(s, lacking.items, lacking.count, err));
+    array_free(&lacking);
+    arena_free(&memory);
     return ok;
 }

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/array.h"
 
 typedef struct store store;
 
@@ -27,3 +28,9 @@ bool store_get(store *s, store_entry *entry, arena *memory, error *err);
 
 /* All of them, or none. */
 bool store_put(store *s, const store_entry *entries, size_t count, error *err);
+
+/* Appends every entry about these keys' texts, whatever its question, for another store. */
+bool store_export(store *s, const store_key *texts, size_t count, buffer *parcel, error *err);
+
+/* Adds those of an export's entries that it lacks. */
+bool store_import(store *s, str parcel, error *err);

@@ -34,6 +34,7 @@ endef
 
 define for_everything
 $(call $@_program,$(BINDIR),buckler,$(BUILD)/buckler)
+$(if $(MPI_MODULE),$(call $@_program,$(BINDIR)/../lib/buckler,buckler-mpi.so,$(MPI_MODULE)))
 $(call $@_data,$(INCLUDEDIR),buckler.h,include/buckler.h)
 $(call $@_data,$(DATADIR)/man/man1,buckler.1,$(BUILD)/share/buckler.1)
 $(call $@_data,$(DATADIR)/bash-completion/completions,buckler,$(BUILD)/share/completion.bash)

@@ -1,5 +1,7 @@
 /* An attacker who knows the detector, beside the same attacker who does not. */
+#include "base/parcel.h"
 #include "cli/attack_text.h"
+#include "cli/cluster/dealer.h"
 #include "cli/eval/trial.h"
 #include "cli/flags.h"
 #include "cli/progress.h"
@@ -39,6 +41,9 @@ typedef struct {
     ARRAY(const fooling_pair *) targets;
     adaptive_outcome *outcome;
     progress progress;
+    long fold;
+    double threshold;
+    size_t passed; /* targets, in this fold */
 } campaign;
 
 static bool open_attackers(campaign *c, error *err)
@@ -78,45 +83,92 @@ static bool choose_targets(campaign *c, error *err)
     return taken;
 }
 
-static bool attack_target(campaign *c, size_t index, error *err)
+static bool next_target(void *context, task_request wanted, buffer *task, error *err)
 {
+    (void)wanted;
+    campaign *c = context;
     hearing *h = c->hearing;
-    const fooling_pair *pair = c->targets.items[index];
-    text_batch b;
+    while (c->passed < c->targets.count &&
+           !pair_is_in(h, c->targets.items[c->passed], ANY_LOG, c->fold))
+        c->passed++;
+    if (c->passed == c->targets.count)
+        return true;
+    const fooling_pair *pair = c->targets.items[c->passed];
+    batch b;
     if (!corpus_texts(&h->corpus, &pair->original, 1, &h->memory, &b, err))
         return false;
-    const buckler_attack_rows row = {b.texts, &pair->label, 1, index, .partners = b.partners};
+    b.first = c->passed++;
+    return PARCEL_PUT(task, c->threshold, err) && PARCEL_PUT(task, pair->label, err) &&
+           batch_put(task, b, err);
+}
+
+static bool attack_twice(const campaign *c, batch b, int label, buffer *result, error *err)
+{
+    const buckler_attack_rows row = {b.texts, &label, 1, b.first, .partners = b.partners};
     buckler_attack_result blind = {0}, knowing = {0};
     buckler_verdict verdict = {0};
     buckler_error cause;
     const bool ok = succeeded(buckler_attack(c->blind, &row, &blind, &cause), &cause, err) &&
-                    succeeded(buckler_detect_pairs(h->models.detector, &blind.perturbed, b.partners,
-                                                   1, &verdict, &cause),
+                    succeeded(buckler_detect_pairs(c->hearing->models.detector, &blind.perturbed,
+                                                   b.partners, 1, &verdict, &cause),
                               &cause, err) &&
                     succeeded(buckler_attack(c->knowing, &row, &knowing, &cause), &cause, err);
     const bool fooled = blind.status == BUCKLER_ATTACK_SUCCESSFUL;
-    c->outcome->fooled += fooled;
-    c->outcome->unnoticed += fooled && verdict.decision == BUCKLER_CLEAN;
-    c->outcome->evaded += knowing.status == BUCKLER_ATTACK_SUCCESSFUL;
-    c->outcome->queries += knowing.queries;
-    c->outcome->guard_queries += knowing.guard_queries;
-    progress_update(&c->progress, "attacking", ++c->outcome->texts, c->targets.count);
+    const adaptive_outcome one = {
+        .fooled = fooled,
+        .unnoticed = fooled && verdict.decision == BUCKLER_CLEAN,
+        .evaded = knowing.status == BUCKLER_ATTACK_SUCCESSFUL,
+        .queries = knowing.queries,
+        .guard_queries = knowing.guard_queries,
+    };
     buckler_verdicts_release(&verdict, 1);
     buckler_attack_results_release(&blind, 1);
     buckler_attack_results_release(&knowing, 1);
+    return ok && PARCEL_PUT(result, one, err);
+}
+
+static bool attack_target(void *context, str task, buffer *result, error *err)
+{
+    campaign *c = context;
+    buckler_detector_set_threshold(c->hearing->models.detector, PARCEL_TAKE(&task, double));
+    const int label = PARCEL_TAKE(&task, int);
+    arena memory = {0};
+    batch b;
+    const bool ok = (c->knowing || open_attackers(c, err)) && batch_take(&task, &memory, &b, err) &&
+                    attack_twice(c, b, label, result, err);
+    arena_free(&memory);
     return ok;
 }
 
+static bool count_outcome(void *context, str task, str result, error *err)
+{
+    (void)task, (void)err;
+    campaign *c = context;
+    const adaptive_outcome one = PARCEL_TAKE(&result, adaptive_outcome);
+    c->outcome->fooled += one.fooled;
+    c->outcome->unnoticed += one.unnoticed;
+    c->outcome->evaded += one.evaded;
+    c->outcome->queries += one.queries;
+    c->outcome->guard_queries += one.guard_queries;
+    progress_update(&c->progress, "attacking", ++c->outcome->texts, c->targets.count);
+    return true;
+}
+
+/* Only the leader has a detector that learned from the pairs. */
 static bool attack_fold(campaign *c, const trial *t, long fold, error *err)
 {
-    hearing *h = c->hearing;
-    if (t->learns && !teach_outside(h, t, ANY_LOG, fold, &(bool){0}, err))
-        return false;
-    buckler_detector_set_threshold(h->models.detector, t->all.at_5_fpr.threshold);
-    for (size_t i = 0; i < c->targets.count; i++)
-        if (pair_is_in(h, c->targets.items[i], ANY_LOG, fold) && !attack_target(c, i, err))
-            return false;
-    return true;
+    c->fold = fold;
+    c->passed = 0;
+    return (!t->learns || teach_outside(c->hearing, t, ANY_LOG, fold, &(bool){0}, err)) &&
+           deal(&(dealer){next_target, attack_target, count_outcome, c, .unshared = t->learns},
+                err);
+}
+
+static void campaign_close(campaign *c)
+{
+    buckler_attacker_close(c->blind);
+    buckler_attacker_close(c->knowing);
+    array_free(&c->targets);
 }
 
 bool study_adaptive(hearing *h, trial *t, error *err)
@@ -128,13 +180,21 @@ bool study_adaptive(hearing *h, trial *t, error *err)
         return true;
     }
     const arena_mark mark = arena_here(&h->memory);
-    campaign c = {h, .outcome = &t->adaptive, .progress = progress_start("texts")};
+    campaign c = {h, .outcome = &t->adaptive, .progress = progress_start("texts"),
+                  .threshold = t->all.at_5_fpr.threshold};
+    buckler_detector_set_threshold(h->models.detector, c.threshold); /* a guard needs one */
     bool ok = choose_targets(&c, err) && open_attackers(&c, err);
     for (long fold = 0; ok && fold < (t->learns ? EVAL_FOLDS : 1); fold++)
         ok = attack_fold(&c, t, t->learns ? fold : ANY_FOLD, err);
-    buckler_attacker_close(c.blind);
-    buckler_attacker_close(c.knowing);
-    array_free(&c.targets);
+    campaign_close(&c);
     arena_rewind(&h->memory, mark);
+    return ok;
+}
+
+bool follow_adaptive(hearing *h, error *err)
+{
+    campaign c = {h, .outcome = &(adaptive_outcome){0}};
+    const bool ok = work_for_leader(attack_target, &c, err);
+    campaign_close(&c);
     return ok;
 }

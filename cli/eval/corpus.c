@@ -118,13 +118,14 @@ static buckler_partners take_apart(const eval_corpus *c, buckler_text *texts, si
 }
 
 bool corpus_texts(const eval_corpus *c, const size_t *indexes, size_t count, arena *memory,
-                  text_batch *out, error *err)
+                  batch *out, error *err)
 {
-    if (!(out->texts = arena_alloc(memory, count, 2 * sizeof *out->texts, err)))
+    buckler_text *texts = arena_alloc(memory, count, 2 * sizeof *texts, err);
+    if (!texts)
         return false;
     for (size_t i = 0; i < count; i++)
-        out->texts[i] = c->chosen.texts.items[indexes[i]];
-    out->partners = take_apart(c, out->texts, count, out->texts + count);
+        texts[i] = c->chosen.texts.items[indexes[i]];
+    *out = (batch){texts, .count = count, .partners = take_apart(c, texts, count, texts + count)};
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/arena.h"
 #include "base/map.h"
+#include "cli/batch.h"
 #include "cli/models.h"
 #include "cli/victim_labels.h"
 
@@ -51,13 +52,8 @@ bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char 
 void corpus_free(eval_corpus *c);
 
 /* Some of the chosen texts, as a detector takes them. */
-typedef struct {
-    buckler_text *texts;
-    buckler_partners partners;
-} text_batch;
-
 bool corpus_texts(const eval_corpus *c, const size_t *indexes, size_t count, arena *memory,
-                  text_batch *out, error *err);
+                  batch *out, error *err);
 
 uint64_t corpus_origin(const eval_corpus *c, size_t index);
 

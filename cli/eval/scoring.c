@@ -1,15 +1,11 @@
 /* Getting a detector's scores, so that none comes from a detector that learned from that text. */
 #include <stdio.h>
 
-#include "base/clock.h"
-#include "base/numbers.h"
-#include "cli/eval/trial.h"
+#include "cli/cluster/ranks.h"
+#include "cli/eval/rounds.h"
 #include "cli/flags.h"
 #include "cli/lessons.h"
-#include "cli/progress.h"
 #include "cli/terminal.h"
-
-enum { LARGEST_BATCH = 256 };
 
 static bool origin_is_in(const hearing *h, uint64_t origin, long fold)
 {
@@ -36,23 +32,6 @@ bool teach_outside(hearing *h, const trial *t, long log, long fold, bool *taught
     return ok;
 }
 
-static bool score_batch(hearing *h, const size_t *indexes, size_t count, text_score *scores,
-                        error *err)
-{
-    text_batch b;
-    buckler_verdict verdicts[LARGEST_BATCH];
-    buckler_error cause;
-    if (!corpus_texts(&h->corpus, indexes, count, &h->memory, &b, err) ||
-        !succeeded(
-            buckler_detect_pairs(h->models.detector, b.texts, b.partners, count, verdicts, &cause),
-            &cause, err))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        scores[indexes[i]] = (text_score){verdicts[i].score, verdicts[i].repaired_label};
-    buckler_verdicts_release(verdicts, count);
-    return true;
-}
-
 /* Returns the indexes of the chosen texts in that fold, in order; NULL on failure. */
 static size_t *texts_in(hearing *h, long fold, size_t *count, error *err)
 {
@@ -71,31 +50,39 @@ static size_t *texts_in(hearing *h, long fold, size_t *count, error *err)
     return indexes;
 }
 
-bool score_fold(hearing *h, long fold, text_score *scores, double *seconds, error *err)
+/* Over a shard's part of the fold. */
+static bool play_fold(hearing *h, long fold, shard part, scoring_round r, error *err)
 {
-    buckler_detector *d = h->models.detector;
-    buckler_detector_set_threshold(d, INFINITY); /* so that each text gets a repaired label */
-    const double before = buckler_detector_seconds(d);
     const arena_mark mark = arena_here(&h->memory);
     size_t total;
     const size_t *indexes = texts_in(h, fold, &total, err);
-    bool ok = indexes;
-    progress scored = progress_start("texts");
-    for (size_t done = 0, size = 1; ok && done < total;) {
-        const size_t count = min_size(size, total - done);
-        const double started = clock_seconds();
-        ok = score_batch(h, indexes + done, count, scores, err);
-        done += count;
-        size = next_batch_size(size, clock_seconds() - started, LARGEST_BATCH);
-        progress_update(&scored, buckler_detector_describe(d)->method, done, total);
-    }
+    if (!indexes)
+        return false;
+    const span own = shard_part(part, total);
+    r.indexes = indexes + own.start;
+    r.count = own.end - own.start;
+    const bool ok = play_round(h, r, err);
     arena_rewind(&h->memory, mark);
-    *seconds += buckler_detector_seconds(d) - before;
     return ok;
 }
 
+bool score_fold(hearing *h, long fold, text_score *scores, double *seconds, error *err)
+{
+    return play_fold(h, fold, ONLY_SHARD, (scoring_round){.scores = scores, .seconds = seconds},
+                     err);
+}
+
+static bool fill_cache(hearing *h, shard part, error *err)
+{
+    return play_fold(h, ANY_FOLD, part, (scoring_round){.seconds = &(double){0}, .shared = true},
+                     err);
+}
+
+/* The leader alone learns, from the answers that all ranks have first worked out. */
 static bool cross_validate(hearing *h, trial *t, error *err)
 {
+    if (rank_count() > 1 && t->choice.method->needs_attacks && !fill_cache(h, ONLY_SHARD, err))
+        return false;
     for (long fold = 0; fold < EVAL_FOLDS; fold++) {
         bool taught;
         if (!teach_outside(h, t, ANY_LOG, fold, &taught, err))
@@ -114,11 +101,34 @@ static bool cross_validate(hearing *h, trial *t, error *err)
 /* A threshold that was calibrated on another kind of text is refused, as detect would refuse it. */
 static bool check_threshold(hearing *h, error *err)
 {
-    text_batch b;
+    batch b;
     buckler_error cause;
     return corpus_texts(&h->corpus, &(size_t){0}, 1, &h->memory, &b, err) &&
            succeeded(buckler_detect_pairs(h->models.detector, b.texts, b.partners, 0, NULL, &cause),
                      &cause, err);
+}
+
+static bool studies_training_set(const hearing *h, const trial *t)
+{
+    const buckler_method *method = t->choice.method;
+    return (method->needs_training || method->calibrates_itself) && !t->choice.options.guard &&
+           option_given(h->options, &flag_training_set);
+}
+
+bool trial_prepare(hearing *h, const trial *t, error *err)
+{
+    return choose_detector(&h->models, t->choice.options, err) &&
+           (!studies_training_set(h, t) || teach_training_set(h->options, &h->models, err));
+}
+
+bool trial_fill_cache(hearing *h, const trial *t, shard part, error *err)
+{
+    if (t->choice.method->calibrates_itself) {
+        note("%s keeps nothing in the cache, so shards leave it to the last run",
+             t->choice.method->name);
+        return true;
+    }
+    return trial_prepare(h, t, err) && fill_cache(h, part, err);
 }
 
 bool trial_score(hearing *h, trial *t, error *err)
@@ -131,8 +141,7 @@ bool trial_score(hearing *h, trial *t, error *err)
     snprintf(t->precision, sizeof t->precision, "%s", info->precision);
     snprintf(t->mlm_precision, sizeof t->mlm_precision, "%s", info->mlm_precision);
     t->learns = method->takes_attacks && !guarded;
-    const bool studies = (method->needs_training || method->calibrates_itself) && !guarded &&
-                         option_given(h->options, &flag_training_set);
+    const bool studies = studies_training_set(h, t);
     t->threshold = info->has_threshold && (!studies || t->choice.options.has_threshold)
                        ? info->threshold
                    : method->needs_attacks ? 0.5
@@ -145,7 +154,10 @@ bool trial_score(hearing *h, trial *t, error *err)
         !(t->scores =
               arena_alloc(&h->memory, h->corpus.chosen.texts.count, sizeof *t->scores, err)))
         return false;
-    return t->learns
-               ? cross_validate(h, t, err)
-               : check_threshold(h, err) && score_fold(h, ANY_FOLD, t->scores, &t->seconds, err);
+    return t->learns ? cross_validate(h, t, err)
+                     : check_threshold(h, err) && play_fold(h, ANY_FOLD, ONLY_SHARD,
+                                                            (scoring_round){.scores = t->scores,
+                                                                            .seconds = &t->seconds,
+                                                                            .shared = true},
+                                                            err);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/eval/corpus.h"
+#include "cli/shard.h"
 #include "eval/protocol.h"
 
 /* What all trials share. models.detector is the one on trial. */
@@ -83,6 +84,12 @@ bool score_fold(hearing *h, long fold, text_score *scores, double *seconds, erro
 /* Opens the trial's detector, and fills in all up to its figures. */
 bool trial_score(hearing *h, trial *t, error *err);
 
+/* Opens it as trial_score does, for a rank that only follows. */
+bool trial_prepare(hearing *h, const trial *t, error *err);
+
+/* In place of trial_score: works out the models' answers for a shard's part of the texts. */
+bool trial_fill_cache(hearing *h, const trial *t, shard part, error *err);
+
 /* ---- figures.c ---- */
 
 /* Of any scores, on all pairs. */
@@ -99,6 +106,7 @@ bool study_mask_rates(hearing *h, trial *t, error *err); /* replaces the detecto
 extern const flag_group adaptive_study_flags;
 bool check_adaptive(const options *o, error *err);
 bool study_adaptive(hearing *h, trial *t, error *err);
+bool follow_adaptive(hearing *h, error *err); /* on the other ranks, until they are dismissed */
 
 /* ---- json.c: members of an object ---- */
 

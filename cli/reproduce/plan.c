@@ -82,7 +82,7 @@ void step_option(plan *p, const char *flag, const char *format, ...)
 void step_reads(plan *p, const char *flag, const step *earlier)
 {
     add_deciding(p, flag, earlier->path, (str){(const char *)&earlier->key, sizeof earlier->key});
-    (void)array_push(&p->draft.needs, earlier, &p->failure);
+    (void)array_push(&p->draft.needs, (step *)earlier, &p->failure);
 }
 
 void step_reads_file(plan *p, const char *flag, const char *path)
@@ -118,6 +118,22 @@ const step *step_end(plan *p, const char *output_flag, const char *name, const c
     *kept = *draft;
     *draft = (step){0};
     return kept;
+}
+
+void plan_narrow(plan *p, size_t shard, size_t shards)
+{
+    for (size_t i = 0; i < p->steps.count; i++)
+        p->steps.items[i]->aside = true;
+    /* Backwards, so that all that need a step have had their say by then. */
+    for (size_t i = p->steps.count, ends = 0; i-- > 0;) {
+        step *s = p->steps.items[i];
+        if (!s->needed)
+            s->aside = ends++ % shards != shard;
+        for (size_t n = 0; n < s->needs.count; n++) {
+            s->needs.items[n]->needed = true;
+            s->needs.items[n]->aside &= s->aside;
+        }
+    }
 }
 
 void plan_free(plan *p)

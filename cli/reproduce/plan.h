@@ -19,8 +19,9 @@ struct step {
 
     /* Private. */
     uint64_t key;
+    bool needed, aside, dealt; /* by another step; left to other shards; to a rank */
     ARRAY(const char *) words;
-    ARRAY(const step *) needs;
+    ARRAY(step *) needs;
 };
 
 typedef struct {
@@ -53,14 +54,19 @@ void step_setting(plan *p, const char *flag, const char *value);
 const step *step_end(plan *p, const char *output_flag, const char *name, const char *extension,
                      double cost);
 
+/* The shards take in turn the steps that no other needs, each with all that it needs. */
+void plan_narrow(plan *p, size_t shard, size_t shards);
+
 /* Says how many steps are left, and how long they should take on this machine. */
 bool plan_announce(const plan *p, error *err);
 
 /* Prints the commands that are left, for a shell. */
 bool plan_print(const plan *p, error *err);
 
-/* A step that fails is marked so, as are those that need it, and the others go on. */
+/* A step that fails is marked so, as are those that need it, and the others go on. Ranks take
+ * steps as they become free: the leader calls the first, and the others the second. */
 bool plan_run(plan *p, error *err);
+bool plan_follow(error *err);
 
 /* The processor time that the finished steps took, in seconds. */
 double plan_seconds_spent(const plan *p);

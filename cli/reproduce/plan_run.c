@@ -9,11 +9,19 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/parcel.h"
+#include "cli/cluster/dealer.h"
+#include "cli/cluster/ranks.h"
 #include "cli/reproduce/plan.h"
 #include "cli/reproduce/receipt.h"
 #include "cli/terminal.h"
 #include "io/file.h"
 #include "nn/multiply.h"
+
+static bool is_due(const step *s)
+{
+    return s->state == STEP_WAITING && !s->aside && !s->dealt;
+}
 
 /* ---- Estimating ---- */
 
@@ -45,21 +53,22 @@ static bool check_built(const plan *p, error *err)
 
 bool plan_announce(const plan *p, error *err)
 {
-    size_t left = 0;
+    size_t left = 0, own = 0;
     double cost = 0, speed = 1;
     for (size_t i = 0; i < p->steps.count; i++) {
-        left += p->steps.items[i]->state == STEP_WAITING;
-        cost += p->steps.items[i]->state == STEP_WAITING ? p->steps.items[i]->cost : 0;
+        left += is_due(p->steps.items[i]);
+        own += !p->steps.items[i]->aside;
+        cost += is_due(p->steps.items[i]) ? p->steps.items[i]->cost : 0;
     }
     if (!check_built(p, err) || (left > 0 && !measure_speed(p, &speed, err)))
         return false;
-    const unsigned long minutes = (unsigned long)ceil(cost / speed / 60);
+    const unsigned long minutes = (unsigned long)ceil(cost / speed / 60 / rank_count());
     if (left == 0)
-        note("all %zu steps are done, in %s", p->steps.count, p->folder);
+        note("all %zu steps are done, in %s", own, p->folder);
     else
-        note(
-            "%zu of %zu steps are left: about %lu h %02lu min on this machine. They are kept in %s",
-            left, p->steps.count, minutes / 60, minutes % 60, p->folder);
+        note("%zu of %zu steps are left: about %lu h %02lu min %s. They are kept in %s", left, own,
+             minutes / 60, minutes % 60,
+             rank_count() > 1 ? "if they keep all ranks busy" : "on this machine", p->folder);
     return true;
 }
 
@@ -92,7 +101,7 @@ bool plan_print(const plan *p, error *err)
     page out = {0};
     for (size_t i = 0; i < p->steps.count; i++) {
         const step *s = p->steps.items[i];
-        for (size_t w = 0; s->state == STEP_WAITING && w < s->words.count; w++) {
+        for (size_t w = 0; is_due(s) && w < s->words.count; w++) {
             put_for_shell(&out, s->words.items[w]);
             put(&out, w + 1 < s->words.count ? " " : "\n");
         }
@@ -100,71 +109,141 @@ bool plan_print(const plan *p, error *err)
     return page_print(&out, err);
 }
 
-/* ---- Running ---- */
+/* ---- Running a step, on any rank ---- */
+
+typedef struct {
+    const char *name, *path;
+    ARRAY(const char *) words; /* and then NULL */
+    step_state state;
+} errand;
 
 /* In a new process, whose results are in its files. It stops when its parent dies, and ignores
  * Ctrl-C, since two signals would keep it from saving. It holds the step's lock until it has. */
-static _Noreturn void become(const step *s, pid_t parent)
+static _Noreturn void become(const errand *e, pid_t parent)
 {
     signal(SIGINT, SIG_IGN);
     const int nothing = open("/dev/null", O_RDWR);
     if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent && nothing >= 0 &&
         dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0)
-        execv("/proc/self/exe", (char *const *)s->words.items);
+        execv("/proc/self/exe", (char *const *)e->words.items);
     _exit(EXIT_FAILURE);
 }
 
-static bool run_command(step *s, int receipt, error *err)
+static bool run_command(errand *e, int receipt, error *err)
 {
-    if (!array_push(&s->words, NULL, err))
-        return false;
-    s->words.count--;
     const pid_t parent = getpid(), child = fork();
     if (child == 0)
-        become(s, parent);
+        become(e, parent);
 
     int status;
     struct rusage usage;
     while (child < 0 || wait4(child, &status, 0, &usage) < 0)
         if (child < 0 || errno != EINTR)
-            return FAIL_ERRNO(err, s->name);
+            return FAIL_ERRNO(err, e->name);
     const double seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
                            (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
-    s->state = status == 0 ? STEP_DONE : STEP_FAILED;
+    e->state = status == 0 ? STEP_DONE : STEP_FAILED;
     return receipt_add(receipt, status == 0, seconds, err) &&
            (!WIFSIGNALED(status) || FAIL(err, ERROR_CANCELLED, "%s: %s; the same command resumes",
-                                         s->name, strsignal(WTERMSIG(status))));
+                                         e->name, strsignal(WTERMSIG(status))));
 }
 
-static bool run_step(plan *p, step *s, error *err)
+static bool run_errand(errand *e, error *err)
 {
-    const char *folder = plan_format(p, "%.*s", (int)(strrchr(s->path, '/') - s->path), s->path);
-    const int receipt = make_folders(folder, err) ? receipt_lock(s->path, err) : -1;
+    char *folder = strndup(e->path, (size_t)(strrchr(e->path, '/') - e->path));
+    const bool has_folder = folder ? make_folders(folder, err) : FAIL_MEMORY(err);
+    free(folder);
+    const int receipt = has_folder ? receipt_lock(e->path, err) : -1;
     if (receipt < 0)
         return false;
-    if (receipt_says_done(s->path))
-        s->state = STEP_DONE;
-    const bool ok = s->state == STEP_DONE || run_command(s, receipt, err);
+    e->state = STEP_DONE;
+    const bool ok = receipt_says_done(e->path) || run_command(e, receipt, err);
     close(receipt);
     return ok;
 }
 
+/* A task is the step's number, name, path and words. */
+static bool run_step(void *context, str task, buffer *result, error *err)
+{
+    (void)context;
+    parcel_take(&task);
+    errand e = {.name = parcel_take(&task).data};
+    e.path = parcel_take(&task).data;
+    bool ok = true;
+    while (ok && task.size > 0)
+        ok = array_push(&e.words, parcel_take(&task).data, err);
+    ok = ok && array_push(&e.words, NULL, err) && run_errand(&e, err) &&
+         PARCEL_PUT(result, e.state, err);
+    array_free(&e.words);
+    return ok;
+}
+
+bool plan_follow(error *err)
+{
+    return work_for_leader(run_step, NULL, err);
+}
+
+/* ---- Dealing the steps ---- */
+
+/* Also marks it as failed if one that it needs has. */
+static bool can_start(step *s)
+{
+    bool ready = is_due(s);
+    for (size_t n = 0; is_due(s) && n < s->needs.count; n++) {
+        ready &= s->needs.items[n]->state == STEP_DONE;
+        if (s->needs.items[n]->state == STEP_FAILED)
+            s->state = STEP_FAILED;
+    }
+    return ready;
+}
+
+/* What another run is making comes last, as it has to be waited for. SIZE_MAX if there is none. */
+static size_t choose_step(const plan *p)
+{
+    size_t locked = SIZE_MAX;
+    for (size_t i = 0; i < p->steps.count; i++) {
+        if (!can_start(p->steps.items[i]))
+            continue;
+        if (!receipt_is_locked(p->steps.items[i]->path))
+            return i;
+        locked = min_size(locked, i);
+    }
+    return locked;
+}
+
+static bool put_word(buffer *task, const char *word, error *err)
+{
+    return parcel_put(task, word, strlen(word) + 1, err);
+}
+
+static bool next_step(void *context, task_request wanted, buffer *task, error *err)
+{
+    plan *p = context;
+    const size_t index = choose_step(p);
+    if (index == SIZE_MAX)
+        return true;
+    step *s = p->steps.items[index];
+    s->dealt = true;
+    note("step %zu of %zu%s: %s", index + 1, p->steps.count,
+         rank_count() > 1 ? plan_format(p, ", on rank %d", wanted.rank) : "", s->name);
+    bool ok = PARCEL_PUT(task, index, err) && put_word(task, s->name, err) &&
+              put_word(task, s->path, err);
+    for (size_t i = 0; ok && i < s->words.count; i++)
+        ok = put_word(task, s->words.items[i], err);
+    return ok;
+}
+
+static bool take_step(void *context, str task, str result, error *err)
+{
+    (void)err;
+    step *s = ((plan *)context)->steps.items[PARCEL_TAKE(&task, size_t)];
+    if ((s->state = PARCEL_TAKE(&result, step_state)) == STEP_FAILED)
+        warning("%s failed, so what needs it is not run", s->name);
+    return true;
+}
+
 bool plan_run(plan *p, error *err)
 {
-    if (!check_built(p, err))
-        return false;
-    for (size_t i = 0; i < p->steps.count; i++) {
-        step *s = p->steps.items[i];
-        for (size_t n = 0; s->state == STEP_WAITING && n < s->needs.count; n++)
-            if (s->needs.items[n]->state != STEP_DONE)
-                s->state = STEP_FAILED;
-        if (s->state != STEP_WAITING)
-            continue;
-        note("step %zu of %zu: %s", i + 1, p->steps.count, s->name);
-        if (!run_step(p, s, err))
-            return false;
-        if (s->state == STEP_FAILED)
-            warning("%s failed, so what needs it is not run", s->name);
-    }
-    return true;
+    return check_built(p, err) &&
+           deal(&(dealer){next_step, run_step, take_step, .context = p}, err);
 }

@@ -48,6 +48,16 @@ double receipt_seconds(const char *path)
     return seconds;
 }
 
+bool receipt_is_locked(const char *path)
+{
+    const int receipt = open(name_for(path).text, O_RDONLY | O_CLOEXEC);
+    if (receipt < 0)
+        return false;
+    const bool locked = flock(receipt, LOCK_SH | LOCK_NB) != 0;
+    close(receipt);
+    return locked;
+}
+
 int receipt_lock(const char *path, error *err)
 {
     const receipt_name name = name_for(path);

@@ -8,6 +8,9 @@
 bool receipt_says_done(const char *path);
 double receipt_seconds(const char *path);
 
+/* Whether another process is making it now. */
+bool receipt_is_locked(const char *path);
+
 /* Waits for any other process that has it. Closing the descriptor lets go; -1 on failure. */
 int receipt_lock(const char *path, error *err);
 bool receipt_add(int receipt, bool done, double seconds, error *err);

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import ranks
 from scipy import stats
 
 TEXT_SETS = ["ag_news", "dbpedia", "yelp_full", "enron_spam"]
@@ -185,6 +186,29 @@ def test_a_table_without_class_numbers_is_refused_before_training(buckler, tmp_p
 
 
 # ---- Real runs ----
+
+
+def test_ranks_share_the_steps_and_go_on_after_a_kill(study):
+    flags = "--dataset unsw_nb15 --victim ce --attack fgsm --limit 6"
+    planned = {Path(step.flags["output"]) for step in study.steps(flags)}
+    words = ranks.launch(study.program, 2, *study.command, *flags.split())
+    ranks.kill_midway(words, 1, lambda: any(study.cache.glob("*/*.runs")), study.env)
+    assert "on rank 1" in ranks.run(words, env=study.env).stderr
+    assert {line["status"] for line in study.settings(flags).values()} == {"done"}
+    assert all(Path(f"{path}.runs").read_text().count("done") <= 1 for path in planned)
+    assert all(path.exists() for path in planned)
+
+
+def test_shards_divide_the_last_steps_and_each_has_all_that_it_needs(study):
+    whole, *parts = (study.steps(flags) for flags in ["", "--shard 1/2", "--shard 2/2"])
+    assert all(step in whole for part in parts for step in part)
+    for step in whole:
+        owners = [part for part in parts if step in part]
+        assert len(owners) == 1 or (owners and step.words[1] == "train")
+        needs = {step.flags.get(key) for key in ["victim", "model", "transfer-from"]}
+        made = {other.flags["output"] for other in owners[0]}
+        assert needs - {None, "charcnn"} <= made
+    assert all(len(part) < 0.7 * len(whole) for part in parts)
 
 
 def test_a_killed_run_resumes_without_repeating_work(study):

@@ -1,0 +1,71 @@
+#include "cli/resume.h"
+
+#include <xxhash.h>
+
+#include "cli/flags.h"
+#include "cli/terminal.h"
+#include "io/file.h"
+
+static bool is_among(const flag *f, const flag *const *flags)
+{
+    while (*flags && *flags != f)
+        flags++;
+    return *flags;
+}
+
+void put_deciding_run(page *p, const options *o, const models *m, const flag *const *also_idle)
+{
+    options deciding = *o;
+    deciding.known = (__typeof__(deciding.known)){0};
+    for (size_t i = 0; i < o->known.count; i++) {
+        const flag *f = o->known.items[i];
+        if (!is_among(f, FLAGS(&flag_threads, &flag_json, &flag_output, &flag_force)) &&
+            !is_among(f, also_idle))
+            (void)array_push(&deciding.known, f, &p->failure);
+    }
+    put_run(p, &deciding, m);
+    array_free(&deciding.known);
+}
+
+bool hash_files(const options *o, const flag *const *files, uint64_t *hash, error *err)
+{
+    for (; *files; files++) {
+        const char *path = option_text(o, *files);
+        str bytes;
+        if (!path || !is_file(path))
+            continue;
+        if (!file_map(path, &bytes, err))
+            return false;
+        *hash = XXH3_64bits_withSeed(bytes.data, bytes.size, *hash);
+        file_unmap(&bytes);
+    }
+    return true;
+}
+
+bool stamp_run(const options *o, const models *m, const flag *const *files, uint64_t *stamp,
+               error *err)
+{
+    page p = {0};
+    put_deciding_run(&p, o, m, FLAGS(NULL));
+    *stamp = XXH3_64bits(p.text.items, p.text.count);
+    const bool ok = page_check(&p, err) && hash_files(o, files, stamp, err);
+    page_free(&p);
+    return ok;
+}
+
+/* Each row is one line, so only what follows the last line break can be torn. */
+output_extent whole_rows(str bytes)
+{
+    size_t lines = 0, size = 0;
+    for (const char *end;
+         size < bytes.size && (end = memchr(bytes.data + size, '\n', bytes.size - size)); lines++)
+        size = (size_t)(end - bytes.data) + 1;
+    const bool has_header = lines > 0 && !str_starts_with(bytes, "{");
+    return (output_extent){lines - has_header, lines > has_header ? size : 0};
+}
+
+void note_resumption(output_extent kept, const char *path)
+{
+    if (kept.rows > 0)
+        note("resuming after the %zu row%s in %s", kept.rows, plural(kept.rows), path);
+}
