@@ -91,10 +91,10 @@ static bool is_origin_of(const char *origin, const char *host)
 }
 
 /* A site can point its own name at this machine, and then its origin matches its Host. Only the
- * name gives it away, or else the token that it lacks. */
+ * name gives it away, or else the token that it lacks. Every browser sends a Host. */
 bool check_site(const access_token *token, const char *host, const char *origin, error *err)
 {
-    if (!token->required && !(host && names_this_machine(host)))
+    if (!token->required && host && !names_this_machine(host))
         return FAIL(err, ERROR_INPUT,
                     "without a token, Host must be localhost or a loopback address");
     return !origin || is_origin_of(origin, host) ||

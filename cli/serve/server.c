@@ -212,10 +212,10 @@ static void resume_answered(const server *s)
     }
 }
 
-/* The library does not watch a suspended connection. */
+/* The library does not watch a suspended connection, and misses an end that comes with bytes. */
 static bool has_left(const client *c)
 {
-    return poll(&(struct pollfd){.fd = c->socket, .events = POLLRDHUP}, 1, 0) > 0;
+    return recv(c->socket, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
 }
 
 static void sweep(server *s)
@@ -228,8 +228,11 @@ static void sweep(server *s)
     LIST_FOREACH (c, &s->clients, link) {
         if (c->stage == STAGE_IDLE && s->draining)
             c->deadline = fmin(c->deadline, now + last_call_seconds);
-        if (c->stage == STAGE_WAITING && has_left(c))
+        const bool left = c->stage != STAGE_TAKING && has_left(c);
+        if (left && c->stage == STAGE_WAITING)
             lanes_abandon(s->site->lanes, &c->request.order);
+        else if (left)
+            shutdown(c->socket, SHUT_RDWR);
         else if (c->deadline < now)
             cut_off(c);
     }
@@ -271,8 +274,8 @@ bool serve(site *shared, listener *l, double timeout, error *err)
 
     while (!s.draining || !LIST_EMPTY(&s.clients)) {
         await_events(&s);
-        sweep(&s);
         resume_answered(&s);
+        sweep(&s);
         MHD_run(s.daemon);
         if (!s.draining && interrupt_is_pending()) {
             s.draining = true;

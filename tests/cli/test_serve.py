@@ -258,6 +258,13 @@ def test_clients_that_trickle_are_cut_off(start):
         assert count(server, 408) == 1
 
 
+def test_a_client_that_leaves_in_mid_request_is_forgotten(start):
+    with start("--client-timeout", 86400) as server:
+        with server.connect() as line:
+            line.send(head(100) + b"{", socket.MSG_MORE)  # so that these come with the end
+        wait_until(lambda: count(server, 499) == 1)
+
+
 def test_silent_connections_keep_nobody_out(start):
     usual = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.ExitStack() as stack:
@@ -291,6 +298,12 @@ def test_other_sites_are_refused(server, headers, status):
     client = server.client()
     assert client.submit("/v1/predict", ONE_TEXT, headers).reply()[0] == status
     assert not any(name.lower().startswith("access-control") for name in client.last.headers)
+
+
+def test_a_health_check_needs_no_host(server):
+    line = server.connect()
+    line.sendall(b"GET /healthz HTTP/1.0\r\n\r\n")
+    assert line.recv(100).startswith(b"HTTP/1.1 200 ")
 
 
 def test_a_token_guards_all_but_the_page_and_health(start, tmp_path):
