@@ -22,6 +22,7 @@ from doc_examples import Example, find_examples
 from example_world import World
 from mock_classifiers import MockClassifier, toolkit
 from mock_hub import write_certificate
+from ranks import MPIRUN
 from served import served
 
 ROOT = Path(__file__).parents[2]
@@ -76,6 +77,8 @@ LOCAL_SERVER = re.compile(r"http://(?:127\.0\.0\.1|localhost):\d+")
 OTHER_SERVER = re.compile(r"https://[\w.-]*example\.(?:com|org)")
 OWN_SERVER = re.compile(r"buckler serve\b")
 IN_FOREGROUND = re.compile(r"(buckler serve (?:\\\n|[^&#\n])*)(?:#.*)?$", re.MULTILINE)
+MPI_LAUNCHER = re.compile(r"\bmpirun( --bind-to none)?")
+SLURM_LAUNCHER = re.compile(r"\bsrun( --\S+)*")  # it needs a cluster, so its flags go unchecked
 
 
 def free_port():
@@ -85,12 +88,16 @@ def free_port():
 
 
 def confined(code, buckler_url, hugging_face_url):
-    """Points its addresses at the test's servers, or at the one that it starts itself."""
-    assert not re.search(r"\b(sudo|apt-get|pip|ssh)\b", code), "it reaches outside: see NOT_RUN"
+    """Points its addresses at the test's servers, or at its own, and its ranks at this machine."""
+    assert not re.search(r"\b(sudo|apt-get|pip|ssh|sbatch|mpiexec)\b", code), (
+        "it reaches outside: see NOT_RUN"
+    )
     strangers = re.findall(
         r"\b(?!file:)\w+://\S+", OTHER_SERVER.sub("", LOCAL_SERVER.sub("", code))
     )
     assert not strangers, "expected 127.0.0.1 with a port, or https at example.com"
+    code = MPI_LAUNCHER.sub(shlex.join(MPIRUN), code)
+    code = SLURM_LAUNCHER.sub(shlex.join([*MPIRUN, "-np", "2"]), code)
     if OWN_SERVER.search(code):
         port = free_port()
         buckler_url = f"http://127.0.0.1:{port}"
@@ -180,6 +187,7 @@ def run(world, servers):
                 "PATH": f"{place}:{Path(sys.executable).parent}:{os.environ['PATH']}",
                 "PYTHONPATH": str(BUILD / "python"),
                 "SSL_CERT_FILE": str(pem),
+                "SLURM_ARRAY_TASK_ID": "1",
             }
             status, output = run_script(RUNNERS[example.language], place, env)
             # A reproduction goes on after a failed step, and a script after a background job.

@@ -1,14 +1,14 @@
 """The examples of a page of the manual.
 
-An indented block is a shell script. A fenced block is one if it says `sh`, and is a program if it
-says `c` or `python`. Any other fenced block shows output or data.
+A block is a shell script, unless its fence says `c` or `python`, or that it is data. A bare fence
+shows output.
 """
 
 import re
 import textwrap
 from dataclasses import dataclass
 
-LANGUAGES = {"sh": "sh", "bash": "sh", "shell": "sh", "c": "c", "python": "python"}
+DATA = {"csv", "tsv", "json", "jsonl", "text"}
 BLOCK = re.compile(
     r"^ *```(?P<tag>\w*)\n(?P<fenced>.*?)^ *```$|(?<=\n\n)(?P<indented>(?:    [^\n]*\n\n*)+)",
     re.MULTILINE | re.DOTALL,
@@ -33,10 +33,8 @@ def find_examples(page, markdown):
     examples = []
     for block in BLOCK.finditer(markdown):
         code = textwrap.dedent(block["fenced"] or block["indented"] or "").strip() + "\n"
-        language = "sh" if block["indented"] else LANGUAGES.get(block["tag"])
-        if not language and COMMAND.search(code):
-            language = "sh"  # it lacks its tag, and would otherwise never run
-        if language:
+        tag = block["tag"]
+        if tag not in DATA and (tag != "" or COMMAND.search(code)):
             line = markdown.count("\n", 0, block.start()) + 1
-            examples.append(Example(page, line, language, code))
+            examples.append(Example(page, line, tag if tag in ("c", "python") else "sh", code))
     return examples
