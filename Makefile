@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 VENV ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/buckler/venv
 
 CORE_FOLDERS := base kernels io nn text lexicon models models/* attacks detect detect/* train calibrate eval api
-CORE_PACKAGES := libutf8proc libpcre2-8 zlib libxxhash openblas sqlite3
+CORE_PACKAGES := libutf8proc zlib libxxhash openblas sqlite3
 NET_PACKAGES := libcurl libcrypto libarchive
 
 # Fused multiply-adds are written out, never inferred, so that results do not depend on the compiler.
