@@ -109,9 +109,10 @@ def verdicts(prefix, buckler):
 def test_the_example_agrees_with_the_command(prefix, verdicts, tmp_path, linking, compiler):
     source = Path(shutil.copy(ROOT / "examples/guard.c", tmp_path))
     assert [verdict["adversarial"] for verdict in verdicts] == [False, True]
-    assert build_and_run(prefix, source, "buckler", linking, compiler, *TEXTS) == (
-        f"{verdicts[0]['score']:.6f} clean\n{verdicts[1]['score']:.6f} suspect\n"
-    )
+    clean = build_and_run(prefix, source, "buckler", linking, compiler, TEXTS[0])
+    assert clean == f"{verdicts[0]['score']:.6f} clean\n"
+    suspect = output("./a.out", cwd=tmp_path, LD_LIBRARY_PATH=prefix / "lib")
+    assert suspect == f"{verdicts[1]['score']:.6f} suspect\n"
 
 
 @pytest.mark.parametrize("linking", ["shared", "static"])
