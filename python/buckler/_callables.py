@@ -63,13 +63,33 @@ def _array(answer: Any) -> NDArray[Any]:
 def _guess(sample: NDArray[Any]) -> Returns:
     if sample.ndim == 1 and sample.dtype.kind != "f":
         return "labels"
-    if sample.ndim != 2 or sample.shape[1] < 2:
-        raise UsageError(
-            f"the function gave numbers of shape {sample.shape} for {len(_SAMPLES)} texts: say "
-            "what they are, with returns='probabilities', 'logits' or 'labels'"
-        )
-    adds_up = (sample >= 0).all() and np.allclose(sample.sum(axis=1), 1, atol=0.01)
-    return "probabilities" if adds_up else "logits"
+    if sample.ndim == 2 and sample.shape[1] > 1 and sample.dtype.kind in "biuf":
+        sums = sample.sum(axis=1)
+        if (sample < 0).any():
+            return "logits"
+        if np.allclose(sums, 1, atol=0.01):
+            return "probabilities"
+        if (sample > 1).any() and not np.allclose(sums, 100, atol=1):  # not sigmoids or percentages
+            return "logits"
+    raise UsageError(
+        f"the function gave {sample.tolist()!s:.200} for {len(_SAMPLES)} texts: say what they are, "
+        "with returns='probabilities', 'logits' or 'labels'"
+    )
+
+
+def _names(classes: int | Iterable[Label]) -> list[str]:
+    labels = range(classes) if isinstance(classes, int) else label_list(classes)
+    return [str(label_name(label)) for label in labels]
+
+
+def _check_order(names: list[str], own: list[str]) -> None:
+    """Classes may be renamed, but one name must not pass to another's scores."""
+    places = {name.lower(): i for i, name in enumerate(own)}
+    if any(
+        name != own[i] and places.get(name.lower(), i) != i
+        for i, name in enumerate(names[: len(own)])
+    ):
+        raise UsageError(f"found {names} for classes, but the model's order is {own}")
 
 
 class Adapter:
@@ -83,6 +103,8 @@ class Adapter:
                 f"found {returns!r} for returns, expected one of {[*_METHODS.values()]}"
             )
         self.function, own_classes, own_returns = _recognise(model)
+        if returns and own_returns and returns != own_returns:
+            raise UsageError(f"found {returns!r} for returns, but the model gives {own_returns}")
         classes = own_classes if classes is None else classes
         returns = returns or own_returns
         if returns is None or (classes is None and returns != "labels"):
@@ -93,8 +115,9 @@ class Adapter:
         if classes is None:
             raise UsageError("the function gives labels: list them all, as in classes=[0, 1]")
         self.returns = returns
-        labels = range(classes) if isinstance(classes, int) else label_list(classes)
-        self.names = [str(label_name(label)) for label in labels]
+        self.names = _names(classes)
+        if own_classes is not None and returns != "labels":
+            _check_order(self.names, _names(own_classes))
         self._classes = Classes(self.names)
         self._context = ffi.new_handle(self)
 

@@ -17,11 +17,11 @@ _NO_PARTNERS = ffi.new("buckler_partners *")[0]
 
 
 def _items(given: Any, what: str) -> list[Any]:
-    """A str is one item. A mapping or a data frame would give its keys, so it is refused."""
+    """A str is one item. A set has no order, and a mapping or a data frame would give its keys."""
     if isinstance(given, str):
         return [given]
     if type(given) is not list and (
-        isinstance(given, bytes | Mapping) or hasattr(given, "columns")
+        isinstance(given, bytes | set | frozenset | Mapping) or hasattr(given, "columns")
     ):
         raise TypeError(f"found a {type(given).__name__} for the {what}, expected a list of them")
     return list(given)
@@ -82,33 +82,37 @@ def character_spans(text: str, spans: Any, count: int) -> Iterator[tuple[int, in
 
 
 def label_name(label: object) -> str | None:
-    """1, 1.0 and "1" are one label. None and NaN are no label."""
+    """1, 1.0 and "1" are one label. None, NaN, pandas's NA and "" are no label."""
     if isinstance(label, numbers.Real) and not isinstance(label, bool):
         if math.isnan(label):
             return None
         if float(label).is_integer():
             return str(math.floor(label))
-    return None if label is None else str(label)
+    name = "" if label is None else str(label)
+    return None if name in ("", "<NA>") else name
 
 
 class Classes:
-    """Finds a label's class: by its name or, unless a name is a number, by its index."""
+    """Finds a label's class: by its name in any case or, unless a name is a number, its index."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
-        self._indexes: dict[str | None, int] = {name: i for i, name in enumerate(names)}
+        self._indexes = {name.lower(): i for i, name in enumerate(names)}
+        self._indexes |= {name: i for i, name in enumerate(names)}
         if not any(name.lstrip("-").isdecimal() for name in names):
             self._indexes = {str(i): i for i in range(len(names))} | self._indexes
         if len(names) == 2:
-            self._indexes = {"False": 0, "True": 1} | self._indexes
-        self._indexes[None] = lib.BUCKLER_NO_LABEL
+            self._indexes = {"false": 0, "true": 1} | self._indexes
 
     def index(self, label: object, where: str) -> int:
         name = label_name(label)
-        if name not in self._indexes:
+        if name is None:
+            return int(lib.BUCKLER_NO_LABEL)
+        index = self._indexes.get(name, self._indexes.get(name.lower()))
+        if index is None:
             known = ", ".join(self._names[:10]) + ", ..." * (len(self._names) > 10)
             raise InputError(f"{where}: the label {name!r:.60} is none of the classes ({known})")
-        return self._indexes[name]
+        return index
 
     def array(self, memory: Memory, labels: Iterable[Label] | Label, count: int) -> Any:
         items = label_list(labels)

@@ -165,8 +165,8 @@ class Detector:
         """Adopts the threshold that flags at most `fpr` of these clean texts.
 
         `output` is the guard file to write. Some methods first learn: from the successes among
-        `attacks`, or from the texts and labels of the victim's training set, `train`. If it
-        fails, the detector stays as it was.
+        `attacks`, or from the texts and labels of the victim's training set, `train`. It keeps
+        nothing that an earlier call learned. If it fails, the detector stays as it was.
         """
         self._check_named(output)
         memory = Memory()

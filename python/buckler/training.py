@@ -1,5 +1,6 @@
 """Training classifiers and masked language models."""
 
+import re
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from buckler._progress import Progress, Watcher
 from buckler._texts import Classes, Label, Texts, label_list, label_name
 from buckler.attacks import GradientAttack, RecipeOptions, set_recipe, warn_of_departure
 from buckler.downloads import with_download
-from buckler.errors import UsageError
+from buckler.errors import InputError, UsageError
 from buckler.models import Runtime, runtime_struct
 
 
@@ -91,10 +92,19 @@ def _depart(context: Any, sentence: Any) -> None:
 
 
 def _class_names(labels: list[Label]) -> list[str]:
-    """In numerical or alphabetical order."""
-    names = {name for name in map(label_name, labels) if name is not None}
-    numbers = all(name.lstrip("-").isdecimal() for name in names)
-    return sorted(names, key=lambda name: (int(name) if numbers else name.lower(), name))
+    """In numerical or alphabetical order, each as it is first spelled."""
+    spellings = {name.lower(): name for name in map(label_name, reversed(labels)) if name}
+    names = [spellings[key] for key in sorted(spellings)]
+    if not any(re.fullmatch(r"-?\d+(\.\d+)?", name) for name in names):
+        return names
+    first = 0 if "0" in names else 1
+    numbers = [str(first + i) for i in range(len(names))]
+    if strays := sorted({*names} - {*numbers}):
+        raise InputError(
+            f"found the label {strays[0]!r:.60}, expected names, or numbers that run from 0 or 1 "
+            "without a gap: or list them in `classes`"
+        )
+    return numbers
 
 
 def train(

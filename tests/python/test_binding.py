@@ -69,12 +69,13 @@ def test_the_forms_of_texts(model, texts, uses):
         (["fine", float("nan")], TypeError, "text 2: found a float"),
         ([("a", "pair"), "and not"], TypeError, "text 1: found a tuple"),
         (b"bytes", TypeError, "found a bytes"),
+        ({"in", "any order"}, TypeError, "found a set"),
         ({"text": ["fine"]}, TypeError, "found a dict"),
         (pd.DataFrame({"text": ["fine"]}), TypeError, "found a DataFrame"),
         (["fine", "ab\ud800"], buckler.InputError, "text 2: found a lone surrogate at index 2"),
         (["fine", "o" * (2**24 + 1)], buckler.InputError, "text 2"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_bad_texts(model, given, kind, complaint):
     with pytest.raises(kind, match=complaint):
@@ -83,13 +84,22 @@ def test_bad_texts(model, given, kind, complaint):
 
 def test_labels_are_names_or_indexes(model):
     attack = buckler.Attacker(model, "deepwordbug").attack
-    forms = ["good", 1, np.int64(0), 1.0, True, None, float("nan")]
-    assert [r.true_label for r in attack(["a film"] * 7, forms)] == [1, 1, 0, 1, 1, None, None]
+    forms = ["good", "BAD", 1, np.int64(0), 1.0, True, None, float("nan"), pd.NA, ""]
+    assert [r.true_label for r in attack(["a film"] * 10, forms)] == [1, 0, 1, 0, 1, 1] + [None] * 4
     assert [attack("a film", label)[0].true_label for label in ("good", 0)] == [1, 0]
     with pytest.raises(buckler.InputError, match=r"text 2: the label '2' .* \(bad, good\)"):
         attack(["a", "b"], [1, 2])
     with pytest.raises(buckler.InputError, match="found 1 labels for 2 texts"):
         attack(["a", "b"], [1])
+
+
+@pytest.mark.parametrize(
+    ("stray", "complaint"),
+    [(-1, "'-1'"), (3, "'3'"), (0.5, "'0.5'"), ("n/a", "'n/a'"), (pd.NA, "text 3"), ("", "text 3")],
+)
+def test_a_stray_label_does_not_become_a_class(stray, complaint, tmp_path):
+    with pytest.raises(buckler.InputError, match=complaint):
+        buckler.train("lstm", ["a", "b", "c"], [0, 1, stray], output=tmp_path / "run")
 
 
 def test_bad_options(model, mlm, texts, tmp_path):
@@ -128,7 +138,7 @@ def test_handles_close_after_what_depends_on_them_even_in_a_cycle(mlm, texts):
             self.detector = buckler.Detector(self.score, "mlmd", mlm=mlm, threshold=0.1)
 
         def score(self, given):
-            return [[len(text) % 2, 0.5] for text in given]
+            return [[len(text) % 2 - 1, -0.5] for text in given]
 
     service, closed = Service(), []
     attacker = buckler.Attacker(service.detector.victim, "deepwordbug", guard=service.detector)

@@ -92,6 +92,17 @@ def test_an_estimator_keeps_its_own_labels(mlm, texts, kind, classes):
     assert detector.calibrate(texts + texts[:10], 0.2).threshold == detector.threshold
 
 
+def test_what_a_model_says_of_itself_cannot_be_contradicted(texts):
+    model = fit(LogisticRegression(), texts, ["ham", "spam"] * 20)
+    assert buckler.Victim.wrap(model, classes=["no", "yes"]).label_names == ("no", "yes")
+    with pytest.raises(buckler.UsageError, match=r"order is \['ham', 'spam'\]"):
+        buckler.Victim.wrap(model, classes=["Spam", "Ham"])
+    with pytest.raises(buckler.UsageError, match="the model gives probabilities"):
+        buckler.Victim.wrap(model, returns="logits")
+    with pytest.raises(TypeError, match="found a set"):
+        buckler.Victim.wrap(chances, classes={"ham", "spam"})
+
+
 def test_labels_alone_are_guarded_and_attacked_with_a_warning(texts):
     model = fit(LogisticRegression(), texts, ["ham", "spam"] * 20)
     verdicts = buckler.Detector(model.predict, "mlmd-m").detect(texts)
@@ -130,6 +141,8 @@ def test_the_forms_of_scores(function, told):
     ("answer", "told", "complaint"),
     [
         ([0.5, 0.5], {}, "say what they are"),
+        ([[0.9, 0.7], [0.1, 0.2]], {}, "say what they are"),
+        ([[90, 10], [25, 75]], {}, "say what they are"),
         ([0, 1], {}, "list them all"),
         ([[0, 1]], {"classes": 2, "returns": "logits"}, r"shape \(1, 2\), expected \(2, 2\)"),
         ([[0, 1, 2]] * 2, {"classes": 2, "returns": "logits"}, r"shape \(2, 3\)"),

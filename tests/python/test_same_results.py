@@ -193,6 +193,7 @@ def test_a_gradient_attack(command, victim, texts, tmp_path):
 )
 def test_training(command, victim, mlm, texts, flags, options, tmp_path):
     labels = ["ham" if "a" in text.split() else "Spam" for text in texts]
+    labels[-1] = labels[-1].upper()
     data = write_csv(tmp_path / "data.csv", text=texts, label=labels)
     model, labels = (mlm, None) if "task" in options else (victim, labels)
     theirs, ours = tmp_path / "theirs", tmp_path / "ours"
