@@ -8,7 +8,6 @@
 enum {
     REQUEST_BYTES = 128 << 10, /* a request ends at the text that would take it past this */
     REPLY_SCORES = 1 << 16,
-    LONGEST_CLASS_NAME = 200,
     HTTP_TOO_LARGE = 413,
 };
 
@@ -30,6 +29,13 @@ static bool write_request(request_form form, const buckler_text *texts, size_t *
     }
     *count = taken;
     return buffer_append(out, str_of(form.closing), err);
+}
+
+/* A server may be restarted between two requests, or be one of several behind an address. */
+static bool check_stamp(const remote *r, str stamp, error *err)
+{
+    return !r->stamp || stamp.size == 0 || str_is(stamp, r->stamp) ||
+           FAIL(err, ERROR_FORMAT, "the server's model has changed since the first request");
 }
 
 static bool read_reply(const remote *r, const json *reply, span texts, const remote_call *call,
@@ -64,6 +70,7 @@ bool remote_ask(remote *r, const remote_call *call, error *err)
         remote_reply reply = {0};
         ok = write_request(r->form, call->texts + w.done, &taken, &request, err) &&
              link_post(&r->link, r->url, buffer_str(&request), &w, memory, &reply, err) &&
+             check_stamp(r, reply.stamp, err) &&
              read_reply(r, reply.body, (span){w.done, w.done + taken}, call, memory, err);
         if (ok) {
             w.done += taken;
@@ -107,10 +114,10 @@ static void close_remote(void *model)
 
 bool remote_add_output(remote *r, str name, error *err)
 {
-    if (name.size == 0 || name.size > LONGEST_CLASS_NAME || memchr(name.data, '\0', name.size) ||
+    if (name.size == 0 || name.size > LONGEST_REMOTE_NAME || memchr(name.data, '\0', name.size) ||
         !text_check(name, err))
         return FAIL(err, ERROR_FORMAT, "a class has no name of 1 to %d bytes of text",
-                    LONGEST_CLASS_NAME);
+                    LONGEST_REMOTE_NAME);
     if (r->model.outputs == MOST_REMOTE_CLASSES)
         return FAIL(err, ERROR_UNSUPPORTED, "there are more than %d classes", MOST_REMOTE_CLASSES);
     return (r->names[r->model.outputs++] = arena_copy(&r->memory, name, err));
@@ -123,7 +130,6 @@ static bool recognise(remote *r, error *err)
         !(json_get(model, "output_names") ? recognise_buckler(r, model, err)
                                           : recognise_hugging_face(r, err)))
         return false;
-    r->link.is_proven = true;
     r->batch = min_size(r->batch, REPLY_SCORES / r->model.outputs);
     return true;
 }

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "net/remote_link.h"
 
-enum { MOST_REMOTE_CLASSES = 4096 };
+enum { MOST_REMOTE_CLASSES = 4096, LONGEST_REMOTE_NAME = 200 };
 
 /* What stands around the texts of a request, and between each two. */
 typedef struct {
@@ -34,6 +34,7 @@ struct remote {
     buckler_backend model;
     const char *names[MOST_REMOTE_CLASSES];
     const char *label; /* the sigmoid output that the server itself decides on, or NULL */
+    const char *stamp; /* of the model that must answer, or NULL */
     const char *url;
     request_form form;
     atomic_size_t batch; /* it shrinks when the server refuses one as too large */

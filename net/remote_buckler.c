@@ -41,6 +41,14 @@ static void take_label(remote *r, const json *label_names)
         }
 }
 
+/* It will stand in for words many times over. */
+static bool read_token(const json *model, const char *key, const char **out, error *err)
+{
+    *out = json_string(json_get(model, key), NULL);
+    return !*out || strlen(*out) <= LONGEST_REMOTE_NAME ||
+           FAIL(err, ERROR_FORMAT, "\"%s\" is longer than %d bytes", key, LONGEST_REMOTE_NAME);
+}
+
 static bool read_model(remote *r, const json *model, error *err)
 {
     const char *digits = json_string(json_get(model, "fingerprint"), "");
@@ -55,14 +63,15 @@ static bool read_model(remote *r, const json *model, error *err)
     if (r->model.outputs < (r->model.sigmoid ? 1 : 2))
         return FAIL(err, ERROR_FORMAT, "\"output_names\" are too few for a classifier");
     take_label(r, json_get(model, "label_names"));
-    if (strcmp(json_string(json_get(model, "precision"), "fp32"), "fp32") != 0)
-        r->model.fingerprint =
-            ~r->model.fingerprint; /* its answers are not those of the model on disk */
-    r->model.mask = json_string(json_get(model, "mask_token"), NULL);
-    r->model.unknown = json_string(json_get(model, "unknown_token"), NULL);
+    const char *precision = json_string(json_get(model, "precision"), "fp32");
+    if (strcmp(precision, "fp32") != 0) /* its answers are not those of the model on disk */
+        r->model.fingerprint = ~r->model.fingerprint;
 
     size_t most;
-    if (!json_size(model, "max_texts", -1, 1, INT32_MAX, &most, err))
+    if (!(r->stamp = arena_format(&r->memory, err, "%s %s", digits, precision)) ||
+        !read_token(model, "mask_token", &r->model.mask, err) ||
+        !read_token(model, "unknown_token", &r->model.unknown, err) ||
+        !json_size(model, "max_texts", -1, 1, INT32_MAX, &most, err))
         return false;
     r->batch = min_size(most, r->link.settings.batch ?: LARGEST_BATCH);
     return true;

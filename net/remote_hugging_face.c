@@ -309,6 +309,8 @@ bool recognise_hugging_face(remote *r, error *err)
     const int64_t most = json_integer(json_get(info, "max_client_batch_size"), 0);
     const size_t asked = r->link.settings.batch;
     r->batch = most > 0 ? min_size((size_t)most, asked ?: SIZE_MAX) : asked ?: USUAL_BATCH;
+    if (!id2label && r->batch < SAMPLES) /* no sample could show that two texts pass for a pair */
+        r->batch = 1;
     r->url = id2label ? link_route(&r->link, "/predict", &r->memory, err) : address->url;
     r->answers_in = answers_in;
     r->read_logits = read_logits;

@@ -116,7 +116,10 @@ static bool send_once(errand *e, error *err)
     return_session(link, session);
     error unread = {0};
     e->reply = (remote_reply){e->response.status,
-                              ok ? json_parse(e->memory, buffer_str(&body), &unread) : NULL};
+                              ok ? json_parse(e->memory, buffer_str(&body), &unread) : NULL,
+                              http_header(&e->response, "Buckler-Model")};
+    if (e->reply.status != 0 && !link->has_answered)
+        link->has_answered = true;
     array_free(&body);
     return ok && (unread.kind != ERROR_MEMORY || FAIL_MEMORY(err));
 }
@@ -188,10 +191,13 @@ static bool lacks_route(const errand *e)
            (status == 500 || !is_passing(&e->response));
 }
 
+/* The notice may go to a log, so it leaves out the server's words, which may quote a text. */
 static bool pause_after(const errand *e, int failures, error *err)
 {
     const buckler_connection *settings = &e->link->settings;
     const long tenths = pause_tenths(&e->response, failures);
+    if (e->reply.status != 0)
+        error_set(err, ERROR_IO, "HTTP status %ld", e->reply.status);
     error_locate(err, "%s", e->link->address.name);
     if (settings->on_retry)
         settings->on_retry(settings->context, err->message, (double)tenths / 10);
@@ -205,7 +211,7 @@ static bool see_through(errand *e, error *err)
     for (size_t tries = 1;; tries++) {
         if (send_once(e, err) && (lacks_route(e) || check_reply(e, err)))
             return true;
-        if (!is_passing(&e->response) || (e->response.interrupted && !e->link->is_proven))
+        if (!is_passing(&e->response) || (e->response.interrupted && !e->link->has_answered))
             return false;
         if (tries == e->link->settings.tries)
             return tries > 1 && FAIL_AT(err, "after %zu tries", tries);

@@ -11,7 +11,7 @@
 typedef struct {
     remote_address address;
     buckler_connection settings; /* with its defaults written out, but for `batch` */
-    bool is_proven;              /* the server has been recognised, so an outage is worth a wait */
+    bool has_answered; /* so an outage is worth a wait; it is set before threads share the link */
     pthread_mutex_t lock;
     ARRAY(http_session) idle; /* each keeps its connection open */
 } remote_link;
@@ -24,6 +24,7 @@ void link_close(remote_link *link);
 typedef struct {
     long status;      /* 0 if none came */
     const json *body; /* NULL unless it is JSON */
+    str stamp;        /* the model that answered, if the server is Buckler's */
 } remote_reply;
 
 /* Fails unless the reply is a success in JSON: with ERROR_INPUT if the texts may be to blame. */

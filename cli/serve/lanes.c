@@ -149,7 +149,17 @@ static mixed_batch slice(mixed_batch b, size_t first, size_t end)
     return (mixed_batch){b.texts + first, b.orders + first, end - first};
 }
 
-/* The library refuses a batch as a whole. Halving it fails only the order that is to blame. */
+/* The words of a victim's server may quote a text, so they go only to a batch's sole order. */
+static void fail_for_outage(mixed_batch b, error err)
+{
+    if (b.orders[0] != b.orders[b.count - 1])
+        error_set(&err, ERROR_IO, "the classifier's own server failed");
+    for (size_t i = 0; i < b.count; i++)
+        b.orders[i]->results.failure = err;
+}
+
+/* The library refuses a batch as a whole. Halving it fails only the order that is to blame. But
+ * each half would wait out all the tries of a victim's server again. */
 static void answer(const service *s, mixed_batch b)
 {
     while (b.count > 0 && is_over(b.orders[0]))
@@ -157,14 +167,16 @@ static void answer(const service *s, mixed_batch b)
     error err;
     if (b.count == 0 || service_answer(s, b, &err))
         return;
-    if (b.count > 1) {
+    if (err.kind == ERROR_IO) {
+        fail_for_outage(b, err);
+    } else if (b.count > 1) {
         answer(s, slice(b, 0, b.count / 2));
         answer(s, slice(b, b.count / 2, b.count));
-        return;
+    } else {
+        forget_place(&err);
+        error_locate(&err, "text %zu", b.orders[0]->answered + 1);
+        b.orders[0]->results.failure = err;
     }
-    forget_place(&err);
-    error_locate(&err, "text %zu", b.orders[0]->answered + 1);
-    b.orders[0]->results.failure = err;
 }
 
 /* It grows by steps, since a batch that the cache answered says little about the next. */

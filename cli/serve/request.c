@@ -236,10 +236,13 @@ static bool read_attack(const site *s, order *o, const json *recipe, refusal *wh
 /* One that was ignored would give the answer to another question. */
 static bool check_members(const json *body, const char *known, error *err)
 {
-    JSON_EACH (member, body)
-        if (!is_choice(member->key.data, known))
-            return FAIL(err, ERROR_INPUT, "found the member \"%.40s\", expected %s",
-                        member->key.data, known);
+    JSON_EACH (member, body) {
+        const char *name = member->key.data;
+        if (!is_choice(name, known))
+            return FAIL(err, ERROR_INPUT, "found the member \"%.40s\", expected %s", name, known);
+        if (json_get(body, name) != member)
+            return FAIL(err, ERROR_INPUT, "found the member \"%s\" twice", name);
+    }
     return true;
 }
 
@@ -292,6 +295,8 @@ void request_conclude(site *s, request *r)
     refusal why;
     if (page_check(results, &why.cause)) {
         r->reply = reply_of(results, MHD_HTTP_OK, r->route->type);
+        r->reply.header = "Buckler-Model";
+        r->reply.value = s->service.stamp;
         return;
     }
     why.status =

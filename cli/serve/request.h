@@ -25,7 +25,7 @@ typedef struct {
     unsigned status; /* 0 until there is a reply */
     const char *type;
     str body;
-    const char *header, *value; /* one that its status calls for, or NULL */
+    const char *header, *value; /* one beyond those of every reply, or NULL */
 } reply;
 
 typedef struct {

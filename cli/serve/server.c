@@ -212,9 +212,12 @@ static void resume_answered(const server *s)
     }
 }
 
-/* The library does not watch a suspended connection, and misses an end that comes with bytes. */
+/* The library does not watch a suspended connection, so its end may lie behind unread bytes. Of
+ * another, it will read those, but it misses an end that comes with them. */
 static bool has_left(const client *c)
 {
+    if (c->stage == STAGE_WAITING)
+        return poll(&(struct pollfd){c->socket, .events = POLLRDHUP}, 1, 0) > 0;
     return recv(c->socket, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
 }
 

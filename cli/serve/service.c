@@ -1,6 +1,8 @@
 #include "cli/serve/service.h"
 
+#include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 #include "base/arena.h"
 #include "cli/attack_rows.h"
@@ -177,9 +179,11 @@ static bool offer_attack(service *s, const options *o, const char *name, error *
 /* A recipe that was asked for must open. A default one that cannot is left out. */
 static bool offer_attacks(service *s, const options *o, error *err)
 {
+    if (strcmp(option_text(o, &flag_recipes), "none") == 0)
+        return true;
     char *names = strdup(option_text(o, &flag_recipes)), *rest = names;
     bool ok = names || FAIL_MEMORY(err);
-    for (const char *name; ok && (name = strsep(&rest, ",")) && strcmp(name, "none") != 0;) {
+    for (const char *name; ok && (name = strsep(&rest, ","));) {
         if (offer_attack(s, o, name, err))
             continue;
         ok = !option_given(o, &flag_recipes);
@@ -210,10 +214,12 @@ bool service_open(service *s, const options *o, error *err)
         return FAIL(err, ERROR_USAGE, "--time-budget is %s, expected more than 0",
                     option_text(o, &flag_seconds));
     buckler_error cause;
-    return open_victim_and_detector(s, o, err) &&
-           succeeded(buckler_victim_fingerprint(s->models.victim, &s->fingerprint, &cause), &cause,
-                     err) &&
-           offer_attacks(s, o, err) && warm_up(s, TASK_PREDICT, err) &&
+    if (!open_victim_and_detector(s, o, err) ||
+        !succeeded(buckler_victim_fingerprint(s->models.victim, &s->fingerprint, &cause), &cause,
+                   err))
+        return false;
+    snprintf(s->stamp, sizeof s->stamp, "%016" PRIx64 " %s", s->fingerprint, s->precision);
+    return offer_attacks(s, o, err) && warm_up(s, TASK_PREDICT, err) &&
            (!s->models.detector || warm_up(s, TASK_DETECT, err));
 }
 
@@ -233,7 +239,7 @@ bool service_offers(const service *s, task t, error *err)
     if (t == TASK_DETECT && !s->models.detector)
         return FAIL(err, ERROR_UNSUPPORTED, "this server was started with --detector none");
     return t != TASK_ATTACK || s->attacks.count > 0 ||
-           FAIL(err, ERROR_UNSUPPORTED, "this server was started without --recipes");
+           FAIL(err, ERROR_UNSUPPORTED, "this server offers no attack: see its --recipes");
 }
 
 const buckler_attacker *service_attacker(const service *s, const char *recipe)

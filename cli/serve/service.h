@@ -15,8 +15,9 @@ typedef struct {
 typedef struct {
     const char *name, *precision; /* the victim's */
     uint64_t fingerprint;
-    models models; /* without a detector under --detector none */
-    models aids;   /* those that only attacks use */
+    char stamp[32]; /* the last two, by which a client can tell that the model has changed */
+    models models;  /* without a detector under --detector none */
+    models aids;    /* those that only attacks use */
     ARRAY(offered_attack) attacks;
 } service;
 

@@ -118,6 +118,9 @@ def test_an_attack_keeps_its_time_budget(sanitized, guarded, texts):
 def test_the_model_is_described(server, buckler, victim, tmp_path):
     buckler.run("predict", "--model", victim, "--output", tmp_path / "out", "a")
     run = json.loads((tmp_path / "out").read_text())["run"]
+    client = server.client()
+    client.submit("/v1/predict", ONE_TEXT).results()
+    assert client.last.getheader("Buckler-Model") == f"{run['victim_fingerprint']} fp32"
     assert json.loads(server.call("/v1/model")[1]) == {
         "name": str(victim),
         "fingerprint": run["victim_fingerprint"],
@@ -184,6 +187,7 @@ def test_metrics_count_what_happened(server, texts):
         ("/v1/predict", {"texts": ["a", None]}, 400, "text 2 is not a string"),
         ("/v1/predict", b'{"texts": ["a", "\xff"]}', 400, "text 2: the text is not UTF-8"),
         ("/v1/predict", {"texts": ["a"], "pairs": ["b"]}, 400, 'the member "pairs"'),
+        ("/v1/predict", b'{"texts": ["a"], "texts": ["b"]}', 400, '"texts" twice'),
         ("/v1/detect", {"texts": ["a"] * (MOST_TEXTS + 1)}, 413, "expected at most 100"),
         pytest.param("/v1/detect", b" " * 8_000_000, 413, "limit of 20000", id="large"),
         ("/v1/detect", [b" " * 999] * 30, 413, "limit of 20000"),  # in chunks
@@ -210,6 +214,13 @@ def test_a_large_body_need_not_be_sent(server, sent):
     assert line.recv(100).startswith(b"HTTP/1.1 413 ")
 
 
+def test_a_body_that_is_not_http_is_counted_once(server):
+    gone, line = count(server, 499), server.connect()
+    line.sendall(head(0).replace(b"Content-Length: 0", b"Transfer-Encoding: chunked") + b"zz\r\n")
+    assert line.recv(100).startswith(b"HTTP/1.1 400 ")
+    wait_until(lambda: count(server, 499) == gone + 1)
+
+
 def test_large_bodies_are_bounded_together(server):
     largest, gone = ONE_TEXT.ljust(MOST_BYTES), count(server, 499)
     with contextlib.ExitStack() as unfinished:
@@ -234,6 +245,7 @@ def test_overload_is_refused_and_work_ends_when_its_client_leaves(sanitized, gua
         assert extra.last.getheader("Retry-After") == "1"
         assert server.call("/v1/detect", ONE_TEXT)[0] == server.call("/healthz")[0] == 200
 
+        waiting[0].send(b"\r\n")  # its end then lies behind bytes that the server has not read
         for client in waiting:
             client.close()
         wait_until(lambda: count(server, 499, "detect") == 2)
@@ -332,6 +344,7 @@ def test_a_token_guards_all_but_the_page_and_health(start, tmp_path):
         ("--time-budget 0", None, "expected more than 0"),
         ("--detector none --threshold 0.5", None, "takes no --guard"),
         ("--detector none --recipes pruthi,typos", None, 'the recipe "typos"'),
+        ("--detector none --recipes none,pruthi", None, 'the recipe "none"'),
     ],
 )
 def test_wrong_usage(sanitized, victim, monkeypatch, flags, token, words):

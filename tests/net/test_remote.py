@@ -17,7 +17,7 @@ import torch
 import transformers
 from mock_classifiers import MockClassifier, as_json, embeddings_inference, toolkit
 from mock_hub import Reply, write_certificate
-from served import served
+from served import serve, served, wait_until
 
 SMALL = {"num_hidden_layers": 1, "max_position_embeddings": 32}
 TOPICS = {0: "world", 1: "sports", 2: "business"}
@@ -187,6 +187,7 @@ DESCRIPTION = {"fingerprint": "0" * 16, "output_names": ["a", "b"], "max_texts":
         ({"output_names": ["a", 2]}, [], "no name"),
         ({"output_names": ["a"] * 5000}, [], "more than 4096"),
         ({"max_texts": 0}, [], "max_texts"),
+        ({"mask_token": "m" * 201}, [], "longer than 200"),
         ({"columns": ["dur"]}, [], "a table's rows"),
         ({}, None, "no list of answers"),
         ({}, [{"logits": [1, 2, 3]}], '"logits" of 2 numbers'),
@@ -197,6 +198,41 @@ DESCRIPTION = {"fingerprint": "0" * 16, "output_names": ["a", "b"], "max_texts":
 def test_a_wrong_description_or_result_is_an_error(sanitized, server, change, results, words):
     server.tamper = lambda c: as_json({"results": results} if c.body else DESCRIPTION | change)
     assert words in refusal(sanitized, server.url)
+
+
+@pytest.mark.parametrize("stamp", [f"{'1' * 16} fp32", f"{'0' * 16} int8"])
+def test_a_model_that_changes_during_a_run_is_an_error(sanitized, server, stamp):
+    answer = as_json({"results": [{"logits": [1, 2]}]}, headers={"Buckler-Model": stamp})
+    server.tamper = lambda call: answer if call.body else as_json(DESCRIPTION)
+    assert "model has changed" in refusal(sanitized, server.url)
+
+
+def test_a_served_remote_victims_outage_is_met_once_and_spills_no_text(sanitized, server):
+    queued, all_wait = 'buckler_queued_requests{lane="predict-short"}', threading.Event()
+    opener, texts = "first " * 80, ["1a", "2b", "3c"]  # the opener's size makes room for the rest
+
+    def quote(call):
+        all_wait.wait(60)
+        pause = {"Retry-After": 2} if call.body["inputs"] == [opener] else {}
+        return as_json({"error": f"cannot read {call.body['inputs']}"}, 503, pause)
+
+    flags = ["--victim", server.url, *BARE]
+    with serve(sanitized.path, *flags, env={"BUCKLER_VICTIM_TRIES": "2"}) as front:
+        server.tamper = quote
+        server.calls.clear()
+        first = front.client().submit("/v1/predict", {"texts": [opener]})
+        wait_until(lambda: server.calls)
+        others = [front.client().submit("/v1/predict", {"texts": [text]}) for text in texts]
+        wait_until(lambda: front.metrics()[queued] == 4)
+        all_wait.set()
+        status, body = first.reply()
+        assert status == 500 and b"cannot read ['first" in body
+        for own, client in zip(texts, others, strict=True):
+            status, body = client.reply()
+            assert status == 500 and {text for text in texts if text in body.decode()} <= {own}
+    sent = [text for call in server.calls for text in call.body["inputs"]]
+    assert sorted(sent) == sorted([opener, *texts] * 2)
+    assert "503; trying again" in front.log and "first" not in front.log
 
 
 # ---- Hugging Face's servers ----
@@ -229,6 +265,15 @@ def test_embeddings_inference_never_reads_two_texts_as_a_pair(sanitized, model, 
     assert set(column(map(vars, posts), "path")) == {"/predict"}
     sizes = {len(call.body["inputs"]) for call in posts}
     assert 2 in sizes and (max(sizes) == 4 or not has_info)
+
+
+def test_a_batch_of_two_is_no_pair_to_a_server_of_unknown_kind(sanitized, model):
+    folder, pipeline = model()
+    with MockClassifier(embeddings_inference(pipeline, {0: "LABEL_0", 1: "LABEL_1"})) as mock:
+        mock.tamper = lambda call: None if call.body else Reply(404)
+        address = f"{mock.url}/predict#LABEL_0,LABEL_1"
+        remote = predict(sanitized, address, env={"BUCKLER_VICTIM_BATCH": "2"})
+    assert_agree(remote, predict(sanitized, folder), "probabilities")
 
 
 SHAPES = {
@@ -315,6 +360,13 @@ def test_a_text_that_is_refused_is_named_by_its_row(sanitized, server):
 def test_a_passing_fault_is_tried_again(sanitized, server, fault):
     faults = [fault]
     server.tamper = once_open(lambda call: faults and faults.pop())
+    assert_by_length(predict(sanitized, server.url))
+    assert not faults
+
+
+def test_a_server_that_has_answered_is_waited_for_while_it_is_studied(sanitized, server):
+    faults = [Reply(200, body=b"[[{}]]", cut=2)]
+    server.tamper = lambda call: call.body and faults and faults.pop()
     assert_by_length(predict(sanitized, server.url))
     assert not faults
 
