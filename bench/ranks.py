@@ -20,9 +20,9 @@ TRAINING = "train --train {data}/ag_news/train.csv.gz --epochs 1 --validation 0 
 JOBS = {
     "attack": ("attack --recipe pwws --embedder none --input {data}/sst2/dev.tsv.gz", 100),
     "detect mlmd": ("detect --detector mlmd --input {data}/sst2/dev.tsv.gz", 150),
-    "detect fast": ("detect --input {data}/sst2/train.tsv.gz", 3000),
+    "detect fast": ("detect --input {data}/sst2/train.tsv.gz", 2000),
     "train bert": (TRAINING + " --model google-bert/bert-base-uncased --batch-size 32", 224),
-    "train charcnn": (TRAINING + " --model charcnn --loss marg-contr --batch-size 128", 6400),
+    "train charcnn": (TRAINING + " --model charcnn --loss marg-contr --batch-size 128", 19200),
 }
 
 

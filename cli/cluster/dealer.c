@@ -42,6 +42,7 @@ typedef struct {
     size_t busy;
     ticket *first, **end; /* those not yet taken, in the order of dealing */
     size_t waiting_bytes;
+    double started;
     understudy own;
 } game;
 
@@ -110,12 +111,14 @@ static bool fill_hands(game *g, error *err)
     return true;
 }
 
-/* Short tasks let the ranks end together. More threads need longer ones, to stay busy. */
+/* Short tasks let the ranks end together, and long ones keep threads and kernels busy. So they grow
+ * with the threads and with the length of the run, up to about a second. */
 static size_t next_size(const game *g, const hand *h)
 {
     const size_t largest = max_size(g->dealer->largest, 1);
-    const double aim = fmin(0.1 * (g->dealer->threads ?: g->own.threads), 1),
-                 seconds = clock_seconds() - h->since;
+    const int threads = g->dealer->threads ?: g->own.threads;
+    const double now = clock_seconds(), seconds = now - h->since,
+                 aim = fmin(fmax(0.25 * threads, (now - g->started) / 20), 1);
     return g->ranks == 1       ? next_batch_size(h->size, seconds, largest)
            : seconds < aim     ? min_size(2 * h->size, largest)
            : seconds > 4 * aim ? divide_up(h->size, 2)
@@ -126,7 +129,7 @@ static bool await_result(game *g, error *err)
 {
     buffer result = {0};
     int rank;
-    for (const double since = clock_seconds();; rank_idle(since)) {
+    for (const double since = clock_seconds();; rank_idle(TOPIC_RESULT, since)) {
         rank = sem_trywait(&g->own.finished) == 0 ? 0 : rank_poll(TOPIC_RESULT, &result);
         if (rank != ANY_RANK)
             break;
@@ -165,7 +168,11 @@ bool deal(const dealer *d, error *err)
 {
     const int ranks = d->unshared ? 1 : rank_count();
     const bool alone = ranks == 1;
-    game g = {d, ranks, calloc((size_t)ranks, sizeof *g.hands), .end = &g.first,
+    game g = {d,
+              ranks,
+              calloc((size_t)ranks, sizeof *g.hands),
+              .end = &g.first,
+              .started = clock_seconds(),
               .own.threads = omp_get_max_threads()};
     sem_init(&g.own.given, false, 0);
     sem_init(&g.own.finished, false, 0);

@@ -90,9 +90,8 @@ bool ranks_join(error *err)
             sleep(3);
         return false;
     }
-    setenv("BUCKLER_MPI", "off", true);                 /* for the commands that this one starts */
-    setenv("OMPI_MCA_mpi_yield_when_idle", "1", false); /* a core may have two threads to run */
-    setenv("OMPI_MCA_orte_execute_quiet", "1", false);  /* our message says why the run ends */
+    setenv("BUCKLER_MPI", "off", true);                /* for the commands that this one starts */
+    setenv("OMPI_MCA_orte_execute_quiet", "1", false); /* our message says why the run ends */
     ranks.mpi->start(&ranks.number, &ranks.count);
     if (ranks.count != count)
         return FAIL(err, ERROR_UNSUPPORTED,
@@ -122,8 +121,9 @@ static bool leader_has_left(void)
 }
 
 /* MPI's own waits spin. This one sleeps for a hundredth of what it has waited so far, which leaves
- * the core to others and delays no one by much. */
-void rank_idle(double since)
+ * the core to others and delays no one by much. Data comes in a quick stream that any sleep would
+ * slow, so for that it stays awake at first. */
+void rank_idle(topic awaited, double since)
 {
     static const double shortest_nap = 20e-6, longest_nap = 0.02;
     envelope from = {ANY_RANK, TOPIC_FAILURE, 0};
@@ -134,10 +134,10 @@ void rank_idle(double since)
         ranks_abort(&err);
     }
     const double nap = fmin((clock_seconds() - since) / 100, longest_nap);
-    if (nap < shortest_nap)
+    if (awaited == TOPIC_DATA && nap < shortest_nap)
         sched_yield();
     else
-        usleep((useconds_t)(1e6 * nap));
+        usleep((useconds_t)(1e6 * fmax(nap, shortest_nap)));
 }
 
 /* ---- Messages ---- */
@@ -149,21 +149,22 @@ static void begin_sending(int to, topic about, const void *bytes, size_t size)
     ranks.mpi->begin_sending((envelope){to, (int)about, (int)size}, bytes);
 }
 
-static void finish_sending(void)
+static void finish_sending(topic about)
 {
     for (const double since = clock_seconds(); !ranks.mpi->has_gone();)
-        rank_idle(since);
+        rank_idle(about, since);
 }
 
 void rank_send(int to, topic about, str bytes)
 {
     begin_sending(to, about, bytes.data, bytes.size);
-    finish_sending();
+    finish_sending(about);
 }
 
 static bool await(envelope *from)
 {
-    for (const double since = clock_seconds(); !ranks.mpi->has_come(from); rank_idle(since))
+    for (const double since = clock_seconds(); !ranks.mpi->has_come(from);
+         rank_idle((topic)from->tag, since))
         if (leader_has_left())
             return ranks.mpi->has_come(from); /* it may have come just before */
     return true;
@@ -199,7 +200,7 @@ static bool swap(void *context, size_t to, const void *sent, size_t sent_size, s
         ranks.mpi->receive(found, received);
     }
     if (sent_size > 0)
-        finish_sending();
+        finish_sending(TOPIC_DATA);
     return true;
 }
 

@@ -41,6 +41,6 @@ bool rank_receive(int from, topic about, buffer *bytes);
 int rank_poll(topic about, buffer *bytes);
 
 /* One turn of a wait that began at `since`, by clock_seconds. */
-void rank_idle(double since);
+void rank_idle(topic awaited, double since);
 
 buckler_team ranks_as_team(void);
