@@ -62,7 +62,8 @@ static bool answer_batch(session *s, batch b, workbench *w, size_t *good, error 
 static void advance(session *s, size_t rows)
 {
     s->job.done += rows;
-    if (!s->counted && progress_is_due(&s->progress)) { /* only a long job is worth a count */
+    /* Only a long job is worth a count, or one whose last tasks must be small. */
+    if (!s->counted && (progress_is_due(&s->progress) || rank_count() > 1)) {
         s->total = input_count(&s->job.input);
         s->counted = true;
     }
@@ -117,8 +118,11 @@ static size_t rows_wanted(const session *s)
 static bool next_rows(void *context, task_request wanted, buffer *task, error *err)
 {
     session *s = context;
-    const size_t size = min_size(wanted.size, rows_wanted(s));
-    if (size == 0 || !can_read(s) || !(wanted.quiet || input_is_ready(&s->job.input)))
+    const input *in = &s->job.input;
+    const size_t read = in->taken - in->skipped;
+    const size_t size = min_size(s->total > read ? task_size(wanted, s->total - read) : wanted.size,
+                                 rows_wanted(s));
+    if (size == 0 || !can_read(s) || !(wanted.quiet || input_is_ready(in)))
         return true;
     const batch b = read_batch(s, size);
     return b.count == 0 || batch_put(task, b, err);

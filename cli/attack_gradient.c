@@ -81,10 +81,9 @@ static bool read_rows(attack_job *j, error *err)
 static bool next_rows(void *context, task_request wanted, buffer *task, error *err)
 {
     enum { MOST_TASK_ROWS = 1 << 16 };
-    (void)wanted;
     attack_job *j = context;
     const batch all = input_batch(&j->input);
-    const size_t ranks = (size_t)rank_count(), first = j->dealt, left = all.count - first;
+    const size_t ranks = (size_t)wanted.ranks, first = j->dealt, left = all.count - first;
     const size_t size = max_size(left / (2 * ranks), divide_up(all.count, 16 * ranks));
     j->dealt += ranks == 1 ? left : min_size(left, min_size(size, MOST_TASK_ROWS));
     return left == 0 || batch_put(task, batch_slice(all, first, j->dealt), err);

@@ -13,6 +13,7 @@ typedef struct {
     ARRAY(buckler_text) fixed; /* of sentence pairs, the other side of each text */
     bool ended;
     size_t skipped;          /* rows before the first that this run answers */
+    size_t taken;            /* rows read, with those */
     const label_map *labels; /* set it to have the rows' labels read */
 
     /* Private. */
@@ -20,7 +21,7 @@ typedef struct {
     table *table; /* NULL when the texts are operands */
     row_check check;
     arena memory, encoding_memory;
-    size_t taken, limit; /* both include those skipped */
+    size_t limit; /* of `taken` */
 } input;
 
 /* Completes `layout` from the flags. */

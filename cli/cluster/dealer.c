@@ -6,7 +6,6 @@
 #include <semaphore.h>
 
 #include "base/clock.h"
-#include "base/numbers.h"
 #include "cli/cluster/ranks.h"
 #include "cli/progress.h"
 
@@ -100,7 +99,7 @@ static bool fill_hands(game *g, error *err)
         ticket *t = calloc(1, sizeof *t);
         if (!t)
             return FAIL_MEMORY(err);
-        const task_request wanted = {rank, g->hands[rank].size, g->busy == 0};
+        const task_request wanted = {rank, g->hands[rank].size, g->ranks, g->busy == 0};
         const bool ok = g->dealer->next(g->dealer->context, wanted, &t->task, err);
         if (!ok || t->task.count == 0) {
             ticket_free(t);

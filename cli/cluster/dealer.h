@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "base/numbers.h"
 
 /* Appends the result. On the leader it may run beside `next` and `take`, on another thread. */
 typedef bool task_worker(void *context, str task, buffer *result, error *err);
@@ -10,8 +11,16 @@ typedef bool task_worker(void *context, str task, buffer *result, error *err);
 typedef struct {
     int rank;    /* that will get the task */
     size_t size; /* the items that it should do in a moment, by its earlier tasks */
+    int ranks;   /* that share the deal */
     bool quiet;  /* no task is out, so there is nothing else to wait for */
 } task_request;
+
+/* Of `left` items, no more than lets the ranks end together. */
+static inline size_t task_size(task_request wanted, size_t left)
+{
+    return min_size(wanted.size,
+                    wanted.ranks > 1 ? divide_up(left, 2 * (size_t)wanted.ranks) : left);
+}
 
 typedef struct {
     /* Appends a task, or nothing if there is none for now. With none out, that ends the deal. */

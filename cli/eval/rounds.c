@@ -23,7 +23,7 @@ static bool next_texts(void *context, task_request wanted, buffer *task, error *
 {
     game *g = context;
     hearing *h = g->hearing;
-    const size_t count = min_size(wanted.size, g->round.count - g->dealt);
+    const size_t count = task_size(wanted, g->round.count - g->dealt);
     if (count == 0)
         return true;
     const order o = {g->dealt, g->round.scores != NULL, wanted.rank > 0};
