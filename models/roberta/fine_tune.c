@@ -1,6 +1,8 @@
 #include "models/roberta/fine_tune.h"
 
+#include "base/c_locale.h"
 #include "base/numbers.h"
+#include "models/class_names.h"
 #include "models/roberta/export.h"
 #include "models/roberta/stack.h"
 
@@ -206,6 +208,34 @@ static bool find_start_and_end(tuned *m, error *err)
     return ok;
 }
 
+static void swap_rows(tensor t, size_t a, size_t b)
+{
+    for (float *x = tensor_row(t, a), *y = tensor_row(t, b); x < tensor_row(t, a + 1); x++, y++) {
+        const float kept = *x;
+        *x = *y;
+        *y = kept;
+    }
+}
+
+/* A kept head's rows follow their names, which the data may have in another order. */
+static bool align_head(tuned *m, error *err)
+{
+    encoder *e = m->encoder;
+    const linear *head = &e->weights.head_output;
+    const size_t count = m->how.classes;
+    const char **names = (const char **)class_names_read(e->config.root, count, &e->memory, err);
+    for (size_t to = 0; names && to < count; to++)
+        for (size_t from = 0; from < count; from++)
+            if (from != to && compare_caseless(names[from], m->how.class_names[to]) == 0) {
+                swap_rows(linear_weights(head), from, to);
+                swap_rows((tensor){(float *)head->bias, count, 1}, from, to);
+                names[from] = names[to];
+                names[to] = m->how.class_names[to];
+                break;
+            }
+    return names;
+}
+
 bool fine_tune_open(const char *name, const training_start *how, trainable *out, error *err)
 {
     tuned *m = calloc(1, sizeof *m);
@@ -222,6 +252,7 @@ bool fine_tune_open(const char *name, const training_start *how, trainable *out,
     };
     uint64_t fingerprint;
     if (!encoder_open(name, &choices, &m->encoder, err) ||
+        (how->class_names && !align_head(m, err)) ||
         !encoder_fingerprint(m->encoder, &fingerprint, err) || !find_start_and_end(m, err)) {
         close_tuned(m);
         return false;

@@ -181,3 +181,22 @@ def test_the_full_charcnn_leaves_chance_by_default(buckler, tmp_path, write_rows
     flags = ["--train", path, "--test", path, "--output", tmp_path / "run"]
     kept = [epoch for epoch in program.json(*flags) if epoch["kept"]]
     assert kept[-1]["test_accuracy"] == 1
+
+
+def test_a_kept_head_follows_its_class_names(sanitized, tmp_path):
+    texts, names = (
+        [" ".join(tiny_models.WORDS[i : i + 3]) for i in range(30)],
+        ["Spam", "eggs", "ham"],
+    )
+    start = tiny_models.write_undecided(
+        tmp_path / "start", texts, num_labels=3, id2label=dict(enumerate(names))
+    )
+    before = [
+        row["label_name"].lower() for row in sanitized.json("predict", "--model", start, *texts)
+    ]
+    rows = "".join(f"{text},{name}\n" for text, name in zip(texts, before, strict=True))
+    (tmp_path / "train.csv").write_text(f"text,label\n{rows}")
+    flags = ["--train", tmp_path / "train.csv", "--learning-rate", 1e-12, "--validation", 0]
+    sanitized.run("train", "--model", start, *flags, "--epochs", 1, "--output", tmp_path / "run")
+    after = sanitized.json("predict", "--model", tmp_path / "run", *texts)
+    assert [row["label_name"] for row in after] == before and len(set(before)) == 3
