@@ -103,8 +103,14 @@ static bool give_account(study *s, const paper *p, error *err)
     report_begin(&s->report, s->options, p->title);
     bool ok = output_open(&s->output, s->options, err) && p->give_account(s, err);
     const bool stdout_is_free = !s->output.json || output_is_file(&s->output);
-    report_paragraph(&s->report, "The finished steps took %.1f hours of processor time.",
+    report_paragraph(&s->report,
+                     "The finished steps took %.1f hours of processor time, apart from any that "
+                     "was interrupted.",
                      plan_seconds_spent(&s->plan) / 3600);
+    page run = {0};
+    put_run(&run, s->options, &(models){0});
+    report_origin(&s->report, &run);
+    page_free(&run);
     ok = output_close(&s->output, ok, err) && report_save(&s->report, err);
     return ok &&
            (!stdout_is_free || page_write(&s->report.text, STDOUT_FILENO, "standard output", err));

@@ -105,8 +105,6 @@ bool read_results(data_set *d, arena *memory, error *err)
 
 enum { FEWEST_PAIRS = 20 }; /* for the normal approximation to a gain */
 
-static const double Z = 1.959964;
-
 /* Student's t at 97.5%, for the mean of so many values. */
 static const double student[DATA_SET_COUNT] = {
     0, 0, 12.706205, 4.302653, 3.182446, 2.776445, 2.570582, 2.446912, 2.364624,
@@ -163,7 +161,7 @@ estimate accuracy_on(const setting *x, size_t rows)
     const spread s = spread_of(x, NULL, min_size(rows, x->rows));
     if (s.seeds == 0)
         return unknown;
-    const double variance = s.row_squares / pow((double)s.rows, 2) + s.seed_reach / (Z * Z);
+    const double variance = s.row_squares / pow((double)s.rows, 2) + s.seed_reach / (Z_95 * Z_95);
     const interval range = interval_95(s.mean, variance, s.rows);
     return (estimate){100 * s.mean, 100 * range.low, 100 * range.high, s.rows, s.seeds};
 }
@@ -186,7 +184,7 @@ estimate gain_of(const setting *a, const setting *b)
     const spread s = spread_of(a, b, min_size(a->rows, b->rows));
     if (s.seeds == 0)
         return unknown;
-    const double row_reach = Z * Z * (s.row_squares + 2) / pow((double)s.rows, 2);
+    const double row_reach = Z_95 * Z_95 * (s.row_squares + 2) / pow((double)s.rows, 2);
     return gain_within(100 * s.mean, 100 * sqrt(row_reach + s.seed_reach), s.rows, s.seeds);
 }
 

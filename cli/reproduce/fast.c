@@ -47,9 +47,11 @@ static eval_sample sample_of(report *r, const json *t)
 static difference lead_in_auroc(report *r, const json *fast, const json *rival)
 {
     const eval_sample ours = sample_of(r, fast), theirs = sample_of(r, rival);
+    bool same = ours.pair_count == theirs.pair_count;
+    for (size_t i = 0; same && i < ours.pair_count; i++)
+        same = ours.pairs[i].origin == theirs.pairs[i].origin;
     lead found;
-    return ours.pair_count == theirs.pair_count &&
-                   evaluate_lead(&ours, &theirs, 0, &found, &r->text.failure)
+    return same && evaluate_lead(&ours, &theirs, 0, &found, &r->text.failure)
                ? found.auroc
                : (difference){NAN, NAN};
 }
@@ -125,11 +127,10 @@ static void put_verdicts(study *s, const subject *who, eval_id run)
     put_subject(r, who, "");
     report_figure(r, 3, 1 - figure_at(fast, "accuracy"));
     report_figure(r, 3, 1 - figure_at(mlmd, "accuracy"));
-    report_figure(r, 3, flagged);
+    report_figure(r, 3, figure_at(fast, "at_5_clean_fpr.tpr"));
     report_figure(r, 3, figure_at(mlmd, "at_5_clean_fpr.tpr"));
+    report_figure(r, 3, flagged);
     report_figure(r, 3, figure_at(fast, "at_threshold.repair_accuracy") / flagged);
-    report_figure(r, 3, figure_at(fast, "seconds_per_text"));
-    report_figure(r, 2, figure_at(mlmd, "seconds_per_text"));
 }
 
 /* ---- False alarms ---- */
@@ -228,9 +229,12 @@ static bool give_account(study *s, error *err)
     put_table(s, RIVAL_HEADS, put_rivals, EVAL_MAIN);
     put_table(s, "Victim|PWWS|MLMD|TextFooler|MLMD|TextBugger|MLMD|DeepWordBug|MLMD", put_by_attack,
               EVAL_MAIN);
-    report_heading(r, "Verdicts on those: errors at a held-out best threshold, attacks caught at "
-                      "5%% of clean texts, and how many of them get their label back");
-    put_table(s, "Victim|Errors|MLMD|Caught|MLMD|Repaired|CPU s a text|MLMD", put_verdicts,
+    report_heading(r, "Verdicts on those pairs");
+    report_paragraph(r,
+                     "Errors are at a held-out best threshold, and attacks are caught at one that "
+                     "flags 5%% of the run's clean texts. The last two columns are at the guard's "
+                     "own. With two classes, a flagged attack is always repaired.");
+    put_table(s, "Victim|Errors|MLMD|Caught|MLMD|Flagged|Of those, repaired", put_verdicts,
               EVAL_MAIN);
     report_heading(r, "AUROC against attacks that go on to a confidence of 0.9");
     put_table(s, RIVAL_HEADS, put_rivals, EVAL_CONFIDENT);

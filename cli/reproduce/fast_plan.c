@@ -10,28 +10,37 @@ static size_t clean_count(const draft *d)
     return min_size(usual, 6 * d->texts->pairs * (d->texts->most_words > 0 ? 2 : 1));
 }
 
-/* The rows of the attacks' shuffle from `first` on, or of its like without a limit on words. */
-static text_sample draw(const draft *d, size_t first, size_t most_words, bool with_typos)
+static text_sample draw(const draft *d, const char *source, sample_limits limits)
 {
     plan *p = &d->study->plan;
-    const sample_limits limits = {first + clean_count(d), most_words, d->study->seed, first,
-                                  with_typos};
     text_sample texts = {.path = ""};
-    sample_texts(p, plan_format(p, "%s-clean", mlmd_data_sets[d->who->data_set].name),
-                 d->texts->test_file, limits, &texts, &p->failure);
+    limits.seed = d->study->seed;
+    sample_texts(p, plan_format(p, "%s-clean", mlmd_data_sets[d->who->data_set].name), source,
+                 limits, &texts, &p->failure);
     return texts;
 }
 
-/* Texts that no attack here has read. SST-2 has too few, but also a set without labels. */
+/* The first rows of the attacks' shuffle, or of its like without a limit on words. */
+static text_sample draw_unseen(const draft *d, size_t most_words, bool with_typos)
+{
+    return draw(d, d->texts->test_file,
+                (sample_limits){clean_count(d), most_words, .with_typos = with_typos});
+}
+
+/* Texts that no attack has read, ours or the logs'. SST-2 has too few in its validation set, but
+ * also a test set without labels. */
 static text_sample draw_unattacked(const draft *d)
 {
-    if (d->who->data_set != SST2)
-        return draw(d, d->texts->test.rows, d->texts->most_words, false);
-    const char *labelled = d->texts->test_file;
-    text_sample texts = d->texts->test;
-    texts.path = plan_format(&d->study->plan, "%.*stest.tsv.gz",
-                             (int)(basename(labelled) - labelled), labelled);
-    return texts;
+    const char *source = d->texts->test_file;
+    sample_limits limits = {.words = d->texts->most_words,
+                            .unlabelled = true,
+                            .unlike_logs = real_logs_pattern(d, "*")};
+    if (d->who->data_set == SST2)
+        source = plan_format(&d->study->plan, "%.*stest.tsv.gz", (int)(basename(source) - source),
+                             source);
+    else
+        limits.rows = (limits.skipped = d->texts->test.rows) + 2 * clean_count(d);
+    return draw(d, source, limits);
 }
 
 static const step *calibrate(const draft *d, text_sample texts, const char *ending)
@@ -76,11 +85,12 @@ static void plan_guarded(draft *d)
 
     const size_t words = d->texts->most_words;
     const step **checks = d->who->checks;
-    checks[CHECK_CLEAN] = check(d, guarded.guard, draw(d, 0, words, false), "clean");
-    checks[CHECK_TYPOS] = check(d, guarded.guard, draw(d, 0, words, true), "typos");
+    checks[CHECK_CLEAN] = check(d, guarded.guard, draw_unseen(d, words, false), "clean");
+    checks[CHECK_TYPOS] = check(d, guarded.guard, draw_unseen(d, words, true), "typos");
     if (words > 0 && d->who->victim != LSTM) { /* which reads only their start */
-        const step *guard = calibrate(d, draw(d, clean_count(d), 0, false), "-whole");
-        checks[CHECK_WHOLE_REVIEWS] = check(d, guard, draw(d, 0, 0, false), "whole");
+        const sample_limits later = {2 * clean_count(d), .skipped = clean_count(d)};
+        const step *guard = calibrate(d, draw(d, d->texts->test_file, later), "-whole");
+        checks[CHECK_WHOLE_REVIEWS] = check(d, guard, draw_unseen(d, 0, false), "whole");
     }
 }
 

@@ -134,8 +134,9 @@ void mlmd_put_adaptive(study *s)
     report *r = &s->report;
     report_heading(r, "Adaptive attacks: the share of texts that fool the victim, and pass a "
                       "threshold that flags 5%% of clean texts");
-    report_table_begin(r, "Victim|Attack|Detector|Texts|No detector|Unaware of it|Knowing it|"
-                          "Queries a text|Detector calls");
+    report_table_begin(
+        r, "Victim|Attack|Detector|Texts that PWWS broke|No detector|Unaware of it|Knowing it|"
+           "Queries a text|Detector calls");
     for (data_set_id d = 0; d < DATA_SET_COUNT; d++)
         for (victim_id v = 0; v < VICTIM_COUNT; v++)
             for (size_t i = 0; i < COUNT_OF(runs); i++)

@@ -38,7 +38,7 @@ static const struct {
     const char *real_logs;               /* how their names start */
     double real_share;                   /* of the pairs, for each of those logs in `quick` */
 } spellings[DATA_SET_COUNT] = {
-    [SST2] = {"SST-2", "sst2", "{sst2,mr}", 0.4},
+    [SST2] = {"SST-2", "sst2", "sst2", 0.4},
     [AG_NEWS] = {"ag-news", "ag-news", "agnews", 0.25},
     [IMDB] = {"imdb", "imdb", "imdb", 0.16},
 };
@@ -249,19 +249,25 @@ void plan_main(draft *d)
              30 + probing_cost(d, texts_of(d->texts->pairs, logs), 3.5 + mask_only));
 }
 
-void plan_real_logs(draft *d)
+const char *real_logs_pattern(const draft *d, const char *victim)
 {
     const char *folder = option_text(d->study->options, &flag_real_logs);
+    return folder ? plan_format(&d->study->plan, "%s/%s-%s-*", folder,
+                                spellings[d->who->data_set].real_logs, victim)
+                  : NULL;
+}
+
+void plan_real_logs(draft *d)
+{
     const victim_id v = d->who->victim;
-    if (!folder || v == ALBERT || v == CNN)
+    const char *pattern = real_logs_pattern(d, v == LSTM ? "lstm" : "bert");
+    if (!pattern || v == ALBERT || v == CNN)
         return;
     plan *p = &d->study->plan;
     const double share = d->study->quick ? spellings[d->who->data_set].real_share : 1;
     const size_t pairs = (size_t)ceil(share * (double)d->texts->pairs);
     glob_t found = {0};
-    glob(plan_format(p, "%s/%s-%s-*", folder, spellings[d->who->data_set].real_logs,
-                     v == LSTM ? "lstm" : "bert"),
-         GLOB_BRACE, NULL, &found);
+    glob(pattern, 0, NULL, &found);
     begin_eval(d, BASELINES);
     for (size_t i = 0; i < found.gl_pathc; i++)
         step_reads_file(p, "input", plan_format(p, "%s", found.gl_pathv[i]));

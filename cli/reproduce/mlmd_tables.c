@@ -191,7 +191,7 @@ static double value_of(mean m)
 /* Over the cells in which the table prints it, with MiniLM in BERT's place. */
 static void put_mean(study *s, const paper_table *t, data_set_id d, variant_id v)
 {
-    mean own = {0}, held_out = {0}, published = {0};
+    mean own = {0}, held_out = {0}, published = {0}, alike = {0};
     for (victim_id victim = 0; victim < VICTIM_COUNT; victim++) {
         for (attack_id a = 0; a < ATTACK_COUNT; a++) {
             const setting at = {d, victim, a}, like = {d, victim == MINILM ? BERT : victim, a};
@@ -199,6 +199,7 @@ static void put_mean(study *s, const paper_table *t, data_set_id d, variant_id v
             if (isnan(mlmd_published(t->number, like, v).accuracy) ||
                 isnan(ours(s, at, v).accuracy))
                 continue;
+            add(&alike, mlmd_published(t->number, like, v).accuracy);
             add(&own, ours(s, at, v).accuracy);
             add(&held_out, figure_at(cell_of(s, at, v), "accuracy"));
         }
@@ -210,16 +211,18 @@ static void put_mean(study *s, const paper_table *t, data_set_id d, variant_id v
     report_cell(r, "%s", variants[v].naming.title);
     report_cell(r, "%zu of %zu", own.count, published.count);
     report_figure(r, 3, value_of(own));
+    report_figure(r, 3, value_of(alike));
+    report_cell(r, "%+.3f", value_of(own) - value_of(alike));
     report_figure(r, 3, value_of(published));
-    report_cell(r, "%+.3f", value_of(own) - value_of(published));
     report_figure(r, 3, value_of(held_out));
 }
 
 void mlmd_put_means(study *s)
 {
     report_heading(&s->report, "Mean accuracy under the paper's protocol");
-    report_table_begin(&s->report,
-                       "Data set|Detector|Cells run|Ours|Paper|Difference|Ours, held out");
+    report_table_begin(
+        &s->report,
+        "Data set|Detector|Cells run|Ours|Paper, those cells|Difference|Paper, all|Ours, held out");
     for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
         bool shown[VARIANT_COUNT] = {0};
         for (size_t pass = 0; pass < 2; pass++) /* the baselines' tables first */

@@ -1,13 +1,17 @@
 #include "cli/reproduce/sample.h"
 
+#include <ctype.h>
+#include <glob.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
+#include "base/map.h"
 #include "base/numbers.h"
 #include "base/random.h"
 #include "cli/page.h"
 #include "detect/fast/tamper.h"
 #include "detect/words.h"
+#include "io/attack_log.h"
 #include "io/classes.h"
 #include "io/file.h"
 #include "io/lines.h"
@@ -20,6 +24,8 @@ typedef struct {
     ARRAY(table_row) rows; /* a fair sample of those seen, in random order; their bytes are owned */
     size_t seen;
     buffer text;
+    string_map attacked; /* the letters of the logs' originals */
+    arena memory;
 } reservoir;
 
 static bool without_breaks(str text, buffer *out, error *err)
@@ -36,13 +42,54 @@ static bool without_breaks(str text, buffer *out, error *err)
     return buffer_append(out, text, err);
 }
 
+/* Into r->text. Copies of a data set differ in spacing, case and punctuation. */
+static bool only_letters(reservoir *r, str text, error *err)
+{
+    if (!without_breaks(text, &r->text, err))
+        return false;
+    size_t count = 0;
+    for (size_t i = 0; i < r->text.count; i++)
+        if (isalnum((unsigned char)r->text.items[i]))
+            r->text.items[count++] = (char)tolower(r->text.items[i]);
+    r->text.count = count;
+    return true;
+}
+
+static bool note_originals(reservoir *r, const char *path, error *err)
+{
+    attack_log *log;
+    if (!attack_log_open(path, &log, err))
+        return false;
+    bool ok = true;
+    for (const attack_result *row; ok && (ok = attack_log_next(log, &row, err)) && row;) {
+        const char *letters = only_letters(r, row->original, err)
+                                  ? arena_copy(&r->memory, buffer_str(&r->text), err)
+                                  : NULL;
+        ok = letters && map_put(&r->attacked, str_of(letters), 1, err);
+    }
+    attack_log_close(log);
+    return ok;
+}
+
+static bool note_logs(reservoir *r, error *err)
+{
+    glob_t found = {0};
+    if (r->limits.unlike_logs)
+        glob(r->limits.unlike_logs, 0, NULL, &found);
+    bool ok = true;
+    for (size_t i = 0; ok && i < found.gl_pathc; i++)
+        ok = note_originals(r, found.gl_pathv[i], err);
+    globfree(&found);
+    return ok;
+}
+
 static bool offer(reservoir *r, const table_row *row, error *err)
 {
     if (!classes_add(&r->classes, row->label, row->number, err) ||
         !without_breaks(row->text, &r->text, err))
         return false;
     const size_t size = r->text.count;
-    if (row->label.size == 0 ||
+    if ((row->label.size == 0 && !r->limits.unlabelled) ||
         (r->limits.words > 0 && count_words(buffer_str(&r->text)) > r->limits.words))
         return true;
 
@@ -68,13 +115,15 @@ static bool offer(reservoir *r, const table_row *row, error *err)
 static bool fill(reservoir *r, const char *source, error *err)
 {
     table *t;
-    if (!table_open(source, NULL, &t, err))
+    if (!table_open(source, &(table_options){.label_column = r->limits.unlabelled ? "none" : NULL},
+                    &t, err))
         return false;
     bool ok = true;
     for (const table_row *row; ok && (ok = table_next(t, &row, err)) && row;)
         ok = offer(r, row, err);
     table_close(t);
-    return ok && (classes_sort(&r->classes, err) || FAIL_AT(err, "%s", source)) &&
+    return ok &&
+           (r->limits.unlabelled || classes_sort(&r->classes, err) || FAIL_AT(err, "%s", source)) &&
            (r->rows.count > r->limits.skipped ||
             FAIL(err, ERROR_INPUT, "%s has %zu texts that can serve, expected more than %zu",
                  source, r->rows.count, r->limits.skipped));
@@ -115,17 +164,22 @@ static bool with_typos(str text, rng *draws, buffer *out, error *err)
 static bool write_out(reservoir *r, plan *p, const char *name, text_sample *out, error *err)
 {
     page lines = {0};
-    *out = (text_sample){.rows = r->rows.count - r->limits.skipped};
+    *out = (text_sample){0};
     bool ok = true;
     for (size_t i = r->limits.skipped; ok && i < r->rows.count; i++) {
         const table_row *row = &r->rows.items[i];
+        if (r->attacked.count > 0 && (!(ok = only_letters(r, row->text, err)) ||
+                                      map_get(&r->attacked, buffer_str(&r->text)) != MAP_ABSENT))
+            continue;
         ok = !r->limits.with_typos || with_typos(row->text, &r->draws, &r->text, err);
         put_open(&lines, NULL, '{');
         put_bytes(&lines, "text", r->limits.with_typos ? buffer_str(&r->text) : row->text);
-        put_integer(&lines, "label", (uint64_t)classes_find(&r->classes, row->label));
+        if (!r->limits.unlabelled)
+            put_integer(&lines, "label", (uint64_t)classes_find(&r->classes, row->label));
         put(&lines, "}\n");
-        out->mean_words += (double)count_words(row->text) / (double)out->rows;
-        out->mean_bytes += (double)row->text.size / (double)out->rows;
+        out->rows++;
+        out->mean_words += ((double)count_words(row->text) - out->mean_words) / (double)out->rows;
+        out->mean_bytes += ((double)row->text.size - out->mean_bytes) / (double)out->rows;
     }
     ok =
         ok && page_check(&lines, err) && keep(p, name, ".jsonl", buffer_str(&lines.text), out, err);
@@ -137,12 +191,14 @@ bool sample_texts(plan *p, const char *name, const char *source, sample_limits l
                   text_sample *out, error *err)
 {
     reservoir r = {.limits = limits, .draws = {limits.seed}};
-    const bool ok = fill(&r, source, err) && write_out(&r, p, name, out, err);
+    const bool ok = note_logs(&r, err) && fill(&r, source, err) && write_out(&r, p, name, out, err);
     for (size_t i = 0; i < r.rows.count; i++)
         free((char *)r.rows.items[i].text.data);
     array_free(&r.rows);
     array_free(&r.text);
     classes_free(&r.classes);
+    map_free(&r.attacked);
+    arena_free(&r.memory);
     return ok;
 }
 

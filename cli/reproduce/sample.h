@@ -14,6 +14,8 @@ typedef struct {
     uint64_t seed;
     size_t skipped;  /* of those rows, the first: a smaller sample with this seed is made of them */
     bool with_typos; /* of texts: one word in twenty gets a random typo, and one at least */
+    bool unlabelled;
+    const char *unlike_logs; /* a pattern for attack logs, whose originals are then left out */
 } sample_limits;
 
 /* Shuffles the labelled rows of `source`, and writes those within the limits under `name`. IMDB's
