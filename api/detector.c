@@ -2,6 +2,7 @@
 #include "api/detector.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "calibrate/shipped.h"
@@ -15,8 +16,6 @@ enum { USUAL_FILLS = 3 };
 
 static bool check_settings(const buckler_detector_options *o, error *err)
 {
-    if (o->guard && o->has_threshold)
-        return FAIL(err, ERROR_USAGE, "found a guard and a threshold, expected one of them");
     if (o->fills > MOST_FILLS)
         return FAIL(err, ERROR_USAGE, "found %zu fills, expected 1 to %d", o->fills, MOST_FILLS);
     if (!(o->mask_rate > 0 && o->mask_rate <= 1))
@@ -29,7 +28,7 @@ static bool check_settings(const buckler_detector_options *o, error *err)
 /* Writes out what the guard, or else the defaults, supply. NULL on failure. */
 static const detector_kind *settle(buckler_detector_options *o, guard_file *stored, error *err)
 {
-    if (o->guard && !o->has_threshold && !guard_load(o->guard, stored, err))
+    if (o->guard && !guard_load(o->guard, stored, err))
         return NULL;
     o->method = o->method ?: *stored->detector ? stored->detector : "fast";
     o->fills = o->fills ?: stored->fills ?: USUAL_FILLS;
@@ -247,6 +246,7 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
         .mask_rate = own->mask_rate,
         .has_threshold = guarded || o.has_threshold,
         .threshold = o.has_threshold ? o.threshold : stored->threshold,
+        .has_guard = guarded,
     };
     return !d->core.mlm || encoder_prepare(d->core.mlm, d->core.filling, err);
 }
@@ -292,6 +292,6 @@ const buckler_detector_info *buckler_detector_describe(const buckler_detector *d
 void buckler_detector_set_threshold(buckler_detector *d, double threshold)
 {
     d->calibrated = false;
-    d->info.has_threshold = true;
+    d->info.has_threshold = !isnan(threshold);
     d->info.threshold = threshold;
 }

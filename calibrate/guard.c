@@ -15,19 +15,14 @@ typedef enum {
     FIELD_PRECISION,
     FIELD_SIDE,
     FIELD_COUNT,
-    FIELD_NUMBER,
     FIELD_RATE,
     FIELD_BYTES,
 } field_kind;
 
 static const char *const expectations[] = {
-    [FIELD_STRING] = "a short string",
-    [FIELD_PRECISION] = "\"fp32\" or \"int8\"",
-    [FIELD_COUNT] = "a whole number",
-    [FIELD_NUMBER] = "a finite number",
-    [FIELD_RATE] = "a number from 0 to 1",
-    [FIELD_SIDE] = "\"first\" or \"second\"",
-    [FIELD_BYTES] = "base64",
+    [FIELD_STRING] = "a short string",        [FIELD_PRECISION] = "\"fp32\" or \"int8\"",
+    [FIELD_COUNT] = "a whole number",         [FIELD_RATE] = "a number from 0 to 1",
+    [FIELD_SIDE] = "\"first\" or \"second\"", [FIELD_BYTES] = "base64",
 };
 
 typedef struct {
@@ -53,7 +48,7 @@ static const guard_field fields[] = {
     {"mlm", FIELD_STRING, MEMBER(mlm.name), .optional = true},
     {"mlm_fingerprint", FIELD_STRING, MEMBER(mlm.fingerprint), .optional = true},
     {"fixed", FIELD_SIDE, MEMBER(fixed), .optional = true},
-    {"threshold", FIELD_NUMBER, MEMBER(threshold)},
+    {"threshold", FIELD_RATE, MEMBER(threshold)},
     {"asked_fpr", FIELD_RATE, MEMBER(asked_fpr)},
     {"measured_fpr", FIELD_RATE, MEMBER(measured_fpr)},
     {"texts", FIELD_COUNT, MEMBER(texts)},
@@ -96,9 +91,9 @@ static bool read_field(const guard_field *field, const json *value, guard_file *
         *(size_t *)member = (size_t)count;
         return count >= 0;
     }
-    if (field->kind == FIELD_NUMBER || field->kind == FIELD_RATE) {
+    if (field->kind == FIELD_RATE) {
         const double number = *(double *)member = json_number(value, NAN);
-        return field->kind == FIELD_RATE ? number >= 0 && number <= 1 : isfinite(number);
+        return number >= 0 && number <= 1;
     }
     if (!json_is(value, JSON_STRING) || value->text.size >= field->size ||
         strlen(value->text.data) < value->text.size)
@@ -168,7 +163,7 @@ static bool write_field(const guard_field *field, const guard_file *guard, buffe
         return write_base64(member, out, err);
     if (field->kind == FIELD_COUNT)
         return buffer_format(out, err, "%zu", *(const size_t *)member);
-    if (field->kind == FIELD_NUMBER || field->kind == FIELD_RATE)
+    if (field->kind == FIELD_RATE)
         return json_write_double(out, *(const double *)member, err);
     return json_write_string(out, (str){member, strnlen(member, field->size)}, err);
 }

@@ -1,4 +1,4 @@
-/* `buckler calibrate` on the first 500 sentences of SST-2's test split: see docs/detection.md. */
+/* What `buckler calibrate` gave for the default models: see docs/detection.md. */
 #include "calibrate/shipped.h"
 
 #include "base/numbers.h"

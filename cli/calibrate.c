@@ -95,7 +95,8 @@ static bool print_calibration(const options *o, const models *m, const buckler_c
     if (guard)
         note("wrote the guard: give detect the same models and --guard %s", guard);
     else
-        note("no guard was written: add --output FILE, or give detect --threshold %s",
+        note("no guard was written: add --output FILE, or give detect the same flags and "
+             "--threshold %s",
              decimal_format(c->threshold, false).text);
     return true;
 }

@@ -173,7 +173,11 @@ bool open_guard(models *m, const options *o, error *err)
 {
     if (!open_detector(m, o, err))
         return false;
-    if (!buckler_detector_describe(m->detector)->has_threshold)
+    const buckler_detector_info *detector = buckler_detector_describe(m->detector);
+    if (detector->has_threshold && !detector->has_guard && strcmp(detector->method, "fast") == 0)
+        note("without a guard for these models and precisions, fast is much weaker, and a guard's "
+             "threshold does not fit its scores");
+    if (!detector->has_threshold)
         note("these models have no threshold, so there are scores but no verdicts: run 'buckler "
              "calibrate --input CLEAN_TEXTS --output FILE' on them, then add --guard FILE");
     return true;

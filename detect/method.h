@@ -41,7 +41,7 @@ typedef struct {
     int label;
     int rival_label; /* what the text should get if it is an attack */
     bool truncated;
-    bool mostly_unchecked; /* the victim reads more past the last checked word than up to it */
+    bool mostly_unchecked; /* too much of what the victim reads to call the text clean */
     size_t checked_words, unchecked_words;
     const span *suspects; /* in order */
     size_t suspect_count;

@@ -48,7 +48,7 @@ static bool count_votes(inquiry *q, const probed_text *t, probe_list list, findi
     for (size_t i = 0; most_flips > 0 && i < checked; i++)
         if (flips[i] == most_flips)
             suspects[f->suspect_count++] = (span){t->words[i].word.start, t->words[i].word.end};
-    votes[f->rival_label = f->label] = 0;
+    votes[f->label] = 0;
     for (size_t label = 0; label < labels; label++)
         if (votes[label] > votes[f->rival_label])
             f->rival_label = (int)label;

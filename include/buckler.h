@@ -369,7 +369,7 @@ buckler_status buckler_detector_open(buckler_victim *victim, buckler_mlm *mlm,
                                      buckler_detector **out, buckler_error *err);
 void buckler_detector_close(buckler_detector *detector);
 
-/* While no other thread uses the detector, as for buckler_detector_learn. */
+/* While no other thread uses the detector, as for buckler_detector_learn. NAN is none. */
 void buckler_detector_set_threshold(buckler_detector *detector, double threshold);
 
 /* The processor time of its calls so far, with what the cache spared them. */
@@ -386,6 +386,7 @@ typedef struct {
     double mask_rate;
     bool has_threshold;
     double threshold;
+    bool has_guard; /* the one that was named, or one that ships with the library */
 } buckler_detector_info;
 
 /* Lives as long as the detector. */

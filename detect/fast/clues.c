@@ -4,6 +4,7 @@
 
 #include "base/numbers.h"
 #include "detect/evidence.h"
+#include "detect/fast/reading.h"
 #include "detect/fast/ridge.h"
 #include "detect/words.h"
 
@@ -36,42 +37,6 @@ static float lead_of(const float *by_label, size_t labels, int label)
     return by_label[label] - by_label[likeliest_other(by_label, labels, label)];
 }
 
-/* ---- What the victim reads ---- */
-
-/* So many bytes from the end that the victim starts at, and the rest of a word of usual size. */
-static span from_its_end(const victim *v, str text, size_t size)
-{
-    enum { WORD_BYTES = 128 };
-    const bool backwards = victim_classifier(v)->alphabet;
-    size_t cut = backwards ? text.size - size : size;
-    for (size_t extra = 0; cut > 0 && cut < text.size; extra++) {
-        const unsigned char byte = (unsigned char)text.data[cut];
-        if (byte <= ' ' || (extra >= WORD_BYTES && (byte & 0xC0) != 0x80))
-            break;
-        cut = backwards ? cut - 1 : cut + 1;
-    }
-    return backwards ? (span){cut, text.size} : (span){0, cut};
-}
-
-bool part_that_is_read(victim *v, str text, bool truncated, span *part, error *err)
-{
-    size_t whole, amount, least = truncated ? 0 : text.size;
-    if (truncated && !victim_reads(v, text, &whole, err))
-        return false;
-    for (size_t most = text.size; least < most;) {
-        const size_t middle = least + (most - least) / 2;
-        *part = from_its_end(v, text, middle);
-        if (!victim_reads(v, str_slice(text, part->start, part->end), &amount, err))
-            return false;
-        if (amount < whole)
-            least = middle + 1;
-        else
-            most = middle;
-    }
-    *part = from_its_end(v, text, least);
-    return true;
-}
-
 /* ---- Locating ---- */
 
 typedef struct {
@@ -84,23 +49,27 @@ typedef struct {
     const float *locator;
     text_list texts;
     clues *found;
-    script *scripts;
+    reading *readings;
+    script *scripts;    /* of their visible texts */
     rated_word **rated; /* for each text, its words; the most suspect first, once they are chosen */
     float *scratch;     /* [width] */
 } search;
 
+/* In the gist, every word weighs the same, and all tokens together weigh as one more. */
 static bool rate_words(void *context, window w, error *err)
 {
     (void)err;
     const search *s = context;
+    float *gist = s->found[w.index].gist;
+    const float weight = 1 / (float)(w.script->words.count + 1);
+    const size_t width = w.states.columns;
     for (size_t i = 0; i < w.states.rows; i++)
-        add_scaled(s->found[w.index].gist, 1 / (float)w.script->ids.count, tensor_row(w.states, i),
-                   w.states.columns);
+        add_scaled(gist, weight / (float)w.script->ids.count, tensor_row(w.states, i), width);
     const span words = words_in(w);
     for (size_t i = words.start; i < words.end; i++) {
         const float share = word_state(w, i, s->scratch);
-        s->rated[w.index][i].suspicion +=
-            share * apply_row(s->locator, s->scratch, w.states.columns);
+        add_scaled(gist, weight * share, s->scratch, width);
+        s->rated[w.index][i].suspicion += share * apply_row(s->locator, s->scratch, width);
     }
     return true;
 }
@@ -119,13 +88,17 @@ static bool read_scripts(const search *s, finding *findings, error *err)
     for (size_t t = 0; t < s->texts.count; t++) {
         const str text = s->texts.texts[t];
         script *of = &s->scripts[t];
-        span part;
-        if (!part_that_is_read(d->victim, text, findings[t].truncated, &part, err) ||
-            !script_read(of, d->mlm->tokenizer, text, part, err))
+        reading *r = &s->readings[t];
+        finding *f = &findings[t];
+        if (!take_reading(d->victim, text, f->truncated, &s->q->memory, r, err) ||
+            !script_read(of, d->mlm->tokenizer, r->visible, r->most_tokens, err))
             return false;
-        findings[t].unchecked_words = findings[t].checked_words;
-        findings[t].checked_words = count_words(str_slice(text, part.start, part.end));
-        findings[t].unchecked_words -= findings[t].checked_words;
+        const span read =
+            locate_visible(text, r, (span){0, of->end}, &(reading_place){.in_text = r->part.start});
+        f->unchecked_words = f->checked_words;
+        f->checked_words = count_words(str_slice(text, read.start, read.end));
+        f->unchecked_words -= f->checked_words;
+        f->mostly_unchecked = count_words(str_slice(r->visible, of->end, r->visible.size)) > 0;
         s->found[t] = (clues){
             .gist = arena_zalloc(&s->q->memory, d->mlm->config.width, sizeof(float), err),
             .votes = arena_zalloc(&s->q->memory, victim_label_count(d->victim), sizeof(float), err),
@@ -163,23 +136,27 @@ static size_t rank_of(const rated_word *rated, size_t count, size_t index)
     return rank;
 }
 
-/* Appends the text's suspects, in its order, and names the worst in its finding. */
+/* Appends the text's suspects, in its order. Its finding names the worst, and the words that hide
+ * unseen characters. */
 static bool choose_suspects(const search *s, size_t t, finding *f, suspect **next, error *err)
 {
     const script *of = &s->scripts[t];
+    const reading *r = &s->readings[t];
     const size_t count = suspects_among(of->words.count);
-    span *named = arena_alloc(&s->q->memory, count, sizeof *named, err);
+    span *named = arena_alloc(&s->q->memory, of->words.count, sizeof *named, err);
     qsort(s->rated[t], of->words.count, sizeof(rated_word), by_suspicion);
     s->found[t].values[CLUE_INTACT] = count > 0 ? -s->rated[t]->suspicion : 0;
     f->suspects = named;
+    reading_place place = {.in_text = r->part.start};
     for (size_t i = 0; named && i < of->words.count; i++) {
         const size_t rank = rank_of(s->rated[t], count, i);
         const span at = of->words.items[i].at;
+        const span in_text = locate_visible(s->texts.texts[t], r, at, &place);
         if (rank < count)
-            *(*next)++ =
-                (suspect){t, i, .spelling = str_slice(s->texts.texts[t], at.start, at.end)};
-        if (rank == 0 || (rank < count && s->rated[t][rank].suspicion > worth_naming))
-            named[f->suspect_count++] = at;
+            *(*next)++ = (suspect){t, i, .spelling = str_slice(r->visible, at.start, at.end)};
+        if (rank == 0 || (rank < count && s->rated[t][rank].suspicion > worth_naming) ||
+            in_text.end - in_text.start > at.end - at.start)
+            named[f->suspect_count++] = in_text;
     }
     return named;
 }
@@ -191,17 +168,22 @@ static bool write_restored(const search *s, size_t t, const suspect *suspects, s
                            edit *out, error *err)
 {
     const script *of = &s->scripts[t];
-    *out = unedited_at(s->texts, t);
+    const reading *r = &s->readings[t];
     buffer text = {0};
+    size_t done = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < suspects_among(of->words.count); i++) {
         const span at = of->words.items[suspects[i].word].at;
         if (rank_of(s->rated[t], worst, suspects[i].word) == worst)
             continue;
-        ok = buffer_append(&text, str_slice(out->base, out->end, at.start), err) &&
+        ok = buffer_append(&text, str_slice(r->visible, done, at.start), err) &&
              buffer_append(&text, suspects[i].guess, err);
-        out->end = at.end;
+        done = at.end;
     }
+    ok = ok && buffer_append(&text, str_slice(r->visible, done, r->visible.size), err);
+    *out = unedited_at(s->texts, t);
+    out->start = r->part.start;
+    out->end = r->part.end;
     out->replacement =
         (str){ok ? arena_copy(&s->q->memory, buffer_str(&text), err) : NULL, text.count};
     array_free(&text);
@@ -248,13 +230,15 @@ bool find_clues(inquiry *q, const word_stock *stock, const float *locator, text_
         locator,
         texts,
         found,
+        arena_alloc(&q->memory, texts.count, sizeof *s.readings, err),
         arena_zalloc(&q->memory, texts.count, sizeof *s.scripts, err),
         (rated_word **)arena_alloc(&q->memory, texts.count, sizeof *s.rated, err),
         arena_alloc(&q->memory, d->mlm->config.width, sizeof *s.scratch, err),
     };
     suspect *suspects = arena_alloc(&q->memory, texts.count, MOST_SUSPECTS * sizeof *suspects, err);
     suspect *next = suspects;
-    bool ok = s.scripts && s.rated && s.scratch && suspects && read_scripts(&s, findings, err) &&
+    bool ok = s.readings && s.scripts && s.rated && s.scratch && suspects &&
+              read_scripts(&s, findings, err) &&
               (!locator || read_windows(d->mlm, d->filling, READ_INNER, s.scripts, texts.count,
                                         rate_words, (void *)&s, err));
     for (size_t t = 0; ok && t < texts.count; t++)

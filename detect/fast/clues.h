@@ -17,7 +17,7 @@ typedef enum {
 
 typedef struct {
     float values[CLUE_COUNT];
-    float *gist;  /* [width]: the text's mean inner state */
+    float *gist;  /* [width]: the mean of its words' inner states */
     float *votes; /* [labels]: the sums of the logits behind the leads, but for the first */
     size_t words; /* of the masked LM's script */
 } clues;
@@ -26,9 +26,6 @@ typedef struct {
 void centre_logits(const victim *v, const float *logits, float *centred);
 
 int likeliest_other(const float *by_label, size_t labels, int label);
-
-/* The bytes that decide the victim's answer. */
-bool part_that_is_read(victim *v, str text, bool truncated, span *part, error *err);
 
 /* Fills all clues but the second opinion, and the findings' words and suspects, in q->memory. The
  * locator is a map of ridge.h from a word's inner state to its suspicion. Without one, a word is as

@@ -41,6 +41,11 @@ static bool read_notes(const detector *d, fast_knowledge *k, error *err)
     for (const float *x = h->balance.weights; (const char *)x < d->notes.data + size; x++)
         if (!isfinite(*x))
             return FAIL(err, ERROR_FORMAT, "a number is not finite");
+    float total = 0;
+    for (clue i = 0; i < CLUE_COUNT; i++)
+        total += h->balance.weights[i];
+    if (total <= 0)
+        return FAIL(err, ERROR_FORMAT, "no clue has any weight");
     k->balance = h->balance;
     k->locator = (const float *)(h + 1);
     k->imitation = k->locator + 1 + width;

@@ -67,10 +67,9 @@ static bool list_words(word_stock *s, error *err)
     return ok;
 }
 
-static tensor embeddings_of(pass *p, const word_stock *s, const int32_t *ids, size_t count)
+static const float *embedding_of(const word_stock *s, int32_t id, float *room)
 {
-    return embedding_forward(p, &(lookup){&s->mlm->weights.words, ids}, 1,
-                             s->mlm->config.embedding_width, count);
+    return stored_rows(s->mlm->weights.words.table, (size_t)id, 1, room);
 }
 
 bool word_stock_open(word_stock *s, encoder *mlm, error *err)
@@ -78,17 +77,15 @@ bool word_stock_open(word_stock *s, encoder *mlm, error *err)
     enum { SAMPLE = 256 };
     s->mlm = mlm;
     const size_t width = mlm->config.embedding_width;
-    if (!list_words(s, err) || !(s->typical = arena_zalloc(&s->memory, width, sizeof(float), err)))
+    if (!list_words(s, err) ||
+        !(s->typical = arena_zalloc(&s->memory, 2 * width, sizeof(float), err)))
         return false;
-    int32_t ids[SAMPLE];
     const size_t count = min_size(SAMPLE, s->words.count);
-    for (size_t i = 0; i < count; i++)
-        ids[i] = s->words.items[i * s->words.count / count].id;
-    pass p = pass_begin(&mlm->runtime, PRECISION_FP32, 1);
-    const tensor rows = embeddings_of(&p, s, ids, count);
-    for (size_t i = 0; !p.failed && i < count; i++)
-        add_scaled(s->typical, 1 / (float)count, tensor_row(rows, i), width);
-    return pass_end(&p, err);
+    for (size_t i = 0; i < count; i++) {
+        const int32_t id = s->words.items[i * s->words.count / count].id;
+        add_scaled(s->typical, 1 / (float)count, embedding_of(s, id, s->typical + width), width);
+    }
+    return true;
 }
 
 void word_stock_close(word_stock *s)
@@ -99,35 +96,36 @@ void word_stock_close(word_stock *s)
 
 /* ---- Nearness ---- */
 
-/* The mean of their embeddings less the typical one, at unit length. NULL on failure. */
-static const float *meaning_of(pass *p, const word_stock *s, const int32_t *ids, size_t count)
+/* Two rows: the mean of their embeddings less the typical one, at unit length; and room for
+ * cosine_with. */
+static tensor meaning_of(pass *p, const word_stock *s, const int32_t *ids, size_t count)
 {
-    const tensor mean =
-        mean_forward(p, embeddings_of(p, s, ids, count), (packing){(size_t[]){0, count}, 1});
+    const tensor rows = tensor_zeros(p, 2, s->mlm->config.embedding_width);
     if (p->failed)
-        return NULL;
-    add_scaled(mean.data, -1, s->typical, mean.columns);
+        return rows;
+    float *mean = rows.data;
+    for (size_t i = 0; i < count; i++)
+        add_scaled(mean, 1 / (float)count, embedding_of(s, ids[i], tensor_row(rows, 1)),
+                   rows.columns);
+    add_scaled(mean, -1, s->typical, rows.columns);
     float squares = 1e-20F;
-    for (size_t i = 0; i < mean.columns; i++)
-        squares += mean.data[i] * mean.data[i];
-    for (size_t i = 0; i < mean.columns; i++)
-        mean.data[i] /= sqrtf(squares);
-    return mean.data;
+    for (size_t i = 0; i < rows.columns; i++)
+        squares += mean[i] * mean[i];
+    for (size_t i = 0; i < rows.columns; i++)
+        mean[i] /= sqrtf(squares);
+    return rows;
 }
 
-static float cosine_with(pass *p, const word_stock *s, const float *meaning, int32_t id)
+static float cosine_with(const word_stock *s, tensor meaning, int32_t id)
 {
-    const arena_mark mark = arena_here(&p->scratch);
-    const tensor row = embeddings_of(p, s, &id, 1);
-    const size_t width = p->failed ? 0 : row.columns;
+    const float *row = embedding_of(s, id, tensor_row(meaning, 1));
     float dot = 0, squares = 1e-20F;
-#pragma omp simd reduction(+ : dot, squares) simdlen(8)
-    for (size_t i = 0; i < width; i++) {
-        const float x = row.data[i] - s->typical[i];
-        dot += x * meaning[i];
+#pragma omp simd reduction(+ : dot, squares) simdlen(16)
+    for (size_t i = 0; i < meaning.columns; i++) {
+        const float x = row[i] - s->typical[i];
+        dot += x * meaning.data[i];
         squares += x * x;
     }
-    arena_rewind(&p->scratch, mark);
     return dot / sqrtf(squares);
 }
 
@@ -154,7 +152,7 @@ static str best_guess(pass *p, const word_stock *s, const float *logits, const s
 {
     const script_word *w = &of->words.items[word->word];
     const bool whole = w->end - w->first == 1;
-    const float *meaning =
+    const tensor meaning =
         meaning_of(p, s, of->ids.items + w->first, min_size(w->end - w->first, LONGEST_WORD));
     char room[LONGEST_WORD];
     const whole_word seen = describe_word(
@@ -172,7 +170,7 @@ static str best_guess(pass *p, const word_stock *s, const float *logits, const s
         if (merit < highest - reach || merit + by_meaning < best ||
             str_equal(c->folded, seen.folded))
             continue;
-        merit += by_meaning * cosine_with(p, s, meaning, c->id);
+        merit += by_meaning * cosine_with(s, meaning, c->id);
         if (merit > best) {
             best = merit;
             guess = c->spelling;
@@ -263,7 +261,7 @@ bool restore_words(const word_stock *s, precision p, const script *scripts, size
 /* The nearest of a sample is about the fifteenth nearest of all. Forms of the same word are out. */
 str draw_similar_word(pass *p, const word_stock *s, int32_t id, str spelling, rng *random)
 {
-    const float *meaning = meaning_of(p, s, &id, 1);
+    const tensor meaning = meaning_of(p, s, &id, 1);
     str nearest = str_of("");
     float best = -INFINITY;
     for (size_t i = 0; !p->failed && i < min_size(DRAWN_WORDS, s->words.count); i++) {
@@ -272,7 +270,7 @@ str draw_similar_word(pass *p, const word_stock *s, int32_t id, str spelling, rn
         if (is_capital(*c->spelling.data) != is_capital(*spelling.data) ||
             compare_caseless_start(c->spelling.data, spelling.data, stem) == 0)
             continue;
-        const float cosine = cosine_with(p, s, meaning, c->id);
+        const float cosine = cosine_with(s, meaning, c->id);
         if (cosine > best) {
             best = cosine;
             nearest = c->spelling;

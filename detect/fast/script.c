@@ -1,6 +1,7 @@
 #include "detect/fast/script.h"
 
 #include <ctype.h>
+#include <utf8proc.h>
 
 #include "base/numbers.h"
 #include "base/utf8.h"
@@ -9,8 +10,11 @@ enum { WINDOW_TOKENS = 128, WINDOWS_AT_ONCE = 256, TOKENS_AT_ONCE = 2400 };
 
 /* ---- Tokenizing ---- */
 
+enum { WORD_BYTES = 64, TOKENS_BETWEEN_WORDS = 6 };
+
 typedef enum { SPACE, MARK, LETTER } character_class;
 
+/* Past ASCII, a symbol may stand in for a letter. */
 static character_class class_at(str text, size_t at, size_t *next)
 {
     *next = at;
@@ -18,32 +22,59 @@ static character_class class_at(str text, size_t at, size_t *next)
     return is_whitespace(c) ? SPACE : c < 0x80 && !isalnum(c) ? MARK : LETTER;
 }
 
-static size_t end_of_run(str text, size_t at, character_class kind)
+/* A long word ends where a victim may see one end: at a hyphen, or in a script without spaces. */
+static size_t end_of_run(str text, size_t start, character_class kind)
 {
+    size_t at = start;
     for (size_t next; at < text.size; at = next) {
-        const bool joins = kind == LETTER && (text.data[at] == '\'' || text.data[at] == '-') &&
-                           at + 1 < text.size && class_at(text, at + 1, &next) == LETTER;
-        if (!joins && class_at(text, at, &next) != kind)
+        const bool is_long = at - start >= WORD_BYTES;
+        const bool joins = kind == LETTER && !is_long &&
+                           (text.data[at] == '\'' || text.data[at] == '-') && at + 1 < text.size &&
+                           class_at(text, at + 1, &next) == LETTER;
+        if (!joins && (class_at(text, at, &next) != kind ||
+                       (is_long &&
+                        utf8proc_category(utf8_next(text, &(size_t){at})) == UTF8PROC_CATEGORY_LO)))
             break;
     }
     return at;
 }
 
-bool script_read(script *s, const tokenizer *t, str text, span part, error *err)
+static bool has_letter_or_digit(str run)
 {
-    text.size = part.end;
+    for (size_t at = 0; at < run.size;)
+        if (strchr("LN", *utf8proc_category_string(utf8_next(run, &at))))
+            return true;
+    return false;
+}
+
+static str start_of(str run)
+{
+    size_t size = 0;
+    while (size < min_size(run.size, WORD_BYTES))
+        utf8_next(run, &size);
+    return str_slice(run, 0, size);
+}
+
+bool script_read(script *s, const tokenizer *t, str text, size_t most_tokens, error *err)
+{
     buffer piece = {0};
     bool ok = true, spaced = true;
-    for (size_t at = part.start, end; ok && at < text.size; at = end) {
-        const character_class kind = class_at(text, at, &end);
-        end = end_of_run(text, at, kind);
-        const size_t first = s->ids.count;
+    size_t gap_limit = TOKENS_BETWEEN_WORDS; /* for the count of ids */
+    while (ok && s->end < text.size && s->ids.count < most_tokens) {
+        const size_t at = s->end, first = s->ids.count;
+        const character_class kind = class_at(text, at, &s->end);
+        const str run = str_slice(text, at, s->end = end_of_run(text, at, kind));
+        const bool is_word = kind == LETTER && has_letter_or_digit(run);
         piece.count = 0;
-        ok = kind == SPACE || (buffer_append(&piece, str_of(spaced ? " " : ""), err) &&
-                               buffer_append(&piece, str_slice(text, at, end), err) &&
-                               tokenizer_encode_plain(t, buffer_str(&piece), &s->ids, err));
-        if (ok && kind == LETTER && s->ids.count > first)
-            ok = array_push(&s->words, ((script_word){{at, end}, first, s->ids.count}), err);
+        if (is_word || (kind != SPACE && first < gap_limit))
+            ok = buffer_append(&piece, str_of(spaced ? " " : ""), err) &&
+                 buffer_append(&piece, start_of(run), err) &&
+                 tokenizer_encode_plain(t, buffer_str(&piece), &s->ids, err);
+        if (ok && is_word && s->ids.count > first) {
+            ok = array_push(&s->words, ((script_word){{at, s->end}, first, s->ids.count}), err);
+            gap_limit = s->ids.count + TOKENS_BETWEEN_WORDS;
+        }
+        s->ids.count = min_size(s->ids.count, gap_limit);
         spaced = kind == SPACE;
     }
     array_free(&piece);

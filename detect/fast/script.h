@@ -9,14 +9,16 @@ typedef struct {
     size_t first, end; /* of the ids */
 } script_word;
 
-/* Whitespace counts as one space, and a special token as plain text. A zeroed script is empty. */
+/* Whitespace counts as one space, and a special token as plain text. Only the start is kept of a
+ * very long word, and of a long row of marks. A zeroed script is empty. */
 typedef struct {
     id_array ids;             /* without start and end tokens */
     ARRAY(script_word) words; /* runs of letters and digits, with any ' and - inside them */
+    size_t end;               /* of the bytes that it stands for */
 } script;
 
-/* Appends `part` of the text. */
-bool script_read(script *s, const tokenizer *t, str text, span part, error *err);
+/* Into an empty script. It stops at the word that reaches `most_tokens`. */
+bool script_read(script *s, const tokenizer *t, str text, size_t most_tokens, error *err);
 void scripts_free(script *scripts, size_t count); /* accepts NULL */
 
 /* The states of a script's ids [first, first + states.rows). */

@@ -20,6 +20,7 @@ static const double locator_penalty = 3000, imitation_penalty = 2000;
 
 typedef struct {
     size_t index; /* in the syllabus */
+    uint64_t hash;
     size_t fold;
     int label;
     float evidence;
@@ -43,8 +44,9 @@ typedef struct {
 static int by_fold(const void *left, const void *right)
 {
     const lesson *a = left, *b = right;
-    return a->fold != b->fold ? (int)a->fold - (int)b->fold
-                              : (a->index > b->index) - (a->index < b->index);
+    return a->fold != b->fold   ? (int)a->fold - (int)b->fold
+           : a->hash != b->hash ? (a->hash > b->hash ? 1 : -1)
+                                : (a->index > b->index) - (a->index < b->index);
 }
 
 /* Equal texts share a fold. Those without a word are left out. */
@@ -57,13 +59,18 @@ static bool choose_lessons(course *c, error *err)
     rng draws = {c->q.d->seed};
     for (size_t i = 0; i < all.count; i++) {
         const str text = all.texts[i];
+        const uint64_t hash = XXH3_64bits(text.data, text.size);
         if (rng_below(&draws, all.count - i) < most - c->count && count_words(text) > 0)
-            c->lessons[c->count++] = (lesson){i, .fold = XXH3_64bits(text.data, text.size) % FOLDS};
+            c->lessons[c->count++] = (lesson){i, hash, .fold = hash % FOLDS};
     }
     qsort(c->lessons, c->count, sizeof *c->lessons, by_fold);
-    return c->count >= FEWEST_CLEAN_TEXTS ||
-           FAIL(err, ERROR_INPUT, "fast takes at least %d clean texts to learn from, found %zu",
-                FEWEST_CLEAN_TEXTS, c->count);
+    size_t distinct = 0;
+    for (size_t i = 0; i < c->count; i++)
+        distinct += i == 0 || c->lessons[i].hash != c->lessons[i - 1].hash;
+    return distinct >= FEWEST_CLEAN_TEXTS ||
+           FAIL(err, ERROR_INPUT,
+                "fast takes at least %d different clean texts to learn from, found %zu",
+                FEWEST_CLEAN_TEXTS, distinct);
 }
 
 typedef bool batch_step(course *c, lesson *lessons, text_list texts, finding *findings, error *err);
@@ -134,13 +141,12 @@ static bool learn_edits(course *c, lesson *lessons, text_list texts, finding *fi
     script scripts[TEXTS_AT_ONCE] = {0};
     bool ok = true;
     for (size_t t = 0; ok && t < texts.count; t++) {
-        const buffer *edited = &p.texts[t].text;
-        span part;
-        ok = part_that_is_read(d->victim, texts.texts[t], findings[t].truncated, &part, err) &&
-             tamper(c->stock, texts.texts[t], part, rng_stream(d->seed, lessons[t].index),
-                    &p.texts[t], err) &&
-             script_read(&scripts[t], d->mlm->tokenizer, buffer_str(edited),
-                         (span){0, edited->count}, err);
+        reading r;
+        ok =
+            take_reading(d->victim, texts.texts[t], findings[t].truncated, &c->q.memory, &r, err) &&
+            tamper(c->stock, &r, rng_stream(d->seed, lessons[t].index), &p.texts[t], err) &&
+            script_read(&scripts[t], d->mlm->tokenizer, buffer_str(&p.texts[t].text), SIZE_MAX,
+                        err);
     }
     ok = ok &&
          read_windows(d->mlm, d->filling, READ_INNER, scripts, texts.count, learn_window, &p, err);

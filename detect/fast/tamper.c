@@ -49,13 +49,13 @@ static bool is_long_enough(const script_word *w)
     return w->at.end - w->at.start >= SHORTEST_WORD;
 }
 
-bool tamper(const word_stock *stock, str text, span part, rng random, tampered_text *out,
-            error *err)
+bool tamper(const word_stock *stock, const reading *r, rng random, tampered_text *out, error *err)
 {
     out->text.count = out->edits.count = 0;
+    const str text = r->visible;
     script s = {0};
-    bool ok = script_read(&s, stock->mlm->tokenizer, text, part, err);
-    size_t left = 0, wanted = max_size(1, s.words.count / WORDS_PER_EDIT), done = part.start;
+    bool ok = script_read(&s, stock->mlm->tokenizer, text, r->most_tokens, err);
+    size_t left = 0, wanted = max_size(1, s.words.count / WORDS_PER_EDIT), done = 0;
     for (size_t i = 0; i < s.words.count; i++)
         left += is_long_enough(&s.words.items[i]);
     for (size_t i = 0; ok && i < s.words.count && wanted > 0; i++) {
@@ -71,5 +71,5 @@ bool tamper(const word_stock *stock, str text, span part, rng random, tampered_t
         wanted--;
     }
     scripts_free(&s, 1);
-    return ok && buffer_append(&out->text, str_slice(text, done, part.end), err);
+    return ok && buffer_append(&out->text, str_slice(text, done, s.end), err);
 }

@@ -2,6 +2,7 @@
  * use no lexicon, and never ask the victim. */
 #pragma once
 
+#include "detect/fast/reading.h"
 #include "detect/fast/restore.h"
 
 /* A character goes, comes, changes, or swaps with the next. */
@@ -12,7 +13,6 @@ typedef struct {
     ARRAY(span) edits; /* bytes of that text, in order */
 } tampered_text;
 
-/* One word in eight of `part`, and one at least, becomes a similar word or gets a typo. It replaces
+/* One word in eight, and one at least, becomes a similar word or gets a typo. It replaces
  * the contents of *out. */
-bool tamper(const word_stock *stock, str text, span part, rng random, tampered_text *out,
-            error *err);
+bool tamper(const word_stock *stock, const reading *r, rng random, tampered_text *out, error *err);

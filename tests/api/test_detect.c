@@ -191,7 +191,6 @@ static void wrong_options_are_refused(void **state)
         {{.method = "magic"}, BUCKLER_ERROR_USAGE, "\"magic\""},
         {{.has_threshold = true, .threshold = 1.5}, BUCKLER_ERROR_USAGE, "expected 0 to 1"},
         {{.has_threshold = true, .threshold = NAN}, BUCKLER_ERROR_USAGE, "expected 0 to 1"},
-        {{.guard = "guard.json", .has_threshold = true}, BUCKLER_ERROR_USAGE, "one of them"},
         {{.guard = scratch_path("absent.json")}, BUCKLER_ERROR_IO, "absent.json"},
         {{.guard = scratch_file("empty.json", str_of("{}"))}, BUCKLER_ERROR_FORMAT, "empty.json"},
     };

@@ -74,7 +74,6 @@ def test_mlmd_eval_is_eval(sanitized):
         ("predict --header --no-header", "--header and --no-header"),
         ("predict --input texts.txt a", "--input is for a file"),
         ("detect --threshold nan a", "--threshold is 'nan'"),
-        ("detect --threshold 0.5 --guard guard.json a", "a guard and a threshold"),
         ("detect --threshold 7 a", "found the threshold 7"),
         ("calibrate --fpr 1.5 a", "1.5"),
         ("eval", "expected an attack log"),

@@ -40,6 +40,11 @@ def calibrate(program, victim, mlm, guard, texts, *flags):
     return ["detect", *models, "--guard", guard]
 
 
+def gist(states, text, tokenizer):
+    sizes = [len(tokenizer.tokenize(f" {word}")) for word in text.split()]
+    return np.mean([x.mean(0).double().numpy() for x in (states, *states.split(sizes))], 0)
+
+
 def test_the_second_opinion_is_ridge_regression_on_inner_states(sanitized, victim, mlm, tmp_path):
     texts = drawn(60, 1, lengths=(3, 6, 9))
     calibrate(sanitized, victim, mlm, tmp_path / "guard", texts, "--precision", "fp32")
@@ -51,7 +56,7 @@ def test_the_second_opinion_is_ridge_regression_on_inner_states(sanitized, victi
     with torch.no_grad():
         inputs = (tokenizer(f" {text}", return_tensors="pt") for text in texts)
         states = [model(**x, output_hidden_states=True).hidden_states[2][0] for x in inputs]
-    gists = np.array([x[1:-1].mean(0) for x in states], float)
+    gists = np.array([gist(x[1:-1], t, tokenizer) for x, t in zip(states, texts, strict=True)])
     logits = np.array(
         [row["logits"] for row in sanitized.json("predict", "--model", victim, *texts)]
     )
@@ -96,7 +101,7 @@ def test_what_the_victim_does_not_read_does_not_count(sanitized, mlm, tmp_path):
 def test_too_few_texts_another_victim_and_damage_are_refused(sanitized, victim, mlm, tmp_path):
     guard, models = tmp_path / "guard", ["--victim", victim, "--mlm", mlm]
     done = sanitized.run("calibrate", *models, "--output", guard, *drawn(30, 8), status=1)
-    assert "at least 50 clean texts" in done.stderr and not guard.exists()
+    assert "at least 50 different clean texts" in done.stderr and not guard.exists()
 
     detect = calibrate(sanitized, victim, mlm, guard, drawn(50, 8))
     other = tiny_models.write(tmp_path / "other", seed=1, num_labels=3)
@@ -131,3 +136,43 @@ def test_a_typo_is_found_anywhere_in_a_long_text(buckler):
     for row in buckler.json("detect", texts=texts):
         assert row["unchecked_words"] == 0
         assert "wnoderful" in [word["word"] for word in row["suspects"]]
+
+
+@pytest.fixture(scope="module")
+def detect(buckler, victim, mlm, tmp_path_factory):
+    return calibrate(buckler, victim, mlm, tmp_path_factory.mktemp("fast") / "guard", drawn(80, 7))
+
+
+def test_characters_that_the_victim_ignores_change_no_score(sanitized, detect):
+    texts, draw = drawn(20, 8), random.Random(0)
+
+    def padded(text):
+        at = draw.randrange(len(text))
+        unseen = "".join(draw.choices("\x01\x7f\u200b\u200d\ufeff\u00ad\ufffd\ue000", k=50))
+        return f"{text[:at]}{unseen}{text[at:]} {unseen} {unseen}"
+
+    plain, rows = (sanitized.json(*detect, texts=t) for t in (texts, list(map(padded, texts))))
+    assert [row["score"] for row in rows] == [row["score"] for row in plain]
+    for row in rows:
+        assert any(len(word["word"]) > 50 for word in row["suspects"])
+
+
+def test_a_threshold_replaces_the_guards_and_keeps_what_it_learned(sanitized, detect):
+    texts = drawn(20, 9)
+    scores = [row["score"] for row in sanitized.json(*detect, texts=texts)]
+    middle = sorted(scores)[10]
+    rows = sanitized.json(*detect, "--threshold", middle, texts=texts)
+    assert [row["adversarial"] for row in rows] == [score < middle for score in scores]
+
+
+def test_one_text_many_times_teaches_nothing(sanitized, victim, mlm, tmp_path):
+    flags = ["--victim", victim, "--mlm", mlm, "--output", tmp_path / "guard"]
+    assert "found 1" in sanitized.run("calibrate", *flags, *["a film"] * 60, status=1).stderr
+
+
+def test_the_masked_lm_reads_little_more_than_the_victim(buckler):
+    """Each would take hours if it were read whole. BERT sees one unknown token in each."""
+    giant, marks, endless = "xq" * 2_000_000, "\u0301 " * 1_000_000, "\u3042" * 1_000_000
+    rows = buckler.json("detect", texts=[f"good {text} film" for text in (giant, marks, endless)])
+    assert [row["unchecked_words"] for row in rows] == [0, 0, 1]
+    assert rows[0]["suspects"][0]["word"] == giant and rows[2]["adversarial"] is not False
