@@ -15,7 +15,7 @@ build/lint/%.tidy: build/lint/%.o .clang-tidy
 	    -fno-caret-diagnostics
 	@touch $@
 
-.PHONY: lint
+.PHONY: lint lint-c
 lint:
 	@$(PACKAGES) install lint
 	@scripts/venv "$(VENV)" tests/requirements.txt
@@ -23,5 +23,9 @@ lint:
 	"$(VENV)/bin/ruff" format --check .
 	"$(VENV)/bin/ruff" check .
 	$(if $(PYTHON_PROGRAMS),"$(VENV)/bin/mypy" $(PYTHON_PROGRAMS))
-	@echo "-Werror and clang-tidy" && $(MAKE) -s -k $(PARALLEL) BUILD=build/lint CFLAGS="-O2 -Werror" \
-	    $(LINTED:%.c=build/lint/%.tidy)
+	@echo "-Werror and clang-tidy" && $(MAKE) -s lint-c
+
+# The lock lets CI start this early, while other steps leave cores idle.
+lint-c:
+	@mkdir -p build/lint && flock build/lint $(MAKE) -s -k $(PARALLEL) BUILD=build/lint \
+	    CFLAGS="-O2 -Werror" $(LINTED:%.c=build/lint/%.tidy)

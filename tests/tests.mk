@@ -22,7 +22,7 @@ $(BUILD)/tests/library/host: $(call objects_in,tests/library) $(LIBRARIES)
 sanitized/%:
 	$(MAKE) $(MAKE_SANITIZED) build/sanitize/$*
 
-# Given WITH_LINT=yes, lint runs first and counts as one test.
+# Given WITH_LINT=yes, lint runs last and counts as one test.
 .PHONY: test
 test:
 	@$(PACKAGES) install test
@@ -34,6 +34,6 @@ test:
 	    build/sanitize/tests/lexicon/look_up build/sanitize/tests/calibrate/fit_mlp \
 	    build/sanitize/tests/cli/write_report build/sanitize/tests/library/host
 	./buckler download
-	@scripts/run-tests $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint") $(UNIT_TESTS) \
-	    "$(MAKE) -s $(PARALLEL) test-emulated" \
-	    'OMP_WAIT_POLICY=passive "$(VENV)/bin/pytest" -q -rfEs -n 2 --dist loadfile'
+	@scripts/run-tests $(UNIT_TESTS) "$(MAKE) -s $(PARALLEL) test-emulated" \
+	    'OMP_WAIT_POLICY=passive "$(VENV)/bin/pytest" -q -rfEs -n 2 --dist loadfile' \
+	    $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint")

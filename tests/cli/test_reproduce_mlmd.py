@@ -4,6 +4,7 @@ import gzip
 import json
 import random
 import subprocess
+from pathlib import Path
 
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -114,9 +115,22 @@ def test_fast_is_measured_on_mlmds_pairs_and_on_unseen_texts(buckler, sanitized,
         flagged = [line["adversarial"] for line in read_lines(verdicts)]
         assert len(flagged) == 120 and f"{sum(flagged) / 120:.3f} (" in alarms
 
-    one, other = (read_lines(path) for path in (cache / "texts").glob("sst2-clean-*"))
+    samples = map(read_lines, (cache / "texts").glob("sst2-clean-*"))
+    one, other = (rows for rows in samples if "label" in rows[0])
     changed = [
         sum(a != b for a, b in zip(x["text"].split(), y["text"].split(), strict=True))
         for x, y in zip(one, other, strict=True)
     ]
     assert max(changed) == 1 and sum(changed) > 100
+
+
+def test_a_guard_is_not_calibrated_on_the_originals_of_the_logs(sanitized, setting, tmp_path):
+    with gzip.open(setting / "data/sst2/test.tsv.gz", "rt") as file:
+        texts = [line.split("\t")[0] for line in file][1:]
+    rows = "".join(f"{text.upper()} .,other\n" for text in texts[:30])
+    (tmp_path / "sst2-bert-pwws.csv").write_text(f"original_text,perturbed_text\n{rows}")
+    flags = ["--dataset", "sst2", "--victim", "lstm", "--logs", tmp_path, "--dry-run"]
+    commands = reproduce(sanitized, setting, *flags, paper="fast", cache="logs").stdout
+    (words,) = (line.split() for line in commands.splitlines() if "buckler calibrate" in line)
+    sample = read_lines(Path(words[words.index("--input") + 1]))
+    assert {row["text"] for row in sample} == set(texts[30:])

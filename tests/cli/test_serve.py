@@ -32,7 +32,7 @@ def server(sanitized, guarded):
     limits = ["--max-texts", MOST_TEXTS, "--max-body", MOST_BYTES]
     with serve(sanitized.path, *guarded, *limits, *BUDGET) as running:
         yield running
-    assert len(running.log.splitlines()) == 2, running.log  # no request left a trace
+    assert len(running.log.split("listening")[1].splitlines()) == 2, running.log  # no request shows
 
 
 @pytest.fixture

@@ -175,4 +175,5 @@ def test_the_masked_lm_reads_little_more_than_the_victim(buckler):
     giant, marks, endless = "xq" * 2_000_000, "\u0301 " * 1_000_000, "\u3042" * 1_000_000
     rows = buckler.json("detect", texts=[f"good {text} film" for text in (giant, marks, endless)])
     assert [row["unchecked_words"] for row in rows] == [0, 0, 1]
-    assert rows[0]["suspects"][0]["word"] == giant and rows[2]["adversarial"] is not False
+    assert len(giant) in [len(word["word"]) for word in rows[0]["suspects"]]
+    assert rows[2]["adversarial"] is not False

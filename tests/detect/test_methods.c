@@ -186,8 +186,9 @@ static void fast_calibrates_on_labels_alone(void **state)
     (void)state;
     buckler_error err;
     buckler_text clean[FEWEST_CLEAN_TEXTS];
+    const char *whole = "good film good film good film bad film good film good film";
     for (size_t i = 0; i < COUNT_OF(clean); i++)
-        clean[i] = (buckler_text){"good film good film good film bad film", i % 2 ? 38 : 4 + i / 2};
+        clean[i] = (buckler_text){whole, 4 + i};
     const buckler_detector_options fast = {.method = "fast"};
     guarded g = open_with(keyword_callback(false), fast);
     buckler_calibration c;

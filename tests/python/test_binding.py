@@ -169,6 +169,7 @@ def test_ctrl_c_stops_every_long_call(uses, texts):
     many = [f"{i} {text} " * 6 for i in range(250) for text in texts]
     interval = sys.getswitchinterval()
     sys.setswitchinterval(1000)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     try:
         for name, use in uses.items():
             began, reports = threading.Event(), []

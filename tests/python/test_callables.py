@@ -89,7 +89,7 @@ def test_an_estimator_keeps_its_own_labels(mlm, texts, kind, classes):
     fooled = model.predict([result.perturbed_text for result in results]) != answers
     assert fooled.any() and [result.successful for result in results] == fooled.tolist()
     detector = buckler.Detector(victim, mlm=mlm)
-    assert detector.calibrate(texts + texts[:10], 0.2).threshold == detector.threshold
+    assert detector.calibrate([*texts, *map(str.upper, texts)], 0.2).threshold == detector.threshold
 
 
 def test_what_a_model_says_of_itself_cannot_be_contradicted(texts):
