@@ -15,7 +15,8 @@
 /* Work is counted in bytes of text. */
 enum {
     TEXT_WORK = 16, /* what even an empty text costs */
-    SHORT_WORK = 512,
+    SHORT_TEXT_WORK = 512,
+    SHORT_ORDER_WORK = 4096,
     FIRST_BATCH_WORK = 1024,
     BATCH_GROWTH = 4,
     MOST_BATCH_TEXTS = 1024,
@@ -274,8 +275,8 @@ static size_t lane_for(const order *o)
         total += work_of(o->texts[i]);
         largest = max_size(largest, work_of(o->texts[i]));
     }
-    const shape s = largest > SHORT_WORK ? SHAPE_LONG
-                    : total > SHORT_WORK ? SHAPE_MANY
+    const shape s = largest > SHORT_TEXT_WORK ? SHAPE_LONG
+                    : total > SHORT_ORDER_WORK ? SHAPE_MANY
                                          : SHAPE_SHORT;
     return o->task * SHAPE_COUNT + s;
 }
