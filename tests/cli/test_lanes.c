@@ -134,8 +134,8 @@ static void short_orders_pass_a_long_text_and_a_large_order(void **state)
 {
     (void)state;
     order *long_text = block(1, 5000);
-    expect_answered(place_fine(100, 20));
-    order *large = block(100, 20);
+    expect_answered(place_fine(200, 20));
+    order *large = block(200, 20);
     expect_answered(place_fine(2, 20));
     lanes_abandon(rig.lanes, large);
     lanes_abandon(rig.lanes, long_text);
@@ -150,7 +150,7 @@ static void short_orders_pass_a_long_text_and_a_large_order(void **state)
 static void a_smaller_order_overtakes_a_larger_in_its_lane(void **state)
 {
     (void)state;
-    order *larger = block(MOST_TEXTS, 100), *smaller = place_fine(20, 100);
+    order *larger = block(MOST_TEXTS, 100), *smaller = place_fine(40, 100);
     sem_post(&rig.opened);
     expect_answered(smaller);
     expect_answered(larger);
