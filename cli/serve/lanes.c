@@ -275,9 +275,9 @@ static size_t lane_for(const order *o)
         total += work_of(o->texts[i]);
         largest = max_size(largest, work_of(o->texts[i]));
     }
-    const shape s = largest > SHORT_TEXT_WORK ? SHAPE_LONG
+    const shape s = largest > SHORT_TEXT_WORK  ? SHAPE_LONG
                     : total > SHORT_ORDER_WORK ? SHAPE_MANY
-                                         : SHAPE_SHORT;
+                                               : SHAPE_SHORT;
     return o->task * SHAPE_COUNT + s;
 }
 
