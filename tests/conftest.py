@@ -13,6 +13,11 @@ ROOT = Path(__file__).resolve().parent.parent
 os.environ["BUCKLER_MIRROR"] = "none"
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Workers must agree on each test's name, and bytes may hold the time, as gzip's do."""
+    return argname if isinstance(val, bytes) else None
+
+
 class Program:
     def __init__(self, path):
         self.path = path
