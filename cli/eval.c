@@ -116,7 +116,7 @@ static bool open_models(eval_job *j, error *err)
 {
     hearing *h = &j->hearing;
     buckler_options runtime = runtime_options(h->options);
-    if (!runtime.precision && !option_given(h->options, &flag_guard))
+    if (!option_given(h->options, &flag_precision) && !option_given(h->options, &flag_guard))
         runtime.precision = BUCKLER_PRECISION_FP32;
     bool ok = open_cache(&h->models, is_leader() ? h->options : &(options){0}, err);
     for (const trial *t = j->trials.items; ok && t < j->trials.items + j->trials.count; t++)

@@ -102,8 +102,8 @@ const flag flag_isa = {
 const flag flag_precision = {
     .name = "precision",
     .kind = FLAG_CHOICE,
-    .argument = "fp32|int8",
-    .help = "by default fp32, with int8 for the probes of detect and calibrate",
+    .argument = "fp32|int8|mixed",
+    .help = "mixed is fp32, with int8 for a detector's probes: the default of all but eval",
 };
 const flag flag_seed = {
     .name = "seed",

@@ -11,10 +11,10 @@
 
 static buckler_precision precision_of(const options *o, const flag *f)
 {
-    const char *name = option_text(o, f);
-    return !name                       ? BUCKLER_PRECISION_DEFAULT
+    const char *name = option_text(o, f) ?: "mixed";
+    return strcmp(name, "fp32") == 0   ? BUCKLER_PRECISION_FP32
            : strcmp(name, "int8") == 0 ? BUCKLER_PRECISION_INT8
-                                       : BUCKLER_PRECISION_FP32;
+                                       : BUCKLER_PRECISION_DEFAULT;
 }
 
 buckler_options runtime_options(const options *o)

@@ -82,8 +82,8 @@ static double probing_cost(const draft *d, double texts, double passes)
 {
     if (d->guard)
         return texts * fast_cost(d, &d->texts->test);
-    const double fills = pass_cost(&d->texts->test, BASE_SIZE) / (d->study->quick ? INT8_GAIN : 1);
-    return texts * d->texts->test.mean_words * (fills + passes * victim_cost(d));
+    const double word = pass_cost(&d->texts->test, BASE_SIZE) + passes * victim_cost(d);
+    return texts * d->texts->test.mean_words * word / (d->study->quick ? INT8_GAIN : 1);
 }
 
 static double attack_cost(const draft *d, attack_id a, size_t successes)
@@ -203,6 +203,8 @@ static void begin_eval(const draft *d, const char *detectors)
         step_reads_file(p, "train", d->learned->path);
     if (d->study->quick)
         step_option(p, "mlm-precision", "int8");
+    if (d->study->quick && is_encoder(d->who->victim))
+        step_option(p, "precision", "mixed");
     step_setting(p, "cache", plan_format(p, "%s/answers.db", p->folder));
 }
 

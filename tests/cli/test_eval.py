@@ -62,6 +62,16 @@ def test_scores_and_repairs_are_those_of_detect(sanitized, models, rows, report)
     assert result["at_threshold"]["clean_fpr"] == np.mean([row["adversarial"] for row in clean])
 
 
+def test_mixed_precision_scores_as_detect_does_by_default(sanitized, models, rows, tmp_path):
+    files = ["--input", write_log(tmp_path / "log.csv", rows), "--scores", tmp_path / "report.json"]
+    sanitized.run("eval", *models, *files, "--precision", "mixed")
+    (result,) = json.loads((tmp_path / "report.json").read_text())["detectors"]
+    detect = ["detect", "--detector", "mlmd", *models, "--threshold", 0.8]
+    attacked = sanitized.json(*detect, texts=[row[1] for row in rows[3:]])
+    assert (result["precision"], result["pairs"]) == ("int8", PAIRS)
+    assert [pair["perturbed"] for pair in result["pair_scores"]] == [a["score"] for a in attacked]
+
+
 def test_figures_agree_with_scikit_learn(report):
     (result,) = report["detectors"]
     scores = np.array(
