@@ -72,7 +72,9 @@ bool encoder_forward(encoder *e, precision p, const sequence *sequences, size_t 
         max_size(LEAST_PASS_TOKENS, min_size(MOST_PASS_TOKENS, TOKENS_AT_ONCE / (size_t)threads));
     const bool apart =
         longest <= share && tokens / (size_t)threads >= max_size(4 * longest, LEAST_PASS_TOKENS);
-    const size_t budget = max_size(1, (apart ? share : MOST_PASS_TOKENS) / longest) * longest;
+    /* int8 is quick enough to wait for its activations, unless they stay in the cache. */
+    const size_t aim = !apart ? MOST_PASS_TOKENS : p == PRECISION_INT8 ? LEAST_PASS_TOKENS : share;
+    const size_t budget = max_size(1, aim / longest) * longest;
     const size_t parts = round_up(divide_up(tokens, budget), apart ? (size_t)threads : 1);
     size_t *cuts = calloc(parts + 1, sizeof *cuts);
     if (!cuts)
