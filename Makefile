@@ -16,7 +16,7 @@ PACKAGE_FLAGS := \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CORE_PACKAGES) $(NET_PACKAGES) 2>/dev/null))
 CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lresolv -lm
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
-SERVE_LIBS := -lmicrohttpd
+PROGRAM_LIBS := $(CORE_LIBS) $(NET_LIBS) -lmicrohttpd
 
 # Only cluster/mpi.c knows of MPI. It is a module that the program loads under a launcher.
 MPI_PACKAGE ?= mpi-c
@@ -35,6 +35,7 @@ FLAGS_neon := -march=armv8.2-a+dotprod
 
 sources_in = $(filter-out $(FOREIGN_SOURCES),$(wildcard $(addsuffix /*.c,$(1))))
 objects_in = $(patsubst %.c,$(BUILD)/%.o,$(call sources_in,$(1)))
+COMMAND_OBJECTS := $(filter-out %/main.o,$(call objects_in,cli cli/*))
 LIBRARIES := $(addprefix $(BUILD)/,libbuckler-net.a libbuckler-boost.a libbuckler.a)
 LINK = $(CC) $(CFLAGS) -fopenmp $(LDFLAGS) -o $@ $^
 
@@ -62,8 +63,8 @@ buckler: $(BUILD)/buckler
 mlmd_eval train_charcnn: buckler
 	ln -sf $< $@
 
-$(BUILD)/buckler: $(call objects_in,cli cli/*) $(LIBRARIES) | $(MPI_MODULE)
-	$(LINK) $(CORE_LIBS) $(NET_LIBS) $(SERVE_LIBS)
+$(BUILD)/buckler: $(BUILD)/cli/main.o $(COMMAND_OBJECTS) $(LIBRARIES) | $(MPI_MODULE)
+	$(LINK) $(PROGRAM_LIBS)
 
 $(BUILD)/buckler-mpi.so: $(BUILD)/cluster/mpi.o
 	$(LINK) -shared $(MPI_LIBS)

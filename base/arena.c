@@ -8,8 +8,12 @@
 
 #include "base/numbers.h"
 
+#ifndef __has_feature
+#define __has_feature(name) 0
+#endif
+
 /* Under AddressSanitizer, every byte that is not handed out is poisoned. */
-#ifdef __SANITIZE_ADDRESS__
+#if defined __SANITIZE_ADDRESS__ || __has_feature(address_sanitizer)
 #include <sanitizer/asan_interface.h>
 enum { RED_ZONE = 16 };
 #else

@@ -66,8 +66,9 @@ static void skip_fields(str *rest, size_t count)
 static str index_entry(str index, str lemma)
 {
     for (size_t low = 0, high = lemma.size > 0 ? index.size : 0; low < high;) {
-        const char *before = memrchr(index.data + low, '\n', (high - low) / 2);
-        const size_t start = before ? (size_t)(before + 1 - index.data) : low;
+        size_t start = low + (high - low) / 2;
+        while (start > low && index.data[start - 1] != '\n')
+            start--;
         str line = line_from(index, start);
         const size_t end = start + line.size + 1;
         const str key = take_until(&line, ' ');

@@ -22,6 +22,10 @@ class Program:
     def __init__(self, path):
         self.path = path
 
+    def beside(self, name):
+        """Another program of the same build."""
+        return Program(self.path.parent / name)
+
     def run(self, *args, stdin=b"", env=None, status=0):
         """Runs a command, checks its exit status, and returns it with its output as text."""
         done = subprocess.run(
@@ -54,8 +58,8 @@ def buckler():
 
 @pytest.fixture(scope="session")
 def sanitized():
-    """The build under ASan and UBSan, for small checkpoints and bad input."""
-    return Program(ROOT / "build/sanitize/buckler")
+    """The build under ASan and UBSan, or TSan, for small checkpoints and bad input."""
+    return Program(ROOT / os.environ.get("SANITIZED", "build/sanitize") / "buckler")
 
 
 @pytest.fixture(scope="session")

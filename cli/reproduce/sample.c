@@ -14,7 +14,6 @@
 #include "io/attack_log.h"
 #include "io/classes.h"
 #include "io/file.h"
-#include "io/lines.h"
 #include "io/table.h"
 
 typedef struct {
@@ -129,7 +128,7 @@ static bool fill(reservoir *r, const char *source, error *err)
                  source, r->rows.count, r->limits.skipped));
 }
 
-static bool keep(plan *p, const char *name, const char *extension, str bytes, text_sample *out,
+bool keep_sample(plan *p, const char *name, const char *extension, str bytes, text_sample *out,
                  error *err)
 {
     const char *folder = plan_format(p, "%s/texts", p->folder);
@@ -181,8 +180,8 @@ static bool write_out(reservoir *r, plan *p, const char *name, text_sample *out,
         out->mean_words += ((double)count_words(row->text) - out->mean_words) / (double)out->rows;
         out->mean_bytes += ((double)row->text.size - out->mean_bytes) / (double)out->rows;
     }
-    ok =
-        ok && page_check(&lines, err) && keep(p, name, ".jsonl", buffer_str(&lines.text), out, err);
+    ok = ok && page_check(&lines, err) &&
+         keep_sample(p, name, ".jsonl", buffer_str(&lines.text), out, err);
     page_free(&lines);
     return ok;
 }
@@ -199,43 +198,5 @@ bool sample_texts(plan *p, const char *name, const char *source, sample_limits l
     classes_free(&r.classes);
     map_free(&r.attacked);
     arena_free(&r.memory);
-    return ok;
-}
-
-typedef ARRAY(str) line_array;
-
-/* Those that are not blank, in `memory`. */
-static bool read_lines(const char *source, arena *memory, line_array *lines, error *err)
-{
-    line_reader reader;
-    bool ok = lines_open(&reader, source, err) && lines_inspect(&reader, err);
-    for (text_line line; ok && (ok = lines_next(&reader, &line, err)) && line.whole.size > 0;) {
-        const str kept = {arena_copy(memory, line.text, err), line.text.size};
-        ok = kept.data && (strspn(kept.data, " \t,;") == kept.size || array_push(lines, kept, err));
-        lines_forget(&reader);
-    }
-    lines_close(&reader);
-    return ok;
-}
-
-bool sample_table(plan *p, const char *name, const char *source, sample_limits limits,
-                  text_sample *out, error *err)
-{
-    arena memory = {0};
-    line_array lines = {0};
-    buffer text = {0};
-    rng draws = {limits.seed};
-    bool ok = read_lines(source, &memory, &lines, err) &&
-              (lines.count > 1 || FAIL(err, ERROR_INPUT, "%s has no rows", source));
-    *out = (text_sample){.rows = min_size(lines.count - 1, limits.rows ?: SIZE_MAX)};
-    for (size_t i = 0; ok && i <= out->rows; i++) {
-        str *drawn = &lines.items[i == 0 ? 0 : i + rng_below(&draws, lines.count - i)];
-        ok = buffer_append(&text, *drawn, err) && buffer_append(&text, str_of("\n"), err);
-        *drawn = lines.items[i];
-    }
-    ok = ok && keep(p, name, ".csv", buffer_str(&text), out, err);
-    array_free(&text);
-    array_free(&lines);
-    arena_free(&memory);
     return ok;
 }

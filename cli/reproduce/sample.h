@@ -26,3 +26,7 @@ bool sample_texts(plan *p, const char *name, const char *source, sample_limits l
 /* The same of a table of features, as CSV with a header and one row on each line. It stays so. */
 bool sample_table(plan *p, const char *name, const char *source, sample_limits limits,
                   text_sample *out, error *err);
+
+/* Gives out->path a file with these bytes, which is named after them. */
+bool keep_sample(plan *p, const char *name, const char *extension, str bytes, text_sample *out,
+                 error *err);

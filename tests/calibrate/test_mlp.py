@@ -64,7 +64,7 @@ def test_training_follows_pytorch(sanitized, isa, rows, width):
     labels = table[:, 0] + random.normal(0, 0.3, rows) > 0
     labels[:2] = True, False
 
-    program = type(sanitized)(sanitized.path.parent / "tests/calibrate/fit_mlp")
+    program = sanitized.beside("tests/calibrate/fit_mlp")
     done = program.run(isa, 7, rows, width, stdin=table.tobytes() + labels.tobytes())
     chances, [stated_width], weights = np.split(
         np.array(done.stdout.split(), float), [rows, rows + 1]

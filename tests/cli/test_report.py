@@ -15,7 +15,7 @@ FRAME = ["chart", "A title", "across", "up"]
 
 @pytest.fixture
 def write(sanitized, tmp_path):
-    program = type(sanitized)(sanitized.path.parent / "tests/cli/write_report")
+    program = sanitized.beside("tests/cli/write_report")
 
     def run(*calls, flags=("--force",), status=0):
         (tmp_path / "calls.json").write_text(json.dumps(calls))

@@ -17,7 +17,7 @@ UNIVERSAL = "NOUN VERB ADJ ADV PRON DET ADP NUM CONJ PRT . X".split()  # noqa: S
 @pytest.fixture(scope="module")
 def look_up(sanitized):
     """The fields that look_up.c answers to each of `lines`."""
-    program = type(sanitized)(sanitized.path.parent / "tests/lexicon/look_up")
+    program = sanitized.beside("tests/lexicon/look_up")
 
     def run(*args, lines, env=None):
         done = program.run(*args, stdin="".join(line + "\n" for line in lines).encode(), env=env)

@@ -2,13 +2,11 @@
 
 import subprocess
 import tempfile
-from pathlib import Path
 
 import charcnn_reference
 import pytest
 import tiny_models
 
-BUILD = Path(__file__).parents[2] / "build"
 SMALL = {"num_hidden_layers": 2, "intermediate_size": 40}
 
 
@@ -37,8 +35,8 @@ def victim(request, folder, buckler):
 
 @pytest.fixture(scope="module")
 def host(buckler, folder, victim, mlm):
-    def run(mode, threads=2, build="release", env=None):
-        program = type(buckler)(BUILD / build / "tests/library/host")
+    def run(mode, threads=2, build=buckler, env=None):
+        program = build.beside("tests/library/host")
         done = program.run(mode, victim, mlm, tempfile.mkdtemp(dir=folder), threads, env=env)
         assert done.stderr == ""
         return dict(line.split() for line in done.stdout.splitlines())
@@ -60,8 +58,9 @@ def test_threads_share_every_handle(host, expected):
     assert host("threads") == expected
 
 
-def test_a_cancelled_call_leaks_nothing_and_spoils_no_handle(host):
-    assert host("cancel", build="sanitize") == host("alone", threads=1, build="sanitize")
+@pytest.mark.parametrize("mode", ["threads", "cancel"])
+def test_sharing_and_cancelling_leak_nothing_and_spoil_no_handle(host, sanitized, mode):
+    assert host(mode, build=sanitized) == host("alone", threads=1, build=sanitized)
 
 
 @for_the_encoder
