@@ -48,3 +48,12 @@ static inline bool str_ends_with(str s, const char *suffix)
     const size_t size = strlen(suffix);
     return s.size >= size && str_is(str_slice(s, s.size - size, s.size), suffix);
 }
+
+/* Takes what precedes the first `mark` off *rest, and the mark; all of it if there is none. */
+static inline str str_take_until(str *rest, char mark)
+{
+    const char *found = memchr(rest->data, mark, rest->size);
+    const str taken = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
+    *rest = str_slice(*rest, taken.size + (found != NULL), rest->size);
+    return taken;
+}

@@ -51,8 +51,7 @@ static bool enter_tensors(checkpoint *c, size_t first, const char *path, str fil
     for (size_t i = first; i < c->tensors.count; i++) {
         stored_tensor *t = &c->tensors.items[i];
         t->path = path;
-        const size_t bytes = stored_height(t) * stored_width(t) * dtype_size(t->type);
-        if (__builtin_sub_overflow(allowance, bytes, &allowance))
+        if (__builtin_sub_overflow(allowance, stored_bytes(t), &allowance))
             return FAIL(err, ERROR_UNSUPPORTED,
                         "tensor %s: the tensors add up to more than %d times the file", t->name,
                         MAX_SHARING);

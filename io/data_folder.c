@@ -1,10 +1,10 @@
 #include "io/data_folder.h"
 
-#include "io/hub_settings.h"
+#include "base/environment.h"
 
 const char *cache_path(arena *memory, const char *name, error *err)
 {
-    const char *caches = hub_variable("XDG_CACHE_HOME"), *home = hub_variable("HOME");
+    const char *caches = env_value("XDG_CACHE_HOME"), *home = env_value("HOME");
     if (caches && caches[0] == '/') /* XDG's rules ignore a relative path */
         return arena_format(memory, err, "%s/buckler/%s", caches, name);
     if (home)
@@ -15,6 +15,6 @@ const char *cache_path(arena *memory, const char *name, error *err)
 
 const char *data_path(arena *memory, const char *name, error *err)
 {
-    const char *folder = hub_variable("BUCKLER_DATA") ?: cache_path(memory, "data", err);
+    const char *folder = env_value("BUCKLER_DATA") ?: cache_path(memory, "data", err);
     return folder ? arena_format(memory, err, "%s/%s", folder, name) : NULL;
 }

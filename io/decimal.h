@@ -10,6 +10,5 @@ typedef struct {
     char text[32];
 } decimal;
 
-/* A finite value, with just enough digits to read back as the same double or, if `single`, float.
- */
+/* A finite value, with just enough digits to read back as the same double, or `single` float. */
 decimal decimal_format(double value, bool single);

@@ -24,8 +24,7 @@ const char *name_column(const column_set *set, size_t column, arena *memory, err
 bool name_feature_columns(const column_set *set, const column_list *features, arena *memory,
                           column_names *out, error *err);
 
-/* What a file has shown so far of how it writes numbers. Each array is for the point and the comma.
- */
+/* What a file has shown so far of how it writes numbers. The arrays are [point, comma]. */
 typedef struct {
     bool semicolons; /* separate its cells, as where the comma is the decimal mark */
     bool marks_decimals[2];

@@ -6,23 +6,18 @@
 
 #include "base/array.h"
 #include "base/c_locale.h"
-
-const char *hub_variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value ? value : NULL;
-}
+#include "base/environment.h"
 
 bool hub_switch(const char *name)
 {
-    const char *value = hub_variable(name);
+    const char *value = env_value(name);
     return value && (strcmp(value, "1") == 0 || compare_caseless(value, "on") == 0 ||
                      compare_caseless(value, "yes") == 0 || compare_caseless(value, "true") == 0);
 }
 
 static bool append_home(buffer *out, error *err)
 {
-    const char *home = hub_variable("HOME");
+    const char *home = env_value("HOME");
     struct passwd entry, *found;
     char strings[4096];
     if (!home && getpwuid_r(getuid(), &entry, strings, sizeof strings, &found) == 0 && found)
@@ -65,7 +60,7 @@ static const char *setting_path(arena *memory, const char *chosen, const char *t
 {
     if (chosen)
         return expand(memory, chosen, "", err);
-    const char *home = hub_variable("HF_HOME"), *caches = hub_variable("XDG_CACHE_HOME");
+    const char *home = env_value("HF_HOME"), *caches = env_value("XDG_CACHE_HOME");
     if (home)
         return expand(memory, home, tail, err);
     tail = arena_format(memory, err, "/huggingface%s", tail);
@@ -74,11 +69,11 @@ static const char *setting_path(arena *memory, const char *chosen, const char *t
 
 const char *hub_cache_root(arena *memory, error *err)
 {
-    const char *root = hub_variable("HF_HUB_CACHE");
-    return setting_path(memory, root ? root : hub_variable("HUGGINGFACE_HUB_CACHE"), "/hub", err);
+    const char *root = env_value("HF_HUB_CACHE");
+    return setting_path(memory, root ? root : env_value("HUGGINGFACE_HUB_CACHE"), "/hub", err);
 }
 
 const char *hub_token_path(arena *memory, error *err)
 {
-    return setting_path(memory, hub_variable("HF_TOKEN_PATH"), "/token", err);
+    return setting_path(memory, env_value("HF_TOKEN_PATH"), "/token", err);
 }

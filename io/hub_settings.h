@@ -3,10 +3,7 @@
 
 #include "base/arena.h"
 
-/* NULL when it is unset or empty. */
-const char *hub_variable(const char *name);
-
-/* Whether it is 1, ON, YES or TRUE, in any case. */
+/* Whether the variable is 1, ON, YES or TRUE, in any case. */
 bool hub_switch(const char *name);
 
 /* Paths that live in `memory`, or NULL on failure. */

@@ -14,14 +14,6 @@ size_t row_cell_count(str row)
     return count;
 }
 
-str row_next_cell(str *row)
-{
-    const char *separator = memchr(row->data, CELL_SEPARATOR, row->size);
-    const str cell = {row->data, separator ? (size_t)(separator - row->data) : row->size};
-    *row = str_slice(*row, cell.size + (separator != NULL), row->size);
-    return cell;
-}
-
 bool row_cell_value(str cell, double *value)
 {
     if (!isnan(*value = cell_number(cell)))

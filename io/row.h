@@ -14,7 +14,10 @@ typedef struct {
 size_t row_cell_count(str row);
 
 /* Takes the first cell off a row, which is empty after its last. */
-str row_next_cell(str *row);
+static inline str row_next_cell(str *row)
+{
+    return str_take_until(row, CELL_SEPARATOR);
+}
 
 /* Whether the cell can stand in a numeric column. A missing value, such as an empty cell or "NA",
  * is NAN; "inf" is infinite. */

@@ -47,7 +47,7 @@ static bool read_offsets(const json *offsets, str data, stored_tensor *t, size_t
     if (begin < 0 || end < begin)
         return FAIL(err, ERROR_FORMAT, "its data_offsets are not a start and an end");
     *bytes = (size_t)(end - begin);
-    const size_t needed = stored_height(t) * stored_width(t) * dtype_size(t->type);
+    const size_t needed = stored_bytes(t);
     if (t->type == DTYPE_OTHER ? *bytes < needed : *bytes != needed)
         return FAIL(err, ERROR_FORMAT, "its data_offsets span %zu bytes, but its shape takes %zu",
                     *bytes, needed);

@@ -2,11 +2,6 @@
 #include "io/json_write.h"
 #include "io/safetensors.h"
 
-static size_t bytes_of(const stored_tensor *t)
-{
-    return stored_height(t) * stored_width(t) * dtype_size(t->type);
-}
-
 static bool describe(buffer *header, const stored_tensor *t, size_t offset, error *err)
 {
     bool ok = buffer_format(header, err, ",") && json_write_string(header, str_of(t->name), err) &&
@@ -15,14 +10,14 @@ static bool describe(buffer *header, const stored_tensor *t, size_t offset, erro
     for (size_t i = 0; ok && i < t->rank; i++)
         ok = buffer_format(header, err, i > 0 ? ",%zu" : "%zu", t->shape[i]);
     return ok && buffer_format(header, err, "],\"data_offsets\":[%zu,%zu]}", offset,
-                               offset + bytes_of(t));
+                               offset + stored_bytes(t));
 }
 
 bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, error *err)
 {
     buffer header = {0};
     bool ok = buffer_format(&header, err, "{\"__metadata__\":{\"format\":\"pt\"}");
-    for (size_t i = 0, offset = 0; ok && i < count; offset += bytes_of(&tensors[i++]))
+    for (size_t i = 0, offset = 0; ok && i < count; offset += stored_bytes(&tensors[i++]))
         ok = describe(&header, &tensors[i], offset, err);
     /* Spaces pad it, so that the data can be read in place. */
     ok = ok && buffer_format(&header, err, "}%*s", (int)(7 - header.count % 8), "");
@@ -33,7 +28,7 @@ bool safetensors_write(const char *path, const stored_tensor *tensors, size_t co
         fwrite(&size, sizeof size, 1, draft.stream);
         fwrite(header.items, 1, header.count, draft.stream);
         for (size_t i = 0; i < count; i++)
-            fwrite(tensors[i].data, 1, bytes_of(&tensors[i]), draft.stream);
+            fwrite(tensors[i].data, 1, stored_bytes(&tensors[i]), draft.stream);
         ok = draft_commit(&draft, err);
     }
     array_free(&header);

@@ -24,6 +24,11 @@ size_t stored_height(const stored_tensor *t)
     return height;
 }
 
+size_t stored_bytes(const stored_tensor *t)
+{
+    return stored_height(t) * stored_width(t) * dtype_size(t->type);
+}
+
 bool stored_check_shape(const stored_tensor *t, error *err)
 {
     size_t bytes = sizeof(double);

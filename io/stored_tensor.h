@@ -31,6 +31,9 @@ size_t dtype_size(dtype type);
 size_t stored_width(const stored_tensor *t);
 size_t stored_height(const stored_tensor *t);
 
+/* Of its elements, without any gaps between them. */
+size_t stored_bytes(const stored_tensor *t);
+
 /* For the readers of formats: fails unless the tensor's size in bytes can be computed. */
 bool stored_check_shape(const stored_tensor *t, error *err);
 

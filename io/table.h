@@ -46,8 +46,7 @@ bool table_ready(table *t);
 /* The path, or "standard input", for the caller's own messages: "NAME: row NUMBER: cause". */
 const char *table_name(const table *t);
 
-/* None for a file of texts. They live as long as the table, and are known once a row has been read.
- */
+/* None for a file of texts. Known once a row has been read, they live as long as the table. */
 column_names table_feature_columns(const table *t);
 
 /* Likewise their label column, by name or else by number; NULL without one. */

@@ -143,8 +143,7 @@ static bool read_view(reader *r, const pickle *call, view *v)
     if (t->rank > STORED_MAX_RANK || !get_size(pickle_at(call, 1), &v->offset) ||
         !get_sizes(shape, t->rank, t->shape) || !get_sizes(pickle_at(call, 3), t->rank, t->strides))
         return FAIL(r->err, ERROR_FORMAT,
-                    "it lacks an offset, or a shape and strides of at most "
-                    "%d sizes",
+                    "it lacks an offset, or a shape and strides of at most %d sizes",
                     STORED_MAX_RANK);
     if (!stored_check_shape(t, r->err) || !read_storage_id(r, pickle_at(call, 0), &v->storage))
         return false;

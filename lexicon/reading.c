@@ -3,6 +3,7 @@
 #include <utf8proc.h>
 #include <xxhash.h>
 
+#include "io/cell.h"
 #include "io/data_folder.h"
 #include "io/lines.h"
 
@@ -11,13 +12,7 @@ enum { CAPITAL_I_WITH_DOT = 0x130 };
 
 str trimmed(str field)
 {
-    size_t start = 0, end = 0;
-    for (size_t at = 0; at < field.size;)
-        if (!is_whitespace(utf8_next(field, &at)))
-            end = at;
-        else if (end == 0)
-            start = at;
-    const str core = str_slice(field, end > 0 ? start : 0, end);
+    const str core = cell_trim(field);
     const bool quoted = core.size >= 2 && str_starts_with(core, "\"") && str_ends_with(core, "\"");
     return quoted ? str_slice(core, 1, core.size - 1) : core;
 }

@@ -8,15 +8,6 @@
 /* No lexicon holds a longer word. */
 enum { WORD_MAX_BYTES = 255 };
 
-/* Takes what precedes the first `mark` off *rest, and the mark; all of it if there is none. */
-static inline str take_until(str *rest, char mark)
-{
-    const char *found = memchr(rest->data, mark, rest->size);
-    const str taken = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
-    *rest = str_slice(*rest, taken.size + (found != NULL), rest->size);
-    return taken;
-}
-
 /* Without the whitespace around it, and without the quotes that a spreadsheet may have added. */
 str trimmed(str field);
 

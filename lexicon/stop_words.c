@@ -42,7 +42,7 @@ bool stop_words_builtin(stop_words *s, stop_list list, error *err)
 {
     str rest = str_of(list == STOP_LIST_NLTK ? nltk_words : textfooler_words);
     while (rest.size > 0)
-        if (!map_put(&s->words, take_until(&rest, ' '), 0, err))
+        if (!map_put(&s->words, str_take_until(&rest, ' '), 0, err))
             return false;
     return true;
 }

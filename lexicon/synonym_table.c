@@ -23,7 +23,7 @@ static str take_word(str *rest)
 {
     str word = {"", 0};
     while (word.size == 0 && rest->size > 0)
-        word = trimmed(take_until(rest, '\t'));
+        word = trimmed(str_take_until(rest, '\t'));
     return word;
 }
 

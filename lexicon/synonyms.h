@@ -1,5 +1,4 @@
-/* The words that may stand in for a word, from any of four sources. Threads may share a thesaurus.
- */
+/* The words that may stand in for a word, from one of four sources. Threads may share one. */
 #pragma once
 
 #include "base/array.h"

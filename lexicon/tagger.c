@@ -29,7 +29,7 @@ static part_of_speech universal_tag(str tag)
     };
     for (part_of_speech pos = 0; pos < POS_OTHER; pos++)
         for (str rest = str_of(members[pos]); rest.size > 0;)
-            if (str_equal(take_until(&rest, ' '), tag))
+            if (str_equal(str_take_until(&rest, ' '), tag))
                 return pos;
     return POS_OTHER;
 }

@@ -24,8 +24,7 @@ typedef enum {
 
 typedef struct tagger tagger;
 
-/* From the data folder. NULL on failure; if the files are missing, the error says how to get them.
- */
+/* From the data folder. NULL on failure; for missing files, the error says how to get them. */
 tagger *tagger_open(error *err);
 void tagger_close(tagger *t); /* accepts NULL */
 

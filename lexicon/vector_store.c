@@ -89,7 +89,7 @@ static bool adopt(vector_store *s, str image, error *err)
     str lines = str_slice(image, blocks_end(h->count, h->width), image.size);
     bool ok = map_reserve(&s->ids, h->count, err);
     for (size_t id = 0; ok && id < h->count; id++) {
-        const str word = take_until(&lines, '\n');
+        const str word = str_take_until(&lines, '\n');
         ok = array_push(&s->words, word, err) && map_put(&s->ids, word, (int32_t)id, err);
     }
     return ok;

@@ -1,6 +1,5 @@
 /* WordNet's database, as wndb(5) lays it out, looked up as NLTK does. The index files are sorted
- * and name senses by their offsets in the data files, so nothing is parsed until it is asked for.
- */
+ * and name senses by their offsets in the data files, so nothing is parsed until it is needed. */
 #include "base/map.h"
 #include "base/numbers.h"
 #include "io/file.h"
@@ -42,13 +41,13 @@ typedef struct {
 static str line_from(str text, size_t at)
 {
     str rest = str_slice(text, min_size(at, text.size), text.size);
-    return take_until(&rest, '\n');
+    return str_take_until(&rest, '\n');
 }
 
 /* SIZE_MAX unless the next field is a number. */
 static size_t take_number(str *rest, int base)
 {
-    const str field = take_until(rest, ' ');
+    const str field = str_take_until(rest, ' ');
     char digits[16] = {0}, *end;
     memcpy(digits, field.data, min_size(field.size, sizeof digits - 1));
     const size_t number = strtoul(digits, &end, base);
@@ -58,7 +57,7 @@ static size_t take_number(str *rest, int base)
 static void skip_fields(str *rest, size_t count)
 {
     for (size_t i = 0; i < count && rest->size > 0; i++)
-        take_until(rest, ' ');
+        str_take_until(rest, ' ');
 }
 
 /* What follows the lemma on its line; empty if it has none. The licence's lines, which come first,
@@ -71,7 +70,7 @@ static str index_entry(str index, str lemma)
             start--;
         str line = line_from(index, start);
         const size_t end = start + line.size + 1;
-        const str key = take_until(&line, ' ');
+        const str key = str_take_until(&line, ' ');
         const int order = memcmp(key.data, lemma.data, min_size(key.size, lemma.size));
         if (order == 0 && key.size == lemma.size)
             return line;
@@ -115,8 +114,8 @@ static bool offer_sense(const category *c, size_t offset, const synonym_search *
         return damaged(c, err);
     skip_fields(&line, 2);
     for (size_t left = take_number(&line, 16); left > 0; left--) {
-        str marked = take_until(&line, ' '); /* an adjective may have a mark: "galore(ip)" */
-        const str lemma = take_until(&marked, '(');
+        str marked = str_take_until(&line, ' '); /* an adjective may have a mark: "galore(ip)" */
+        const str lemma = str_take_until(&marked, '(');
         if (take_number(&line, 16) == SIZE_MAX)
             return damaged(c, err);
         if (is_one_word(lemma) && !search_offer(search, (synonym){lemma, 1}, err))
@@ -150,7 +149,7 @@ static bool offer_forms(const category *c, const suffix_rule *rules, const synon
     const int32_t listed = map_get(&c->irregular, word);
     if (listed != MAP_ABSENT) {
         for (str forms = line_from(c->exceptions, (size_t)listed); ok && forms.size > 0;)
-            ok = offer_senses(c, take_until(&forms, ' '), search, err);
+            ok = offer_senses(c, str_take_until(&forms, ' '), search, err);
         return ok;
     }
     for (const suffix_rule *rule = rules; ok && rule->ending; rule++) {
@@ -188,8 +187,8 @@ static bool add_forms(str lines, const suffix_rule *rules, vocabulary *forms, er
 {
     bool ok = true;
     while (ok && lines.size > 0) {
-        str line = take_until(&lines, '\n');
-        const str head = take_until(&line, ' ');
+        str line = str_take_until(&lines, '\n');
+        const str head = str_take_until(&line, ' ');
         if (head.size == 0)
             continue;
         ok = add_form(head, "", forms, err);
@@ -258,8 +257,8 @@ static bool open_category(category *c, const char *folder, const char *name, are
         return damaged(c, err);
     /* Of a form that is listed twice, the later line counts, as in NLTK. */
     for (str rest = c->exceptions; rest.size > 0;) {
-        str line = take_until(&rest, '\n');
-        const str form = take_until(&line, ' ');
+        str line = str_take_until(&rest, '\n');
+        const str form = str_take_until(&line, ' ');
         if (!map_put(&c->irregular, form, (int32_t)(line.data - c->exceptions.data), err))
             return false;
     }

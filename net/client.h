@@ -46,8 +46,7 @@ typedef struct {
     int tries, fruitless;
 } tally;
 
-/* After a failure: waits and succeeds if another try is worth making. Else `err` keeps its cause.
- */
+/* After a failure: waits and succeeds if another try is worthwhile. Else `err` keeps its cause. */
 bool client_may_retry(client *c, const http_response *response, tally *t, error *err);
 
 typedef struct {

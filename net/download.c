@@ -1,9 +1,7 @@
 /* Which of a model's files to fetch, and in which order. The files whose absence would go unnoticed
  * come first and the branch's name comes last, so a download that stops never looks whole. */
-#include <errno.h>
-#include <sys/stat.h>
-
 #include "api/status.h"
+#include "base/environment.h"
 #include "io/file.h"
 #include "io/hub_cache.h"
 #include "io/hub_settings.h"
@@ -156,8 +154,7 @@ static bool is_on_disk(const char *name, bool with_weights, error *err)
 
 static bool complete(download *d, bool with_weights, const buckler_progress *progress)
 {
-    const char *offline =
-        hub_variable("HF_HUB_OFFLINE") ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE";
+    const char *offline = env_value("HF_HUB_OFFLINE") ? "HF_HUB_OFFLINE" : "TRANSFORMERS_OFFLINE";
     if (is_on_disk(d->name, with_weights, d->err))
         return true;
     const error lack = *d->err;

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 
 #include "base/c_locale.h"
+#include "base/environment.h"
 #include "base/numbers.h"
-#include "io/hub_settings.h"
 
 enum { MAX_HEADER_BYTES = 1 << 18, RECEIVE_BUFFER_BYTES = 1 << 19 };
 
@@ -66,9 +66,9 @@ static int on_tick(void *context, curl_off_t total, curl_off_t done, curl_off_t 
 static CURLcode choose_certificates(CURL *curl)
 {
     static const char *const bundles[] = {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"};
-    const char *bundle = NULL, *folder = hub_variable("SSL_CERT_DIR");
+    const char *bundle = NULL, *folder = env_value("SSL_CERT_DIR");
     for (size_t i = 0; !bundle && i < COUNT_OF(bundles); i++)
-        bundle = hub_variable(bundles[i]);
+        bundle = env_value(bundles[i]);
     if (bundle)
         return curl_easy_setopt(curl, CURLOPT_CAINFO, bundle);
     return folder ? curl_easy_setopt(curl, CURLOPT_CAPATH, folder) : CURLE_OK;

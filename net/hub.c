@@ -1,5 +1,6 @@
 #include "net/hub.h"
 
+#include "base/environment.h"
 #include "base/numbers.h"
 #include "io/file.h"
 #include "io/hub_cache.h"
@@ -13,14 +14,14 @@ enum { LONGEST_ETAG = 128 };
 static long patience_from(const char *variable)
 {
     enum { DEFAULT_SECONDS = 10, MOST_SECONDS = 24 * 60 * 60 }; /* libcurl refuses large ones */
-    const char *value = hub_variable(variable);
+    const char *value = env_value(variable);
     const long seconds = value ? strtol(value, NULL, 10) : 0;
     return seconds > 0 ? (long)min_size((size_t)seconds, MOST_SECONDS) : DEFAULT_SECONDS;
 }
 
 static bool read_endpoint(hub *h, error *err)
 {
-    const char *chosen = hub_variable("HF_ENDPOINT");
+    const char *chosen = env_value("HF_ENDPOINT");
     h->endpoint = base_address(h->client.memory, "HF_ENDPOINT",
                                chosen ? chosen : "https://huggingface.co", err);
     return h->endpoint != NULL;
@@ -32,7 +33,7 @@ static bool read_token(hub *h, error *err)
     if (hub_switch("HF_HUB_DISABLE_IMPLICIT_TOKEN"))
         return true;
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *token = hub_variable(variables[i]);
+        const char *token = env_value(variables[i]);
         if (token)
             return keep_token(h->client.memory, str_of(token), variables[i], &h->client.token, err);
     }

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "api/status.h"
+#include "base/environment.h"
 #include "io/checkpoint.h"
 #include "io/data_folder.h"
 #include "io/file.h"
-#include "io/hub_settings.h"
 #include "io/model_files.h"
 #include "net/blob.h"
 #include "net/convert.h"
@@ -61,7 +61,7 @@ static void explain_refusal(const client *c, const http_response *response, erro
 
 static bool choose_origin(installation *in)
 {
-    const char *mirror = hub_variable("BUCKLER_MIRROR");
+    const char *mirror = env_value("BUCKLER_MIRROR");
     if (mirror && strcmp(mirror, "none") == 0)
         return FAIL(in->err, ERROR_IO, "it is not in %s, and BUCKLER_MIRROR forbids downloading",
                     in->folder);

@@ -52,13 +52,11 @@ bool loose_texts_add(loose_texts *all, size_t group, str member, error *err)
     bool ok = decode(all->layout->encoding, member, &text, err);
     tidy(&text);
     str rest = buffer_str(&text);
-    do {
-        const char *line_end =
-            all->layout->text_per_line ? memchr(rest.data, '\n', rest.size) : NULL;
-        const size_t size = line_end ? (size_t)(line_end + 1 - rest.data) : rest.size;
-        ok = ok && add_text(all, group, str_slice(rest, 0, size), err);
-        rest = str_slice(rest, size, rest.size);
-    } while (ok && rest.size > 0);
+    if (all->layout->text_per_line)
+        while (ok && rest.size > 0)
+            ok = add_text(all, group, str_take_until(&rest, '\n'), err);
+    else
+        ok = ok && add_text(all, group, rest, err);
     array_free(&text);
     return ok;
 }

@@ -1,8 +1,8 @@
 #include "net/remote_link.h"
 
+#include "base/environment.h"
 #include "base/numbers.h"
 #include "io/cell.h"
-#include "io/hub_settings.h"
 #include "net/client.h"
 
 #define TOKEN_VARIABLE "BUCKLER_VICTIM_TOKEN"
@@ -20,7 +20,7 @@ enum {
 
 static bool settle(size_t *setting, const char *variable, size_t fallback, error *err)
 {
-    const char *typed = *setting ? NULL : hub_variable(variable);
+    const char *typed = *setting ? NULL : env_value(variable);
     const double number = typed ? cell_number(str_of(typed)) : 0;
     if (typed && !(number >= 1 && number <= LARGEST_SETTING && number == (int)number))
         return FAIL(err, ERROR_USAGE, "%s is %s, expected a whole number from 1 to %d", variable,
@@ -34,7 +34,7 @@ bool link_open(remote_link *link, const char *address, buckler_connection settin
 {
     *link = (remote_link){.settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
     buckler_connection *own = &link->settings;
-    const char *token = settings.token ?: hub_variable(TOKEN_VARIABLE);
+    const char *token = settings.token ?: env_value(TOKEN_VARIABLE);
     own->token = NULL;
     return remote_address_parse(address, memory, &link->address, err) &&
            (!token || link->address.has_user ||

@@ -1,5 +1,4 @@
-/* Reading the members of a zip or tar archive in turn, on libarchive. Any other file is one member.
- */
+/* The members of a zip or tar archive in turn, on libarchive. Any other file is one member. */
 #pragma once
 
 #include <zlib.h>

@@ -18,13 +18,9 @@ static bool read_file(loader *l, const char *path, bool (*read)(loader *, str))
 /* Lines come without their trailing whitespace. */
 static bool read_lines(loader *l, str text, bool (*read_line)(loader *, str))
 {
-    for (size_t start = 0, number = 1; start < text.size; number++) {
-        const char *newline = memchr(text.data + start, '\n', text.size - start);
-        const size_t end = newline ? (size_t)(newline - text.data) : text.size;
-        if (!read_line(l, without_trailing_whitespace(str_slice(text, start, end))))
+    for (size_t number = 1; text.size > 0; number++)
+        if (!read_line(l, without_trailing_whitespace(str_take_until(&text, '\n'))))
             return FAIL_AT(l->err, "line %zu", number);
-        start = end + 1;
-    }
     return true;
 }
 

@@ -27,12 +27,12 @@ void word_list_free(word_list *l);
 bool word_list_read(const word_list *l, str text, size_t most, id_array *ids, bool *truncated,
                     error *err);
 
-/* [UNK] or [PAD]. */
-bool is_marker(str word);
-
 /* Appends where each of those is. */
 bool word_list_locate(const word_list *l, str text, size_t most, located_tokens *tokens,
                       error *err);
+
+/* [UNK] or [PAD]. */
+bool is_marker(str word);
 
 /* A text, word by word. The caller frees the scratch. */
 typedef struct {

@@ -55,7 +55,7 @@ static void print_tags(const tagger *t, str line)
     part_of_speech tags[MOST_WORDS];
     size_t count = 0;
     while (line.size > 0 && count < MOST_WORDS)
-        words[count++] = take_until(&line, '\t');
+        words[count++] = str_take_until(&line, '\t');
     tagger_tag(t, words, count, count, tags);
     for (size_t i = 0; i < count; i++)
         printf("%d\t", (int)tags[i]);

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <stdlib.h>
+
+/* As getenv, but NULL for an empty variable too. */
+static inline const char *env_value(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
