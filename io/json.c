@@ -134,24 +134,37 @@ static bool build(builder *b, json *value)
     return true;
 }
 
-/* Runs before jsmn, whose time grows with the square of the depth. Also bounds the token count. */
-static bool survey(str text, size_t *most_tokens, error *err)
+static bool may_start_value(str text, size_t at)
 {
+    return at == 0 || strchr(" \n\r\t[{,:", text.data[at - 1]);
+}
+
+/* Runs before jsmn, and bounds its tokens and its time. At each closing bracket jsmn climbs to the
+ * opening one, so that must exist and the depth be small. It takes a quote or a bracket within a
+ * literal for a letter, which would hide the brackets after it from this count. */
+static bool survey(const builder *b, size_t *most_tokens)
+{
+    const str text = b->text;
     if (text.size > JSON_MAX_BYTES)
-        return FAIL(err, ERROR_FORMAT, "the JSON is past the limit of %d MiB",
+        return FAIL(b->err, ERROR_FORMAT, "the JSON is past the limit of %d MiB",
                     JSON_MAX_BYTES >> 20);
     *most_tokens = 1;
     for (size_t at = 0, depth = 0; at < text.size; at++) {
         const char c = text.data[at];
+        const bool opens = c == '[' || c == '{', closes = c == ']' || c == '}';
+        if ((closes && depth == 0) || ((opens || c == '"') && !may_start_value(text, at)))
+            return malformed(b, at);
         if (c == '"')
             while (++at < text.size && text.data[at] != '"')
                 at += text.data[at] == '\\';
-        const bool opens = c == '[' || c == '{';
         *most_tokens += opens || c == ',' || c == ':';
-        depth += opens;
-        depth -= (c == ']' || c == '}') && depth > 0;
+        depth = depth + opens - closes;
         if (depth > JSON_MAX_DEPTH)
-            return FAIL(err, ERROR_FORMAT, "the JSON nests deeper than %d levels", JSON_MAX_DEPTH);
+            return FAIL(b->err, ERROR_FORMAT, "the JSON nests deeper than %d levels",
+                        JSON_MAX_DEPTH);
+        if (*most_tokens > JSON_MAX_VALUES)
+            return FAIL(b->err, ERROR_FORMAT, "the JSON has more than the limit of %d values",
+                        JSON_MAX_VALUES);
     }
     return true;
 }
@@ -178,7 +191,7 @@ const json *json_parse(arena *memory, str text, error *err)
         b.text = str_slice(text, 3, text.size);
     size_t capacity;
     json *root = arena_alloc(memory, 1, sizeof *root, err);
-    if (!root || !survey(b.text, &capacity, err))
+    if (!root || !survey(&b, &capacity))
         return NULL;
     jsmntok_t *tokens = malloc(capacity * sizeof *tokens);
     const bool ok = tokens ? build_document(&b, tokens, capacity, root) : FAIL_MEMORY(err);

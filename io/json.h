@@ -5,7 +5,9 @@
 
 #include "base/arena.h"
 
-enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 128 << 20 };
+/* A value, or a member's name, takes up to 84 bytes while it is parsed. A tokenizer of 250,000
+ * pieces has 750,000 of them. */
+enum { JSON_MAX_DEPTH = 64, JSON_MAX_BYTES = 128 << 20, JSON_MAX_VALUES = 1 << 23 };
 
 typedef enum { JSON_NULL, JSON_BOOL, JSON_NUMBER, JSON_STRING, JSON_ARRAY, JSON_OBJECT } json_type;
 

@@ -69,12 +69,39 @@ static void damage_gives_a_tree_or_an_error(void **state)
     arena_free(&memory);
 }
 
+/* `parts` are three, of which the second comes so many times. */
+static void assert_run_refused(const char *const *parts, size_t times, const char *words)
+{
+    error err;
+    arena memory = {0};
+    buffer text = {0};
+    assert_ok(buffer_append(&text, str_of(parts[0]), &err));
+    while (times-- > 0)
+        assert_ok(buffer_append(&text, str_of(parts[1]), &err));
+    assert_ok(buffer_append(&text, str_of(parts[2]), &err));
+    assert_fails(json_parse(&memory, buffer_str(&text), &err), ERROR_FORMAT, words);
+    array_free(&text);
+    arena_free(&memory);
+}
+
+/* Each of the first three, scaled up, takes jsmn quadratic time. */
+static void what_would_take_long_is_refused_at_its_start(void **state)
+{
+    (void)state;
+    assert_run_refused((const char *[]){"[", "a:", "a]:]:]"}, 10, "invalid JSON at byte 24");
+    assert_run_refused((const char *[]){"[a:a:a]", ":a[]", ""}, 10, "invalid JSON at byte 9");
+    assert_run_refused((const char *[]){"[,,,a\",", "[", "]"}, 100, "invalid JSON at byte 5");
+    assert_run_refused((const char *[]){"[", "0,0,0,0,0,0,0,0,", "0]"}, JSON_MAX_VALUES / 8,
+                       "more than the limit of 8388608 values");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_every_kind_of_value),
         cmocka_unit_test(refuses_broken_grammar),
         cmocka_unit_test(damage_gives_a_tree_or_an_error),
+        cmocka_unit_test(what_would_take_long_is_refused_at_its_start),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
