@@ -87,6 +87,8 @@ static bool set_exact_texts(attack_log *log, str cell, error *err)
     str *const places[] = {&r->original, &r->perturbed, &r->original_second, &r->perturbed_second};
     arena_reset(&log->exact_texts);
     const json *texts = json_parse(&log->exact_texts, cell, err);
+    if (!texts && err->kind == ERROR_MEMORY)
+        return false;
     bool ok = json_is(texts, JSON_ARRAY) && (texts->count == 2 || texts->count == COUNT_OF(places));
     for (size_t i = 0; ok && i < texts->count; i++) {
         ok = json_is(json_at(texts, i), JSON_STRING);

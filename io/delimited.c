@@ -17,8 +17,7 @@ typedef struct {
 static bool add_cell(delimited_row *row, arena *memory, str cell, error *err)
 {
     if (row->cells.count == ROW_MAX_CELLS)
-        return FAIL(err, ERROR_INPUT, "the row has more than the limit of %d fields",
-                    ROW_MAX_CELLS);
+        return FAIL_WIDE_ROW(err);
     return (cell.data = arena_copy(memory, cell, err)) && array_push(&row->cells, cell, err);
 }
 

@@ -4,8 +4,6 @@
 #include "base/arena.h"
 #include "io/lines.h"
 
-enum { ROW_MAX_CELLS = 16384 };
-
 /* For a file of one column: a byte that UTF-8 never has. */
 #define NO_SEPARATOR '\xFF'
 

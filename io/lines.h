@@ -7,6 +7,8 @@
 /* The longest text, and room for the rest of its row. */
 enum { ROW_MAX_BYTES = TEXT_MAX_BYTES + (64 << 10) };
 
+enum { ROW_MAX_CELLS = 16384 };
+
 /* How far a look at the start of a file goes, give or take a row. */
 enum { LOOKAHEAD_BYTES = 1 << 20 };
 
@@ -49,3 +51,6 @@ void lines_forget(line_reader *r);
 #define FAIL_LONG_ROW(err, advice)                                                               \
     FAIL(err, ERROR_INPUT, "the row is longer than the limit of %d MiB%s", TEXT_MAX_BYTES >> 20, \
          advice)
+
+#define FAIL_WIDE_ROW(err) \
+    FAIL(err, ERROR_INPUT, "the row has more than the limit of %d fields", ROW_MAX_CELLS)

@@ -89,6 +89,8 @@ static bool parse_object(record_reader *r, str line, record *out, error *err)
         return FAIL(err, ERROR_FORMAT, "%s; expected a line like {\"text\": \"...\"}",
                     cause.message);
     }
+    if (object->count > ROW_MAX_CELLS)
+        return FAIL_WIDE_ROW(err);
     str *names = arena_alloc(&r->row_memory, object->count, 2 * sizeof *names, err);
     if (!names)
         return false;

@@ -292,6 +292,14 @@ static void limits_hold_at_their_edges(void **state)
                    "row 2: the row has more than the limit of 16384 fields");
     assert_refused(file_with_run("a.csv", "", '\n', 200000, "a,1\n"), NULL,
                    "no data within the limit of 100000 rows");
+
+    buffer object = {0};
+    for (int i = 0; i < 16384; i++)
+        assert_ok(buffer_format(&object, &err, "%s\"%d\": 0, ", i == 0 ? "{" : "", i));
+    assert_ok(buffer_append(&object, str_of("\"text\": \"a\"}\n"), &err));
+    assert_refused(scratch_file("a.jsonl", buffer_str(&object)), NULL,
+                   "row 1: the row has more than the limit of 16384 fields");
+    array_free(&object);
 }
 
 static int saved_input, typing;
