@@ -7,6 +7,9 @@
 
 enum { UNIT_BYTES = 4, HAS_LEAF = 1 << 8, WIDE_OFFSET = 1 << 9, LONGEST_CLUSTER = 5 };
 
+/* It bounds how much a text can grow. NFKC's longest, for U+FDFA, has 33 bytes. */
+enum { REPLACEMENT_MAX_BYTES = 64 };
+
 /* Past the end, a unit that matches no byte and points to no replacement. */
 static uint32_t unit_at(const charsmap *map, size_t at)
 {
@@ -39,6 +42,18 @@ static const char *look_up(const charsmap *map, str text)
     return NULL;
 }
 
+static bool check_replacements(str all, error *err)
+{
+    if (!text_check(all, err))
+        return FAIL(err, ERROR_FORMAT, "the precompiled map's replacements are not UTF-8");
+    while (all.size > 0)
+        if (str_take_until(&all, '\0').size > REPLACEMENT_MAX_BYTES)
+            return FAIL(err, ERROR_FORMAT,
+                        "the precompiled map has a replacement past the limit of %d bytes",
+                        REPLACEMENT_MAX_BYTES);
+    return true;
+}
+
 bool charsmap_load(charsmap *map, str bytes, error *err)
 {
     if (!buffer_append(&map->bytes, bytes, err))
@@ -46,8 +61,8 @@ bool charsmap_load(charsmap *map, str bytes, error *err)
     map->replacements = buffer_str(&map->bytes);
     if (!take_counted(&map->replacements, sizeof(uint32_t), &map->units, err))
         return FAIL_AT(err, "the precompiled map");
-    if (!text_check(map->replacements, err))
-        return FAIL(err, ERROR_FORMAT, "the precompiled map's replacements are not UTF-8");
+    if (!check_replacements(map->replacements, err))
+        return false;
 
     /* CR and LF make one cluster. */
     for (size_t c = 0; c < sizeof map->keeps; c++)

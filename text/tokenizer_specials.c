@@ -172,16 +172,28 @@ static bool add_listed(gatherer *g)
 
 /* ---- Named tokens ---- */
 
+/* The roles that only this model has. special_tokens_map.json overrides the settings. */
+static bool add_own_roles(gatherer *g)
+{
+    string_map overridden = {0};
+    bool ok = true;
+    JSON_EACH (value, g->l->special_tokens)
+        ok = ok && map_put(&overridden, value->key, 0, g->l->err);
+    JSON_EACH (value, g->l->settings)
+        if (str_ends_with(value->key, "_token") && map_get(&overridden, value->key) == MAP_ABSENT)
+            ok = ok && add(g, parse_token(value, true));
+    map_free(&overridden);
+    return ok;
+}
+
 static bool add_named(gatherer *g)
 {
     const loader *l = g->l;
     for (token_role role = 0; role < ROLE_COUNT; role++)
         if (!add(g, parse_role(l, role)))
             return false;
-    JSON_EACH (value, l->settings) /* roles of the model's own */
-        if (str_ends_with(value->key, "_token") && !json_get(l->special_tokens, value->key.data) &&
-            !add(g, parse_token(value, true)))
-            return false;
+    if (!add_own_roles(g))
+        return false;
 
     const json *extra = setting(l, "extra_special_tokens");
     JSON_EACH (value, json_first(extra) ? extra : setting(l, "additional_special_tokens"))

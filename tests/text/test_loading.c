@@ -50,6 +50,7 @@ static void the_hash_follows_the_rules_and_not_the_files(void **state)
 #define UNIGRAM "\"model\":{\"vocab\":[[\"a\",0]],\"unk_id\":0}"
 #define PRECOMPILED(base64) \
     ",\"normalizer\":{\"type\":\"Precompiled\",\"precompiled_charsmap\":\"" base64 "\"}"
+#define A_21 "YWFhYWFhYWFhYWFhYWFhYWFhYWFh" /* in base64 */
 
 typedef struct {
     const folder *base;
@@ -127,6 +128,7 @@ static void damage_is_named(void **state)
         {&nothing, WHOLE("\"model\":{\"vocab\":[[\"a\",0]],\"unk_id\":1}"), "unk_id"},
         {&nothing, WHOLE(UNIGRAM PRECOMPILED("*")), "base64"},
         {&nothing, WHOLE(UNIGRAM PRECOMPILED("/////w==")), "the precompiled map"},
+        {&nothing, WHOLE(UNIGRAM PRECOMPILED("AAAAAGFh" A_21 A_21 A_21)), "limit of 64 bytes"},
         {&nothing, {"spiece.model", BYTES(ALBERT_PIECES)}, "cut short"},
         {&nothing, {"spiece.model", BYTES("\x0A\x7F")}, "cut short"},
     };
@@ -175,6 +177,16 @@ static void random_damage_never_crashes(void **state)
     }
 }
 
+static void a_role_of_the_models_own_counts_unless_it_is_overridden(void **state)
+{
+    (void)state;
+    const folder own = with_settings(bert, "{\"image_token\":\"<image>\"}");
+    const folder overridden =
+        with_file(own, "special_tokens_map.json", str_of("{\"image_token\":null}"));
+    assert_int_equal(info_of(own).vocabulary_size, 19);
+    assert_int_equal(info_of(overridden).vocabulary_size, 18);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -183,6 +195,7 @@ int main(void)
         cmocka_unit_test(what_is_unsupported_is_refused_by_name),
         cmocka_unit_test(damage_is_named),
         cmocka_unit_test(random_damage_never_crashes),
+        cmocka_unit_test(a_role_of_the_models_own_counts_unless_it_is_overridden),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
