@@ -1,10 +1,12 @@
 #include "io/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -24,18 +26,18 @@ bool is_folder(const char *path)
     return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
-static bool stat_folder_of(const char *path, struct stat *about)
+static const char *folder_of(const char *path, char room[static PATH_MAX])
 {
-    char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
-    return stat(folder, about) == 0;
+    snprintf(room, PATH_MAX, "%.*s.", (int)(basename(path) - path), path);
+    return room;
 }
 
 bool is_same_place(const char *a, const char *b)
 {
+    char room[PATH_MAX];
     struct stat first, second;
-    return strcmp(basename(a), basename(b)) == 0 && stat_folder_of(a, &first) &&
-           stat_folder_of(b, &second) && first.st_dev == second.st_dev &&
+    return strcmp(basename(a), basename(b)) == 0 && stat(folder_of(a, room), &first) == 0 &&
+           stat(folder_of(b, room), &second) == 0 && first.st_dev == second.st_dev &&
            first.st_ino == second.st_ino;
 }
 
@@ -94,18 +96,76 @@ void file_release(str part)
         madvise((void *)(part.data - lead), lead + part.size, MADV_DONTNEED);
 }
 
+/* ---- Drafts ---- */
+
+static bool is_draft_of(const char *name, const char *entry)
+{
+    enum { DIGITS = 8 };
+    if (!str_starts_with(str_of(entry), name))
+        return false;
+    const char *rest = entry + strlen(name);
+    return rest[0] == '.' && strspn(rest + 1, "0123456789abcdef") == DIGITS &&
+           strcmp(rest + 1 + DIGITS, ".incomplete") == 0;
+}
+
+/* A draft that can be locked has lost its writer. This only tidies, so it never fails. */
+static void remove_abandoned_drafts(const char *path)
+{
+    char room[PATH_MAX];
+    DIR *folder = opendir(folder_of(path, room));
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (!is_draft_of(basename(path), entry->d_name))
+            continue;
+        const int fd =
+            openat(dirfd(folder), entry->d_name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+        if (fd < 0)
+            continue;
+        if (flock(fd, LOCK_SH | LOCK_NB) == 0)
+            unlinkat(dirfd(folder), entry->d_name, 0);
+        close(fd);
+    }
+    closedir(folder);
+}
+
+/* False if another writer took the new file for abandoned before it could be locked. Where the file
+ * system has no locks, nobody does that. */
+static bool claim(FILE *stream, const char *path)
+{
+    return flock(fileno(stream), LOCK_EX | LOCK_NB) == 0 ? is_file(path) : errno != EWOULDBLOCK;
+}
+
+static bool create_draft(const char *path, buffer *temporary, FILE **stream, error *err)
+{
+    enum { MOST_TRIES = 100 };
+    for (int i = 0; i < MOST_TRIES; i++) {
+        uint32_t nonce;
+        if (getrandom(&nonce, sizeof nonce, 0) < 0)
+            return FAIL_ERRNO(err, path);
+        temporary->count = 0;
+        if (!buffer_format(temporary, err, "%s.%08x.incomplete", path, nonce))
+            return false;
+        FILE *created = fopen(temporary->items, "wxe");
+        if (!created)
+            return FAIL_ERRNO(err, path);
+        if (claim(created, temporary->items)) {
+            *stream = created;
+            return true;
+        }
+        fclose(created);
+        unlink(temporary->items);
+    }
+    return FAIL(err, ERROR_IO, "%s: another process keeps removing its draft", path);
+}
+
 bool draft_open(draft_file *draft, const char *path, error *err)
 {
     *draft = (draft_file){0};
-    uint32_t nonce;
-    if (getrandom(&nonce, sizeof nonce, 0) < 0)
-        return FAIL_ERRNO(err, path);
-
+    remove_abandoned_drafts(path);
     buffer name = {0}, temporary = {0};
-    bool ok = buffer_append(&name, str_of(path), err) &&
-              buffer_format(&temporary, err, "%s.%08x.incomplete", path, nonce);
-    if (ok && !(draft->stream = fopen(temporary.items, "wxe")))
-        ok = FAIL_ERRNO(err, path);
+    const bool ok = buffer_append(&name, str_of(path), err) &&
+                    create_draft(path, &temporary, &draft->stream, err);
     if (!ok) {
         array_free(&name);
         array_free(&temporary);

@@ -23,12 +23,14 @@ void file_unmap(str *bytes); /* accepts a zeroed str */
 /* Drops the pages under part of a mapped file from this process's memory. It can still be read. */
 void file_release(str part);
 
-/* A file that appears under its name only once it is whole. */
+/* A file that appears under its name only once it is whole. Until then it is
+ * PATH.XXXXXXXX.incomplete, and locked. */
 typedef struct {
     FILE *stream;
     char *path, *temporary_path;
 } draft_file;
 
+/* Also removes the drafts of this path that killed processes have left. */
 bool draft_open(draft_file *draft, const char *path, error *err);
 
 /* Flushes to disk and renames into place. Either way the draft is closed afterwards. */
