@@ -58,7 +58,8 @@ static bool choose_output(victim *v, const char *label, error *err)
                     "%s: --label is for multi-label models, and this one has a softmax head "
                     "(its config.json has no problem_type \"multi_label_classification\")",
                     v->c.name);
-    v->deciding_output = label ? find_output(&v->c, label) : v->c.outputs == 1 ? 0 : NO_OUTPUT;
+    const bool lone_sigmoid = v->c.sigmoid && v->c.outputs == 1;
+    v->deciding_output = label ? find_output(&v->c, label) : lone_sigmoid ? 0 : NO_OUTPUT;
     if (v->deciding_output == NO_OUTPUT)
         return !label || fail_listing_outputs(v, "the model has no label ", label, err);
 

@@ -49,10 +49,11 @@ static bool read_shape(const json *root, encoder_config *c, error *err)
     c->embedding_width = c->width;
     c->groups = c->layers;
     c->group_size = 1;
+    const int64_t most_group_size = MAX_LAYERS / (int64_t)c->layers; /* each runs a whole group */
     return !c->family->factorized ||
            (json_size(root, "embedding_size", 128, 1, MAX_WIDTH, &c->embedding_width, err) &&
             json_size(root, "num_hidden_groups", 1, 1, (int64_t)c->layers, &c->groups, err) &&
-            json_size(root, "inner_group_num", 1, 1, MAX_LAYERS, &c->group_size, err));
+            json_size(root, "inner_group_num", 1, 1, most_group_size, &c->group_size, err));
 }
 
 /* Only training uses these, so a senseless one is no reason to refuse a checkpoint. */

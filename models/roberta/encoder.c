@@ -30,6 +30,8 @@ static bool load(encoder *e, const char *folder, const encoder_choices *choices,
     const tokenizer_info *tokens = tokenizer_describe(e->tokenizer);
     if (head == HEAD_MASKED_LM && tokens->mask_id < 0)
         return FAIL(err, ERROR_FORMAT, "%s: the tokenizer has no mask token", folder);
+    if (head == HEAD_MASKED_LM && !encoder_check_ids(e, &tokens->mask_id, 1, err))
+        return false;
     e->max_tokens = min_size(tokens->max_tokens, e->config.positions - e->config.first_position);
     return head != HEAD_SENTENCE || apply_sentence_limit(e, folder, err);
 }

@@ -73,6 +73,31 @@ def test_a_bad_tensor(sanitized, tmp_path, name, damage, cause):
     assert_refused(sanitized, "classifier", tmp_path / WEIGHTS, cause)
 
 
+def test_alberts_groups_cannot_multiply_its_layers_past_the_limit(sanitized, tmp_path):
+    tiny_models.write(tmp_path, "albert", inner_group_num=2)
+    tiny_models.amend(tmp_path / "config.json", num_hidden_layers=129)
+    assert_refused(sanitized, "classifier", tmp_path / "config.json", '"inner_group_num" is 2')
+
+
+def test_training_refuses_a_mask_that_has_no_embedding(sanitized, tmp_path):
+    """As when a mask token was added to the tokenizer alone."""
+    model, tokenizer = tiny_models.build("bert", "mlm", num_hidden_layers=1)
+    rows = len(tokenizer)
+    tokenizer.add_special_tokens({"mask_token": "[HIDDEN]"})
+    for part in model, tokenizer:
+        part.save_pretrained(tmp_path / "start")
+    (tmp_path / "train.csv").write_text("text\n" + "what a good movie this is\n" * 20)
+    where = ["--train", tmp_path / "train.csv", "--output", tmp_path / "run"]
+    done = sanitized.run("train", "--task", "mlm", "--model", tmp_path / "start", *where, status=1)
+    assert f"gives id {rows}, but" in done.stderr and f"has {rows} rows" in done.stderr
+
+
+def test_a_sentence_vector_of_one_number_is_no_sigmoid(sanitized, tmp_path):
+    tiny_models.write(tmp_path, "bert", "bare", hidden_size=1, num_attention_heads=1)
+    [row] = sanitized.json("embed", "a fine film", "--model", tmp_path)
+    assert row["vector"] in ([1], [-1])
+
+
 def test_an_untied_decoder_must_be_stored(sanitized, tmp_path):
     tiny_models.write(tmp_path, "bert", "mlm")
     tiny_models.amend(tmp_path / "config.json", tie_word_embeddings=False)
