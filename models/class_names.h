@@ -4,6 +4,8 @@
 #include "base/array.h"
 #include "io/json.h"
 
+enum { MOST_CLASSES = 1 << 16 }; /* of a Char-CNN or a word model */
+
 /* From id2label; Hugging Face's LABEL_n where that is silent. NULL on failure. */
 const char *const *class_names_read(const json *config, size_t count, arena *memory, error *err);
 

@@ -4,6 +4,7 @@
 
 #include "io/file.h"
 #include "models/class_names.h"
+#include "models/class_order.h"
 
 void model_folder_close(model_folder *f)
 {
@@ -21,7 +22,7 @@ bool model_folder_read_config(model_folder *f, const json *config, size_t latest
         return false;
     if (format > latest)
         return FAIL(err, ERROR_UNSUPPORTED, "a later Buckler wrote it, in format %zu", format);
-    return json_size(config, "classes", -1, 2, 1 << 16, &f->classes, err) &&
+    return json_size(config, "classes", -1, 2, MOST_CLASSES, &f->classes, err) &&
            (f->class_names = class_names_read(config, f->classes, &f->memory, err));
 }
 
@@ -38,6 +39,20 @@ bool model_folder_write_config(const model_folder *f, const char *path, const ch
                     file_write_in(path, "config.json", buffer_str(&text), err);
     array_free(&text);
     return ok;
+}
+
+bool model_folder_adopt_classes(model_folder *f, const training_start *start, error *err)
+{
+    if (start->classes > MOST_CLASSES)
+        return FAIL(err, ERROR_INPUT, "found %zu classes, expected at most %d", start->classes,
+                    MOST_CLASSES);
+    if (f->checkpoint && f->classes == start->classes &&
+        !(f->class_swaps =
+              class_swaps_for(f->class_names, start->class_names, f->classes, &f->memory, err)))
+        return false;
+    f->classes = start->classes;
+    f->class_names = start->class_names;
+    return true;
 }
 
 binder model_folder_binder(model_folder *f, const char *part, rng *fresh, error *err)

@@ -15,6 +15,7 @@ typedef struct {
     parameter_set parameters;
     const char *const *class_names;
     size_t classes;
+    const size_t *class_swaps; /* in training, if a checkpoint's head is kept */
 } model_folder;
 
 void model_folder_close(model_folder *f);
@@ -25,6 +26,10 @@ bool model_folder_read_config(model_folder *f, const json *config, size_t latest
 /* Writes those, with "model_type" and the model's own `members`, each of which follows a comma. */
 bool model_folder_write_config(const model_folder *f, const char *path, const char *model_type,
                                size_t format, str members, error *err);
+
+/* For training, before binding: the data's classes replace the folder's. After binding, the caller
+ * makes `class_swaps` in its head. */
+bool model_folder_adopt_classes(model_folder *f, const training_start *start, error *err);
 
 /* With `fresh`, it makes parameters. `part` is what a missing tensor belongs to. */
 binder model_folder_binder(model_folder *f, const char *part, rng *fresh, error *err);

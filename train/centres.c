@@ -3,6 +3,7 @@
 #include "io/file.h"
 #include "io/json.h"
 #include "io/safetensors.h"
+#include "models/class_order.h"
 
 static const char *centres_path(const char *folder, arena *memory, error *err)
 {
@@ -39,13 +40,16 @@ static bool load(parameter *centres, const char *path, arena *memory, bool *fits
     return ok || FAIL_AT(err, "%s", path);
 }
 
-bool centres_inherit(const loss *l, const char *folder, error *err)
+bool centres_inherit(const loss *l, const trainable *model, const char *folder, error *err)
 {
     arena memory = {0};
     const char *path = centres_path(folder, &memory, err);
-    bool fits;
+    bool fits = false;
     const bool ok =
         path && (!l->centres || !is_file(path) || load(l->centres, path, &memory, &fits, err));
+    if (fits)
+        swap_class_rows(model->class_swaps,
+                        (tensor){l->centres->values, model->outputs, model->feature_width});
     arena_free(&memory);
     return ok;
 }

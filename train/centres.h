@@ -1,5 +1,4 @@
-/* A loss's centres in a run's folder. They are no part of the model, so they have their own file.
- */
+/* A loss's centres. They are no part of the model, so they have a file of their own. */
 #pragma once
 
 #include "train/loss.h"
@@ -7,8 +6,9 @@
 /* Does nothing for a loss without them. */
 bool centres_save(const loss *l, const char *folder, error *err);
 
-/* Overwrites the loss's centres with the folder's, if that has any of the same shape. */
-bool centres_inherit(const loss *l, const char *folder, error *err);
+/* Overwrites the loss's centres with the folder's, if that has any of the same shape. `model`
+ * started from that folder, and the centres follow its classes. */
+bool centres_inherit(const loss *l, const trainable *model, const char *folder, error *err);
 
 /* The loss that the folder's model was trained with, its centres added to the model's parameters.
  * Where the folder holds no centres, it is plain cross-entropy. */

@@ -97,7 +97,7 @@ static bool prepare(run *r, labelled_texts training, labelled_texts test, error 
     if (!corpus_build(&r->corpus, m, training, test, r->settings.validation, &split, &r->memory,
                       err) ||
         !loss_prepare(&r->settings.loss, m, m->parameters, &centres, err) ||
-        (r->settings.source && !centres_inherit(&r->settings.loss, r->settings.source, err)) ||
+        (r->settings.source && !centres_inherit(&r->settings.loss, m, r->settings.source, err)) ||
         (training.labels &&
          !(r->class_counts = arena_alloc(&r->memory, m->outputs, sizeof *r->class_counts, err))))
         return false;

@@ -5,6 +5,7 @@
 #include "io/json_write.h"
 #include "models/charcnn/first_weights.h"
 #include "models/charcnn/input.h"
+#include "models/class_order.h"
 #include "models/folder.h"
 
 enum {
@@ -225,12 +226,12 @@ static size_t overhead_ids(const charcnn_shape *s)
 
 static bool start_training(model *m, const training_start *start, trainable *out, error *err)
 {
-    m->folder.classes = start->classes;
-    m->folder.class_names = start->class_names;
     m->net.table.label = start->label_column ?: m->net.table.label;
     uint64_t hash;
-    if (!bind_network(m, start->isa, start->threads, &(rng){start->seed}, err))
+    if (!model_folder_adopt_classes(&m->folder, start, err) ||
+        !bind_network(m, start->isa, start->threads, &(rng){start->seed}, err))
         return false;
+    swap_head_rows(m->folder.class_swaps, &m->net.output);
     if (!m->folder.checkpoint)
         shape_first_weights(&m->net);
     if (!refresh(m, err) || !fingerprint(m, &hash, err))
@@ -244,6 +245,7 @@ static bool start_training(model *m, const training_start *start, trainable *out
         .pass_ids = TRAINING_BUDGET / m->net.shape.channels,
         .overhead_ids = overhead_ids(&m->net.shape),
         .fingerprint = hash,
+        .class_swaps = m->folder.class_swaps,
         .embedding_width = m->net.table.names.count > 0 ? 0 : ALPHABET_SIZE,
         .numeric_columns = m->net.table.numeric,
         .alphabet = charcnn_alphabet,

@@ -1,8 +1,8 @@
 #include "models/roberta/fine_tune.h"
 
-#include "base/c_locale.h"
 #include "base/numbers.h"
 #include "models/class_names.h"
+#include "models/class_order.h"
 #include "models/roberta/export.h"
 #include "models/roberta/stack.h"
 
@@ -16,6 +16,7 @@ typedef struct {
     encoder *encoder;
     parameter_set parameters;
     training_start how;
+    const size_t *class_swaps;
     int32_t start_id, end_id; /* which are never masked */
 } tuned;
 
@@ -208,32 +209,15 @@ static bool find_start_and_end(tuned *m, error *err)
     return ok;
 }
 
-static void swap_rows(tensor t, size_t a, size_t b)
-{
-    for (float *x = tensor_row(t, a), *y = tensor_row(t, b); x < tensor_row(t, a + 1); x++, y++) {
-        const float kept = *x;
-        *x = *y;
-        *y = kept;
-    }
-}
-
-/* A kept head's rows follow their names, which the data may have in another order. */
 static bool align_head(tuned *m, error *err)
 {
     encoder *e = m->encoder;
-    const linear *head = &e->weights.head_output;
     const size_t count = m->how.classes;
-    const char **names = (const char **)class_names_read(e->config.root, count, &e->memory, err);
-    for (size_t to = 0; names && to < count; to++)
-        for (size_t from = 0; from < count; from++)
-            if (from != to && compare_caseless(names[from], m->how.class_names[to]) == 0) {
-                swap_rows(linear_weights(head), from, to);
-                swap_rows((tensor){(float *)head->bias, count, 1}, from, to);
-                names[from] = names[to];
-                names[to] = m->how.class_names[to];
-                break;
-            }
-    return names;
+    const char *const *stored = class_names_read(e->config.root, count, &e->memory, err);
+    m->class_swaps =
+        stored ? class_swaps_for(stored, m->how.class_names, count, &e->memory, err) : NULL;
+    swap_head_rows(m->class_swaps, &e->weights.head_output);
+    return m->class_swaps;
 }
 
 bool fine_tune_open(const char *name, const training_start *how, trainable *out, error *err)
@@ -266,6 +250,7 @@ bool fine_tune_open(const char *name, const training_start *how, trainable *out,
         .feature_width = shape[1],
         .pass_ids = PASS_TOKENS,
         .fingerprint = fingerprint,
+        .class_swaps = m->class_swaps,
         .embedding_width = m->encoder->config.embedding_width,
         .tokenize = read_text,
         .encode = how->class_names ? encode_each : encode_blocks,

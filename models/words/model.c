@@ -147,6 +147,7 @@ static bool open_trainable(const char *source, const training_start *start, trai
         .pass_ids = PASS_WORDS,
         .overhead_ids = s->reads_padding ? min_size(s->length, s->encoder->padding_needed) : 1,
         .fingerprint = hash,
+        .class_swaps = m->words.folder.class_swaps,
         .embedding_width = s->width,
         .tokenize = read_text,
         .locate = locate,

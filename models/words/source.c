@@ -7,6 +7,7 @@
 #include "io/json_write.h"
 #include "io/model_files.h"
 #include "models/class_names.h"
+#include "models/class_order.h"
 #include "models/words/vectors.h"
 
 enum { FORMAT = 1, MOST_LENGTH = 4096, MOST_UNITS = 4096 };
@@ -130,9 +131,9 @@ static bool read_textattack_config(word_model *m, const json *config, error *err
     f->classes = dimension_of(f->checkpoint, "out.weight", 0, 2);
     if (checkpoint_find(f->checkpoint, "encoder.weight_hh_l1"))
         return FAIL(err, ERROR_UNSUPPORTED, "the LSTM has several layers, expected one");
-    if (f->classes < 2 || f->classes > 1 << 16)
+    if (f->classes < 2 || f->classes > MOST_CLASSES)
         return FAIL(err, ERROR_UNSUPPORTED, "out.weight has %zu rows, expected 2 to %d classes",
-                    f->classes, 1 << 16);
+                    f->classes, MOST_CLASSES);
     return json_size(config, "max_seq_length", (int64_t)s->length, WINDOW_MAX_TAPS, MOST_LENGTH,
                      &s->length, err) &&
            (f->class_names = class_names_read(config, f->classes, &f->memory, err));
@@ -215,10 +216,9 @@ bool word_model_start(word_model *m, const char *source, const training_start *s
     if (!runtime_init(&f->runtime, start->isa, start->threads, err) ||
         !(preset ? start_afresh(m, preset, start, &vectors, err) : read_folder(m, source, err)))
         return false;
-    f->classes = start->classes;
-    f->class_names = start->class_names;
-    if (!bind_net(m, &(rng){start->seed}, err))
+    if (!model_folder_adopt_classes(f, start, err) || !bind_net(m, &(rng){start->seed}, err))
         return false;
+    swap_head_rows(f->class_swaps, &m->net.head);
     word_vectors_apply(&vectors, (float *)m->net.table.table->data);
     word_net_refresh(&m->net, f->runtime.threads);
     return true;

@@ -5,7 +5,9 @@ import signal
 import subprocess
 import time
 
+import gradient_reference
 import pytest
+import safetensors.torch
 import tiny_models
 
 
@@ -200,3 +202,31 @@ def test_a_kept_head_follows_its_class_names(sanitized, tmp_path):
     sanitized.run("train", "--model", start, *flags, "--epochs", 1, "--output", tmp_path / "run")
     after = sanitized.json("predict", "--model", tmp_path / "run", *texts)
     assert [row["label_name"] for row in after] == before and len(set(before)) == 3
+
+
+@pytest.mark.parametrize("kind", ["charcnn", "wordcnn", "bert"])
+def test_a_kept_head_and_its_centres_move_together(sanitized, start, tmp_path, write_rows, kind):
+    if kind == "charcnn":
+        source = gradient_reference.TableNetwork().save(tmp_path / "table")
+        data = gradient_reference.Table(8, seed=0).write(tmp_path / "train.csv")
+    else:
+        source = start if kind == "bert" else kind
+        data = write_rows("train.csv", [("a good film", 0), ("a bad film", 1)] * 2)
+
+    def copy(model, name):
+        """A run that learns nothing. Gives the head's weight, its bias and the centres."""
+        flags = ["--loss", "center", "--learning-rate", 0, "--epochs", 1, "--threads", 1]
+        sanitized.run(
+            "train", "--model", model, "--train", data, "--output", tmp_path / name, *flags
+        )
+        head = "out" if kind == "wordcnn" else "classifier"
+        tensors = safetensors.torch.load(weights(tmp_path / name))
+        centres = safetensors.torch.load_file(tmp_path / name / "training.centres")
+        return tensors[f"{head}.weight"], tensors[f"{head}.bias"], centres["loss.centres"]
+
+    before = copy(source, "first")
+    config = tmp_path / "first/config.json"
+    names = json.loads(config.read_text())["id2label"]
+    tiny_models.amend(config, id2label={"0": names["1"], "1": names["0"]})
+    after = copy(tmp_path / "first", "next")
+    assert [rows.tolist() for rows in after] == [rows.flip(0).tolist() for rows in before]
