@@ -17,11 +17,11 @@ static bool open_thesaurus(text_attack *a, const char *path, error *err)
     if (r->synonyms == SYNONYMS_NONE)
         return !path || FAIL(err, ERROR_USAGE,
                              "%s swaps in no synonyms, so it takes no file of them", r->name);
-    a->thesaurus =
-        path ? thesaurus_open_file(path, err)
-        : r->synonyms == SYNONYMS_WORDNET
-            ? thesaurus_open_wordnet(NULL, err)
-            : thesaurus_open_counterfitted(sentence_encoder(a->embedder)->runtime.kernels, err);
+    const kernel_set *kernels =
+        a->embedder ? sentence_encoder(a->embedder)->runtime.kernels : kernels_at(0);
+    a->thesaurus = path                              ? thesaurus_open_file(path, err)
+                   : r->synonyms == SYNONYMS_WORDNET ? thesaurus_open_wordnet(NULL, err)
+                                                     : thesaurus_open_counterfitted(kernels, err);
     return a->thesaurus;
 }
 

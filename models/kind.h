@@ -1,6 +1,7 @@
 /* What each kind of model other than the encoders declares, for models/kinds.c to choose from. */
 #pragma once
 
+#include "io/json.h"
 #include "models/trainable.h"
 #include "models/victim.h"
 
@@ -10,7 +11,8 @@ typedef struct {
 } training_defaults;
 
 typedef struct {
-    const char *model_type;              /* in the config.json of its folders */
+    /* Whether the folder is of this kind. `config` is NULL without a readable config.json. */
+    bool (*owns)(const char *folder, const json *config);
     bool (*is_preset)(const char *name); /* whether that stands for an untrained model */
     training_defaults defaults;
     bool reads_tables, reads_vectors; /* whether it can use those parts of a training_start */
@@ -22,4 +24,10 @@ typedef struct {
                            error *err);
 } model_kind;
 
-extern const model_kind charcnn_kind, word_cnn_kind, lstm_kind;
+/* One row for each kind: the name of the model_kind that its file defines. */
+#define MODEL_KINDS(ROW) \
+    ROW(charcnn_kind)    \
+    ROW(word_kind)
+
+#define DECLARE_KIND(name) extern const model_kind name;
+MODEL_KINDS(DECLARE_KIND)

@@ -1,10 +1,8 @@
 #include "models/kinds.h"
 
 #include "base/numbers.h"
-#include "io/json.h"
 #include "models/roberta/classifier.h"
 #include "models/roberta/fine_tune.h"
-#include "models/words/source.h"
 
 static bool open_encoder(const char *name, const char *isa, int threads, classifier *out,
                          error *err)
@@ -20,7 +18,8 @@ static const model_kind encoder_kind = {
     .open_trainable = fine_tune_open,
 };
 
-static const model_kind *const kinds[] = {&charcnn_kind, &word_cnn_kind, &lstm_kind};
+#define ADDRESS_OF(kind) &(kind),
+static const model_kind *const kinds[] = {MODEL_KINDS(ADDRESS_OF)};
 
 /* What is wrong with any other folder is for the encoder to say. */
 static const model_kind *kind_in(const char *folder)
@@ -29,9 +28,9 @@ static const model_kind *kind_in(const char *folder)
     error ignored;
     const char *path = arena_format(&memory, &ignored, "%s/config.json", folder);
     const json *root = path ? json_load(&memory, path, &ignored) : NULL;
-    const model_kind *found = is_textattack_folder(folder, root) ? &word_cnn_kind : &encoder_kind;
+    const model_kind *found = &encoder_kind;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strcmp(json_string(json_get(root, "model_type"), ""), kinds[i]->model_type) == 0)
+        if (kinds[i]->owns(folder, root))
             found = kinds[i];
     arena_free(&memory);
     return found;

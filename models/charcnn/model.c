@@ -15,6 +15,8 @@ enum {
     TRAINING_BUDGET = 17 << 20,
 };
 
+static const char MODEL_TYPE[] = "charcnn";
+
 typedef struct {
     charcnn net;
     model_folder folder;
@@ -32,6 +34,12 @@ static const charcnn_shape *preset_shape(const char *name)
 static bool is_charcnn_preset(const char *name)
 {
     return preset_shape(name);
+}
+
+static bool is_charcnn_folder(const char *folder, const json *config)
+{
+    (void)folder;
+    return strcmp(json_string(json_get(config, "model_type"), ""), MODEL_TYPE) == 0;
 }
 
 static bool read_shape(const json *root, charcnn_shape *s, error *err)
@@ -202,8 +210,8 @@ static bool describe(const void *opaque, const char *folder, error *err)
             s->length, s->channels, s->dense) &&
         json_write_float(&members, s->dropout, err) &&
         table_encoding_write(&m->net.table, &members, err) &&
-        model_folder_write_config(&m->folder, folder, charcnn_kind.model_type, FORMAT,
-                                  buffer_str(&members), err);
+        model_folder_write_config(&m->folder, folder, MODEL_TYPE, FORMAT, buffer_str(&members),
+                                  err);
     array_free(&members);
     return ok;
 }
@@ -300,7 +308,7 @@ static bool open_trainable(const char *source, const training_start *start, trai
 }
 
 const model_kind charcnn_kind = {
-    .model_type = "charcnn",
+    .owns = is_charcnn_folder,
     .is_preset = is_charcnn_preset,
     .defaults = {.learning_rate = 1e-3, .epochs = 4, .batch_size = 128},
     .reads_tables = true,

@@ -161,24 +161,11 @@ static bool open_trainable(const char *source, const training_start *start, trai
     return true;
 }
 
-static bool is_word_cnn(const char *name)
-{
-    return strcmp(name, word_cnn_kind.model_type) == 0;
-}
-
-static bool is_lstm(const char *name)
-{
-    return strcmp(name, lstm_kind.model_type) == 0;
-}
-
-/* Either opens both models: a folder says which it holds. */
-#define WORD_KIND(type, test)                                                \
-    {                                                                        \
-        .model_type = (type), .is_preset = (test),                           \
-        .defaults = {.learning_rate = 3e-3, .epochs = 3, .batch_size = 128}, \
-        .reads_vectors = true, .open_classifier = open_classifier,           \
-        .open_trainable = open_trainable,                                    \
-    }
-
-const model_kind word_cnn_kind = WORD_KIND("wordcnn", is_word_cnn);
-const model_kind lstm_kind = WORD_KIND("lstm", is_lstm);
+const model_kind word_kind = {
+    .owns = is_word_model_folder,
+    .is_preset = is_word_model_type,
+    .defaults = {.learning_rate = 3e-3, .epochs = 3, .batch_size = 128},
+    .reads_vectors = true,
+    .open_classifier = open_classifier,
+    .open_trainable = open_trainable,
+};

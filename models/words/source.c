@@ -79,7 +79,7 @@ bool word_model_describe(const word_model *m, const char *path, error *err)
 
 /* ---- TextAttack's folders ---- */
 
-bool is_textattack_folder(const char *path, const json *config)
+static bool is_textattack_folder(const char *path, const json *config)
 {
     const str architecture = str_of(json_string(json_get(config, "architectures"), ""));
     return !json_get(config, "model_type") &&
@@ -140,6 +140,17 @@ static bool read_textattack_config(word_model *m, const json *config, error *err
 }
 
 /* ---- Opening ---- */
+
+bool is_word_model_type(const char *name)
+{
+    return preset_named(name);
+}
+
+bool is_word_model_folder(const char *path, const json *config)
+{
+    return is_word_model_type(json_string(json_get(config, "model_type"), "")) ||
+           is_textattack_folder(path, config);
+}
 
 static bool read_folder(word_model *m, const char *path, error *err)
 {

@@ -13,8 +13,9 @@ typedef struct {
     uint64_t vectors_hash; /* of the word vectors that it started from, if any */
 } word_model;
 
-/* `config` is NULL if the folder has no readable config.json. */
-bool is_textattack_folder(const char *path, const json *config);
+/* As a model_kind's `is_preset` and `owns`. */
+bool is_word_model_type(const char *name);
+bool is_word_model_folder(const char *path, const json *config);
 
 /* Each fills a zeroed model. The first is ready to classify, and the second to be trained:
  * `source` is a folder, or an encoder's model_type for an untrained model. */
