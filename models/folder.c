@@ -77,17 +77,28 @@ bool model_folder_fingerprint(const model_folder *f, const uint64_t *settings, s
     return ok;
 }
 
+classifier model_folder_classifier(const model_folder *f, classifier own)
+{
+    own.name = checkpoint_path(f->checkpoint);
+    own.outputs = f->classes;
+    own.output_names = f->class_names;
+    own.offers |= OFFERS_LOGITS;
+    return own;
+}
+
+trainable model_folder_trainable(model_folder *f, trainable own)
+{
+    own.runtime = &f->runtime;
+    own.parameters = &f->parameters;
+    own.outputs = f->classes;
+    own.class_swaps = f->class_swaps;
+    own.encode = encode_each;
+    return own;
+}
+
 bool read_dropout(const json *config, const char *key, float *rate, error *err)
 {
     *rate = (float)json_number(json_get(config, key), -1);
     return (*rate >= 0 && *rate < 0.99f) ||
            FAIL(err, ERROR_FORMAT, "\"%s\" is not a rate under 0.99", key);
-}
-
-const int *labels_of(pass *p, const example *examples, size_t count)
-{
-    int *labels = pass_alloc(p, count, sizeof *labels);
-    for (size_t i = 0; labels && i < count; i++)
-        labels[i] = examples[i].label;
-    return labels;
 }

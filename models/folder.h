@@ -5,6 +5,7 @@
 #include "io/json.h"
 #include "models/binder.h"
 #include "models/trainable.h"
+#include "models/victim.h"
 
 /* A zeroed one can be closed. */
 typedef struct {
@@ -38,14 +39,9 @@ binder model_folder_binder(model_folder *f, const char *part, rng *fresh, error 
 bool model_folder_fingerprint(const model_folder *f, const uint64_t *settings, size_t count,
                               uint64_t *hash, error *err);
 
+/* Each completes a model's `own` description with what its folder says. */
+classifier model_folder_classifier(const model_folder *f, classifier own);
+trainable model_folder_trainable(model_folder *f, trainable own);
+
 /* A member that must be a rate of dropout. */
 bool read_dropout(const json *config, const char *key, float *rate, error *err);
-
-/* For an outcome. NULL once the pass has failed. */
-const int *labels_of(pass *p, const example *examples, size_t count);
-
-/* What a classifier's `tokenize` made of a text. */
-static inline example example_of(str input)
-{
-    return (example){(const int32_t *)input.data, input.size / sizeof(int32_t), 0};
-}

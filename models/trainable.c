@@ -29,3 +29,11 @@ bool encode_each(const trainable *m, labelled_texts texts, arena *memory, exampl
     array_free(&ids);
     return ok;
 }
+
+const int *labels_of(pass *p, const example *examples, size_t count)
+{
+    int *labels = pass_alloc(p, count, sizeof *labels);
+    for (size_t i = 0; labels && i < count; i++)
+        labels[i] = examples[i].label;
+    return labels;
+}

@@ -26,6 +26,12 @@ typedef struct {
     size_t count;
 } labelled_texts;
 
+/* What a classifier's `tokenize` made of a text. */
+static inline example example_of(str ids)
+{
+    return (example){(const int32_t *)ids.data, ids.size / sizeof(int32_t), 0};
+}
+
 /* Appends a copy of x, with its ids in `memory`. */
 bool add_example(example x, arena *memory, example_array *examples, error *err);
 
@@ -56,6 +62,9 @@ typedef struct {
     const int *labels;
     void *trace; /* the model's own, for backward */
 } outcome;
+
+/* For a classifier's outcome. NULL once the pass has failed. */
+const int *labels_of(pass *p, const example *examples, size_t count);
 
 typedef struct {
     tensor logits;

@@ -1,9 +1,22 @@
 #include "nn/tensor.h"
 
+#include <math.h>
+
 #include "base/numbers.h"
 #include "kernels/transpose.h"
 
 enum { TRANSPOSE_BAND = 64 };
+
+double scale_to_unit_length(float *vector, size_t size)
+{
+    double squares = 0;
+    for (size_t i = 0; i < size; i++)
+        squares += (double)vector[i] * vector[i];
+    const double length = sqrt(squares);
+    for (size_t i = 0; length > 0 && i < size; i++)
+        vector[i] = (float)(vector[i] / length);
+    return length;
+}
 
 tensor tensor_new(pass *p, size_t rows, size_t columns)
 {
@@ -31,6 +44,12 @@ tensor tensor_transpose(pass *p, tensor x)
         transpose(x.data + j, x.rows, min_size(TRANSPOSE_BAND, x.columns - j), x.columns,
                   tensor_row(y, j), y.columns);
     return y;
+}
+
+void tensor_copy_out(const pass *p, tensor x, float *to)
+{
+    if (!p->failed)
+        memcpy(to, x.data, x.rows * x.columns * sizeof *to);
 }
 
 tensor tensor_carry(pass *p, tensor x, tensor room, arena_mark mark)

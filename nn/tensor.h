@@ -38,11 +38,17 @@ static inline void add_scaled(float *y, float factor, const float *x, size_t siz
         y[i] += factor * x[i];
 }
 
+/* Returns the length that it had. Zeros stay as they are. */
+double scale_to_unit_length(float *vector, size_t size);
+
 /* Uninitialised. Its data is NULL once the pass has failed. */
 tensor tensor_new(pass *p, size_t rows, size_t columns);
 
 tensor tensor_zeros(pass *p, size_t rows, size_t columns);
 tensor tensor_transpose(pass *p, tensor x);
+
+/* Copies a result to where it outlives the pass, unless that has failed. */
+void tensor_copy_out(const pass *p, tensor x, float *to);
 
 /* Frees all that was taken since `mark` except x, which moves into `room`, taken before it. */
 tensor tensor_carry(pass *p, tensor x, tensor room, arena_mark mark);

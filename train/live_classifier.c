@@ -1,7 +1,5 @@
 #include "train/live_classifier.h"
 
-#include "models/folder.h"
-
 static bool tokenize(const void *model, str text, id_array *ids, bool *truncated, error *err)
 {
     const trainable *m = model;
@@ -27,8 +25,7 @@ static bool classify(void *model, precision asked, const str *inputs, size_t cou
     for (example_list rest = {examples, count}; !p.failed && rest.count > 0;) {
         const example_list part = take_examples(m, &rest, m->pass_ids);
         const outcome o = m->forward(&p, m->model, part.items, part.count, NULL, NULL);
-        if (!p.failed)
-            memcpy(logits, o.logits.data, part.count * m->outputs * sizeof *logits);
+        tensor_copy_out(&p, o.logits, logits);
         logits += part.count * m->outputs;
         arena_rewind(&p.scratch, mark);
     }

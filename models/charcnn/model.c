@@ -129,9 +129,7 @@ static size_t classify_some(pass *p, const charcnn *net, const str *inputs, size
         texts[taken] = example_of(inputs[taken]);
         size += texts[taken].count * net->shape.channels;
     }
-    const tensor y = charcnn_forward(p, net, texts, taken, NULL, &(charcnn_trace){0});
-    if (!p->failed)
-        memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
+    tensor_copy_out(p, charcnn_forward(p, net, texts, taken, NULL, &(charcnn_trace){0}), logits);
     watch_count_inputs(p->failed ? 0 : taken);
     return taken;
 }
@@ -159,12 +157,8 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         return false;
     }
     const bool reads_text = m->net.table.names.count == 0;
-    *out = (classifier){
+    const classifier own = {
         .model = m,
-        .name = checkpoint_path(m->folder.checkpoint),
-        .outputs = m->folder.classes,
-        .output_names = m->folder.class_names,
-        .offers = OFFERS_LOGITS,
         .columns = m->net.table.names,
         .alphabet = reads_text ? charcnn_alphabet : NULL,
         .unknown = "\u200B", /* any character outside the alphabet */
@@ -174,6 +168,7 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         .fingerprint = fingerprint,
         .close = close_model,
     };
+    *out = model_folder_classifier(&m->folder, own);
     return true;
 }
 
@@ -244,28 +239,24 @@ static bool start_training(model *m, const training_start *start, trainable *out
         shape_first_weights(&m->net);
     if (!refresh(m, err) || !fingerprint(m, &hash, err))
         return false;
-    *out = (trainable){
+    const trainable own = {
         .model = m,
-        .runtime = &m->folder.runtime,
-        .parameters = &m->folder.parameters,
-        .outputs = m->folder.classes,
         .feature_width = m->net.shape.dense,
         .pass_ids = TRAINING_BUDGET / m->net.shape.channels,
         .overhead_ids = overhead_ids(&m->net.shape),
         .fingerprint = hash,
-        .class_swaps = m->folder.class_swaps,
         .embedding_width = m->net.table.names.count > 0 ? 0 : ALPHABET_SIZE,
         .numeric_columns = m->net.table.numeric,
         .alphabet = charcnn_alphabet,
         .tokenize = read_text,
         .locate = locate,
-        .encode = encode_each,
         .forward = forward,
         .backward = backward,
         .refresh = refresh,
         .describe = describe,
         .close = close_model,
     };
+    *out = model_folder_trainable(&m->folder, own);
     return true;
 }
 

@@ -39,9 +39,7 @@ static sequence sequence_of(str input)
 static bool apply_head(const encoder *e, tensor states, float *logits, error *err)
 {
     pass p = pass_begin(&e->runtime, PRECISION_FP32, e->runtime.threads);
-    const tensor y = head_forward(&p, e, states, &(head_trace){0});
-    if (!p.failed)
-        memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
+    tensor_copy_out(&p, head_forward(&p, e, states, &(head_trace){0}), logits);
     return pass_end(&p, err);
 }
 

@@ -4,24 +4,15 @@
 
 #include "models/roberta/classifier.h"
 
-static bool normalize(const encoder *e, float *vector, error *err)
-{
-    double squares = 0;
-    for (size_t i = 0; i < e->config.width; i++)
-        squares += (double)vector[i] * vector[i];
-    for (size_t i = 0; squares > 0 && i < e->config.width; i++)
-        vector[i] = (float)(vector[i] / sqrt(squares));
-    return isfinite(squares) || FAIL(err, ERROR_FORMAT, "%s: the model's states are not finite",
-                                     checkpoint_path(e->checkpoint));
-}
-
 static bool embed(void *model, precision p, const str *inputs, size_t count, float *vectors,
                   error *err)
 {
     encoder *e = model;
     bool ok = encoder_read_inputs(e, p, inputs, count, READ_MEAN, vectors, err);
     for (size_t i = 0; ok && i < count; i++)
-        ok = normalize(e, vectors + i * e->config.width, err);
+        ok = isfinite(scale_to_unit_length(vectors + i * e->config.width, e->config.width)) ||
+             FAIL(err, ERROR_FORMAT, "%s: the model's states are not finite",
+                  checkpoint_path(e->checkpoint));
     return ok;
 }
 

@@ -51,9 +51,7 @@ static bool classify_some(model *m, const str *inputs, size_t count, float *logi
         texts[i] = example_of(inputs[i]);
     pass p = pass_begin(&m->words.folder.runtime, PRECISION_FP32, 1);
     const word_batch batch = word_batch_of(&p, &m->words.net, texts, count, false);
-    const tensor y = projection_cache_classify(&p, &m->cache, &batch);
-    if (!p.failed)
-        memcpy(logits, y.data, y.rows * y.columns * sizeof *logits);
+    tensor_copy_out(&p, projection_cache_classify(&p, &m->cache, &batch), logits);
     watch_count_inputs(p.failed ? 0 : count);
     return pass_end(&p, err);
 }
@@ -82,20 +80,16 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
         close_model(m);
         return false;
     }
-    const model_folder *f = &m->words.folder;
-    *out = (classifier){
+    const classifier own = {
         .model = m,
-        .name = checkpoint_path(f->checkpoint),
-        .outputs = f->classes,
-        .output_names = f->class_names,
-        .offers = OFFERS_LOGITS,
-        .slice_threads = f->runtime.threads,
+        .slice_threads = m->words.folder.runtime.threads,
         .tokenize = read_text,
         .locate = locate,
         .classify = classify,
         .fingerprint = fingerprint,
         .close = close_model,
     };
+    *out = model_folder_classifier(&m->words.folder, own);
     return true;
 }
 
@@ -138,26 +132,22 @@ static bool open_trainable(const char *source, const training_start *start, trai
         return false;
     }
     const word_shape *s = &m->words.net.shape;
-    *out = (trainable){
+    const trainable own = {
         .model = m,
-        .runtime = &m->words.folder.runtime,
-        .parameters = &m->words.folder.parameters,
-        .outputs = start->classes,
         .feature_width = s->encoder->maps * s->units,
         .pass_ids = PASS_WORDS,
         .overhead_ids = s->reads_padding ? min_size(s->length, s->encoder->padding_needed) : 1,
         .fingerprint = hash,
-        .class_swaps = m->words.folder.class_swaps,
         .embedding_width = s->width,
         .tokenize = read_text,
         .locate = locate,
-        .encode = encode_each,
         .forward = forward,
         .backward = backward,
         .refresh = refresh,
         .describe = describe,
         .close = close_model,
     };
+    *out = model_folder_trainable(&m->words.folder, own);
     return true;
 }
 

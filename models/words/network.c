@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "models/folder.h"
 #include "nn/dropout.h"
 #include "nn/multiply.h"
 #include "nn/windows.h"

@@ -1,16 +1,8 @@
 #include "models/words/vectors.h"
 
-#include <math.h>
 #include <xxhash.h>
 
-static void scale_to_unit_length(float *vector, size_t width)
-{
-    double squares = 0;
-    for (size_t i = 0; i < width; i++)
-        squares += (double)vector[i] * vector[i];
-    for (size_t i = 0; squares > 0 && i < width; i++)
-        vector[i] = (float)(vector[i] / sqrt(squares));
-}
+#include "nn/tensor.h"
 
 /* MAP_ABSENT if there is no room for it, or if no text could be split into that word. */
 static bool find_or_admit(word_list *list, str written, size_t most_words, int32_t *id, error *err)
