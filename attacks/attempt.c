@@ -5,6 +5,7 @@
 #include "attacks/recipes.h"
 #include "base/clock.h"
 #include "base/numbers.h"
+#include "base/watch.h"
 
 enum {
     ASKED_AT_ONCE = 256,
@@ -25,11 +26,16 @@ size_t attempt_spend(attempt *a, size_t wanted)
     return granted;
 }
 
+static bool is_wanted(const attempt *a, error *err)
+{
+    return *a->abandoned ? FAIL(err, ERROR_CANCELLED, "another row has failed") : carry_on(err);
+}
+
 bool attempt_check_clock(attempt *a, error *err)
 {
     if (a->attack->time_budget > 0 && clock_seconds() > a->deadline)
         a->if_unsuccessful = ROW_OUT_OF_TIME;
-    return a->is_wanted(a->context, err);
+    return is_wanted(a, err);
 }
 
 /* Fills in their answers. */
@@ -192,7 +198,7 @@ bool attempt_run(attempt *a, attack_report *report, error *err)
     a->deadline = clock_seconds() + a->attack->time_budget;
     a->if_unsuccessful = ROW_FAILED;
     attempt_spend(a, 1);
-    bool ok = a->is_wanted(a->context, err) && ask_about_current(a, &report->before, err);
+    bool ok = is_wanted(a, err) && ask_about_current(a, &report->before, err);
     if (ok && a->truth == TRUTH_AS_ANSWERED) {
         a->truth = report->before.label;
         ok = ask_about_current(a, &report->before, err);

@@ -1,6 +1,8 @@
 /* The attack on one text, as a search sees it: ask about candidates, within the budgets. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "attacks/text_attack.h"
 
 /* The current text with one more edit. */
@@ -21,7 +23,8 @@ typedef struct {
     const text_attack *attack;
     victim *victim;
     int truth;
-    uint64_t seed; /* this row's own */
+    uint64_t seed;                /* this row's own */
+    const atomic_bool *abandoned; /* set once another row of the call has failed */
     attacked_text *text;
     candidate best; /* the last that was adopted, or else the original; its edit is stale */
     arena scratch;  /* for the search; whoever takes from it may rewind it */
@@ -29,8 +32,6 @@ typedef struct {
     size_t queries, guard_queries;
     row_status if_unsuccessful; /* ROW_FAILED until a budget runs out */
     double deadline;
-    bool (*is_wanted)(void *context, error *err); /* false once the call has failed */
-    void *context;
 } attempt;
 
 static inline bool attempt_is_over(const attempt *a)
@@ -56,5 +57,5 @@ bool attempt_compare(attempt *a, candidate_array *candidates, error *err);
 int candidate_order(const void *first, const void *second);
 int candidate_text_order(const void *first, const void *second);
 
-/* Fills *report. Of *a, set the members up to `text`, and the last two. */
+/* Fills *report. Of *a, set the members up to `text`. */
 bool attempt_run(attempt *a, attack_report *report, error *err);

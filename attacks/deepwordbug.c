@@ -12,8 +12,7 @@ static void keep_what_is_read(bug_target *t)
         token->at = (span){token->at.start - start, token->at.end - start};
 }
 
-/* Of a victim that does not say how it splits a text, they are the words, and all count as known.
- */
+/* Unless the victim says how it splits a text, they are the words, and all count as known. */
 static bool find_tokens(bug_target *t, error *err)
 {
     const classifier *c = victim_classifier(t->attempt->victim);

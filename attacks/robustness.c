@@ -60,8 +60,17 @@ bool measure_robustness(const attacker *a, const gradient_attack *attacks, size_
         ids += cost;
         longest = max_size(longest, cost);
     }
-    survey s = {a,     attacks, attack_count, examples,        watcher,
-                fates, err,     pass_ids,     .rest = examples};
+    survey s = {
+        .by = a,
+        .attacks = attacks,
+        .attack_count = attack_count,
+        .all = examples,
+        .watcher = watcher,
+        .fates = fates,
+        .err = err,
+        .part_ids = pass_ids,
+        .rest = examples,
+    };
 
     /* With enough to share out, each thread attacks parts of its own and never waits. With less,
      * the threads split each layer. */

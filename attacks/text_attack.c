@@ -59,12 +59,6 @@ typedef struct {
     atomic_bool failed;
 } campaign;
 
-static bool is_wanted(void *context, error *err)
-{
-    const campaign *c = context;
-    return c->failed ? FAIL(err, ERROR_CANCELLED, "another row has failed") : carry_on(err);
-}
-
 static bool attack_one(campaign *c, const attack_row *row, attack_report *report, error *err)
 {
     rng own = rng_stream(c->attack->seed, row->number);
@@ -73,9 +67,8 @@ static bool attack_one(campaign *c, const attack_row *row, attack_report *report
         .victim = c->victim,
         .truth = row->truth,
         .seed = rng_next(&own),
+        .abandoned = &c->failed,
         .text = &report->text,
-        .is_wanted = is_wanted,
-        .context = c,
     };
     return attacked_open(&report->text, row->text, row->partner, err) &&
            attempt_run(&a, report, err);
@@ -94,19 +87,20 @@ static void take_rows(void *context)
 bool text_attack_run(const text_attack *a, victim *v, const attack_row *rows, size_t count,
                      int threads, attack_progress progress, attack_report *reports, error *err)
 {
-    campaign c = {a,
-                  v,
-                  rows,
-                  count,
-                  reports,
-                  err,
-                  .watch = {progress.report, progress.context, "attacking", .total = count}};
+    campaign c = {
+        .attack = a,
+        .victim = v,
+        .rows = rows,
+        .count = count,
+        .reports = reports,
+        .err = err,
+        .watch = {progress.report, progress.context, "attacking", .total = count},
+    };
     for (size_t i = 0; i < count; i++)
         reports[i] = (attack_report){0};
 
-    /* With enough rows, each thread takes whole ones. With fewer, the models share out each query.
-     */
     c.failed = !watch_begin(&c.watch, err);
+    /* With enough rows, each thread takes whole ones. With fewer, they share each query. */
     if (threads > 1 && count >= (size_t)threads * ROWS_FOR_A_THREAD)
         watch_team(threads, take_rows, &c);
     else

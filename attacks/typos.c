@@ -15,8 +15,7 @@ typedef struct {
     size_t starts[LONGEST_TYPED_WORD + 1];
 } spelling;
 
-/* Proposes the word with `removed` characters at `at` replaced by `first` and `second`, unless 0.
- */
+/* Proposes the word with `first` and `second`, unless 0, for `removed` characters at `at`. */
 static bool splice(const spelling *s, size_t at, size_t removed, int32_t first, int32_t second,
                    error *err)
 {

@@ -16,10 +16,9 @@ typedef struct {
     arena *memory;
     linear_list *linears; /* gains each linear layer */
 
-    parameter_set
-        *learned;     /* if set, the layers get parameters of it, copied from the checkpoint */
-    rng *fresh;       /* if set too, it draws those that are missing or have other rows */
-    double deviation; /* of fresh matrices; fresh biases are zero */
+    parameter_set *learned; /* if set, the layers get its parameters, copied from the checkpoint */
+    rng *fresh;             /* if set too, it draws those that are missing or have other rows */
+    double deviation;       /* of fresh matrices; fresh biases are zero */
     error *err;
 } binder;
 

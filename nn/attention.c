@@ -16,8 +16,7 @@ static float *part_of(const attention *a, tensor x, packing sequences, size_t s,
     return tensor_row(x, sequences.starts[s]) + h * (x.columns / a->heads);
 }
 
-/* Runs the kernel on every head of every sequence: forward into y or, with `d`, backward from it.
- */
+/* Runs every head of every sequence: forward into y or, with `d`, backward from it. */
 static void run_heads(pass *p, const attention *a, tensor y, const projections *d)
 {
     const size_t size = y.columns / a->heads;

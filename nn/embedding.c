@@ -14,9 +14,7 @@ tensor embedding_forward(pass *p, const lookup *lookups, size_t count, size_t wi
         float *sum = memset(tensor_row(y, i), 0, width * sizeof *sum);
         float *own_room = tensor_row(room, (size_t)omp_get_thread_num());
         for (const lookup *l = lookups; l < lookups + count; l++)
-            if (l->ids[i] != NO_ENTRY)
-                add_scaled(sum, 1, stored_rows(l->in->table, (size_t)l->ids[i], 1, own_room),
-                           width);
+            add_scaled(sum, 1, stored_rows(l->in->table, (size_t)l->ids[i], 1, own_room), width);
     }
     return y;
 }
@@ -29,7 +27,6 @@ void embedding_backward(pass *p, const lookup *lookups, size_t count, tensor dy)
     for (size_t j = 0; j < dy.columns; j += COLUMN_BAND)
         for (size_t i = 0; i < dy.rows; i++)
             for (const lookup *l = lookups; l < lookups + count; l++)
-                if (l->ids[i] != NO_ENTRY)
-                    add_scaled(l->in->gradient + (size_t)l->ids[i] * dy.columns + j, 1,
-                               tensor_row(dy, i) + j, min_size(COLUMN_BAND, dy.columns - j));
+                add_scaled(l->in->gradient + (size_t)l->ids[i] * dy.columns + j, 1,
+                           tensor_row(dy, i) + j, min_size(COLUMN_BAND, dy.columns - j));
 }

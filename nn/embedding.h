@@ -9,8 +9,6 @@ typedef struct {
     float *gradient;            /* NULL unless it is being trained */
 } embedding;
 
-enum { NO_ENTRY = -1 }; /* an id that adds nothing */
-
 typedef struct {
     const embedding *in;
     const int32_t *ids; /* one for each row of the result */

@@ -1,6 +1,5 @@
-/* A linear layer over whole sequences, flattened. It is a sum of one product for each position, and
- * sequences that have the same row there share it: padding and unedited text are multiplied once.
- */
+/* A linear layer over whole sequences, flattened. It is a sum of one product for each position,
+ * which sequences with the same row there share: padding and unedited text are multiplied once. */
 #pragma once
 
 #include "nn/linear.h"

@@ -29,8 +29,7 @@ bool linear_prepare(const linear_list *list, runtime *r, precision p, arena *mem
 /* `residual` is [x.rows, outputs], or NULL. */
 tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual);
 
-/* For a layer with an activation. If the pass is recording, *before gets what that was applied to.
- */
+/* For a layer with an activation. If the pass is recording, *before gets that one's input. */
 tensor linear_activate(pass *p, const linear *l, tensor x, float **before);
 
 /* dx + `addend`, which may be NULL. `before` is linear_activate's, or NULL without an activation.

@@ -58,8 +58,7 @@ static void announce_epoch(const run *r, size_t epoch)
                       s->attacks ? s->attacks[epoch] : (attack_tally){0});
 }
 
-/* The model is saved before the state that says so: a kill between the two only repeats the epoch.
- */
+/* The model is saved before the state that says so: a kill in between only repeats the epoch. */
 static bool finish_epoch(run *r, error *err)
 {
     run_state *s = &r->state;

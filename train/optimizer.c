@@ -45,7 +45,7 @@ bool optimizer_init(optimizer *o, const optimizer_settings *settings,
     return true;
 }
 
-double optimizer_rate(const optimizer *o, size_t step)
+static double scheduled_rate(const optimizer *o, size_t step)
 {
     const optimizer_settings *s = &o->settings;
     const double rising = floor(s->warmup * (double)o->total_steps);
@@ -134,7 +134,7 @@ bool optimizer_step(optimizer *o, size_t step, double scale, const runtime *r)
     const optimizer_settings *s = &o->settings;
     team alone = {.size = 1}, *t = o->team ?: &alone;
     pool_gradients(o, t);
-    const double norm = scale * gradient_norm(o, t, r), rate = optimizer_rate(o, step);
+    const double norm = scale * gradient_norm(o, t, r), rate = scheduled_rate(o, step);
     if (!isfinite(norm))
         return false;
     const bool adam = s->kind != OPTIMIZER_SGD, decoupled = s->kind == OPTIMIZER_ADAMW;

@@ -41,11 +41,8 @@ typedef struct {
 bool optimizer_init(optimizer *o, const optimizer_settings *settings,
                     const parameter_set *parameters, size_t total_steps, arena *memory, error *err);
 
-/* Steps count from 0. */
-double optimizer_rate(const optimizer *o, size_t step);
-
 /* Follows the gradients times `scale`, and zeroes them. If they are not finite, it changes nothing
- * and returns false. */
+ * and returns false. Steps count from 0. */
 bool optimizer_step(optimizer *o, size_t step, double scale, const runtime *r);
 
 /* Gives each rank all the moments, and not only those of its own weights. */

@@ -40,8 +40,7 @@ rng run_draws(const run *r, draw purpose, size_t index);
 /* This rank's part of some examples: the parts cost about the same. */
 example_list run_share(const run *r, example_list examples);
 
-/* As many examples as one pass should take. This rank runs `own`, a part of them that may be empty.
- */
+/* As many examples as one pass should take. This rank runs `own`, a part that may be empty. */
 typedef struct {
     example_list all, own;
 } helping;

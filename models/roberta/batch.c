@@ -40,8 +40,7 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
         return false;
     memset(c.newest, -1, e->config.positions * sizeof *c.newest);
 
-    /* In RoBERTa, a pad token has a position of its own and is not counted. Elsewhere this is -1.
-     */
+    /* RoBERTa's pad token has a position of its own and is not counted. Elsewhere this is -1. */
     const int32_t pad = (int32_t)e->config.first_position - 1;
     starts[0] = counting[0] = 0;
     for (size_t s = 0; s < count; s++) {

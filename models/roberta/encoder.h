@@ -39,8 +39,7 @@ typedef struct {
 
     encoder_weights weights;
 
-    /* Packing for a precision, and hashing, happen when first needed. Nothing changes afterwards.
-     */
+    /* Packing for a precision, and hashing, happen once, when first needed. */
     pthread_mutex_t lock;
     bool packed[PRECISION_COUNT], hashed;
     uint64_t weights_hash;

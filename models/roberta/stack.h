@@ -9,8 +9,8 @@ typedef struct {
     layer_trace *layers; /* one for each step */
 } stack_trace;
 
-/* The states that `how` asks for. Unless the pass is recording,
- * only one layer's activations are held at a time. */
+/* The states that `how` asks for. Unless the pass is recording, only one layer's activations are
+ * held at a time. */
 tensor stack_forward(pass *p, const encoder *e, const batch *b, readout how, stack_trace *t);
 
 /* Of READ_TOKENS. Returns the gradient of the summed embeddings, one row for each token. */

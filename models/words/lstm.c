@@ -213,8 +213,7 @@ typedef struct {
     tensor by_unit;     /* as the layer's */
 } walk_gradients;
 
-/* A level's steps, from the gradients of their states to those of their parents' and of their sums.
- */
+/* From the gradients of a level's states to those of its parents' states and of its sums. */
 static void step_back(const kernel_set *kernels, const walk *w, const word_batch *b, size_t level,
                       state_ring d_states, lstm_gradients *d, tensor d_sums)
 {

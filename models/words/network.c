@@ -71,11 +71,11 @@ word_batch word_batch_of(pass *p, const word_net *net, const example *texts, siz
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < texts[i].count; j++, at++) {
             const bool dropped = dropping > 0 && rng_uniform(p->random) < dropping;
-            keys[at] = (size_t)(dropped ? net->unknown : texts[i].ids[j]) | shifted * (at + 1)
-                                                                                << 32;
+            const size_t place = shifted ? at + 1 : 0;
+            keys[at] = place << 32 | (size_t)(dropped ? net->unknown : texts[i].ids[j]);
         }
-        for (starts[i + 1] = starts[i] + padded_size(&net->shape, texts[i].count);
-             at < starts[i + 1];)
+        starts[i + 1] = starts[i] + padded_size(&net->shape, texts[i].count);
+        while (at < starts[i + 1])
             keys[at++] = (size_t)net->padding;
     }
     if (dropping > 0)
