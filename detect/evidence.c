@@ -1,7 +1,6 @@
 #include "detect/evidence.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -125,27 +124,4 @@ const testimony *gather_answers(inquiry *q, text_list texts, error *err)
         answers[i] = (testimony){row, row[outputs] != 0};
     }
     return answers;
-}
-
-double label_logit(const victim *v, const float *logits, int label)
-{
-    const int deciding = victim_deciding_output(v);
-    return deciding < 0 ? logits[label] : (label - 0.5) * logits[deciding];
-}
-
-double label_probability(const victim *v, const float *logits, int label)
-{
-    double sum = 0;
-    for (int other = 0, count = (int)victim_label_count(v); other < count; other++)
-        sum += exp(label_logit(v, logits, other) - label_logit(v, logits, label));
-    return 1 / sum;
-}
-
-int runner_up(const victim *v, const float *logits, int label)
-{
-    int best = label == 0;
-    for (int other = best + 1, count = (int)victim_label_count(v); other < count; other++)
-        if (other != label && label_logit(v, logits, other) > label_logit(v, logits, best))
-            best = other;
-    return best;
 }

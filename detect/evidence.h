@@ -29,11 +29,3 @@ typedef struct {
 
 /* One for each text, in q->memory; NULL on failure. */
 const testimony *gather_answers(inquiry *q, text_list texts, error *err);
-
-/* In double precision, so that confident answers still differ. A single sigmoid has two labels,
- * whose logits are minus and plus half of its own. */
-double label_logit(const victim *v, const float *logits, int label);
-double label_probability(const victim *v, const float *logits, int label);
-
-/* The likeliest label but that one. */
-int runner_up(const victim *v, const float *logits, int label);

@@ -1,4 +1,5 @@
 #include "detect/evidence.h"
+#include "detect/logits.h"
 #include "detect/words.h"
 
 /* Texts are examined together until they have so many words, which keeps every thread busy. */

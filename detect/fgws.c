@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "detect/evidence.h"
+#include "detect/logits.h"
 #include "io/binary.h"
 #include "text/characters.h"
 

@@ -5,6 +5,7 @@
 
 #include "detect/evidence.h"
 #include "detect/insides.h"
+#include "detect/logits.h"
 #include "detect/words.h"
 
 enum { NO_TOKEN = -1 };

@@ -1,5 +1,6 @@
 /* The victim's confidence in its own answer (Hendrycks and Gimpel, 2017). It takes one pass. */
-#include "detect/evidence.h"
+#include "detect/logits.h"
+#include "detect/method.h"
 
 static bool read_confidence(inquiry *q, text_list texts, finding *findings, error *err)
 {

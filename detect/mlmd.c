@@ -1,7 +1,7 @@
 /* MLMD (Zhang et al., 2023): mask each word in turn, let a masked LM fill the gap in its k
  * likeliest ways, and score the share of those texts that keep the victim's label. An attack stops
  * just past the decision boundary, so undoing one of its edits often brings the old label back. */
-#include "detect/evidence.h"
+#include "detect/logits.h"
 #include "detect/probes.h"
 
 /* Equation 4: for each refilled text, how far the text's own label leads in probability. */

@@ -1,5 +1,5 @@
 /* WDR (Mosca et al., 2022): how the victim's logits react when each word is made unknown. */
-#include "detect/evidence.h"
+#include "detect/logits.h"
 #include "detect/probes.h"
 
 typedef struct {

@@ -3,34 +3,15 @@
 #include <math.h>
 
 #include "base/numbers.h"
-#include "detect/evidence.h"
 #include "detect/fast/reading.h"
 #include "detect/fast/ridge.h"
+#include "detect/logits.h"
 #include "detect/words.h"
 
 enum { LEAST_SUSPECTS = 3, WORDS_PER_SUSPECT = 12, MOST_SUSPECTS = 48, RESTORED_TEXTS = 2 };
 
 /* Besides the most suspect word, those above this are named. The locator aims at 0 and 1. */
 static const float worth_naming = 0.35F;
-
-void centre_logits(const victim *v, const float *logits, float *centred)
-{
-    const size_t labels = victim_label_count(v);
-    double mean = 0;
-    for (size_t i = 0; i < labels; i++)
-        mean += label_logit(v, logits, (int)i) / (double)labels;
-    for (size_t i = 0; i < labels; i++)
-        centred[i] = (float)(label_logit(v, logits, (int)i) - mean);
-}
-
-int likeliest_other(const float *by_label, size_t labels, int label)
-{
-    int best = label == 0;
-    for (int other = best + 1; (size_t)other < labels; other++)
-        if (other != label && by_label[other] > by_label[best])
-            best = other;
-    return best;
-}
 
 static float lead_of(const float *by_label, size_t labels, int label)
 {

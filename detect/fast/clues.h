@@ -22,11 +22,6 @@ typedef struct {
     size_t words; /* of the masked LM's script */
 } clues;
 
-/* The victim's logits by label, less their mean. */
-void centre_logits(const victim *v, const float *logits, float *centred);
-
-int likeliest_other(const float *by_label, size_t labels, int label);
-
 /* Fills all clues but the second opinion, and the findings' words and suspects, in q->memory. The
  * locator is a map of ridge.h from a word's inner state to its suspicion. Without one, a word is as
  * suspect as it has many and late tokens. */

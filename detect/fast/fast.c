@@ -1,5 +1,7 @@
 #include "detect/fast/fast.h"
 
+#include "detect/logits.h"
+
 /* Until it has been calibrated, it goes by the mean of the victim's three leads. */
 static const balance untaught = {{1 / 3.0F, 1 / 3.0F, 1 / 3.0F}, .bands = {{INFINITY, 0, -4}}};
 

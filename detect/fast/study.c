@@ -7,6 +7,7 @@
 #include "detect/fast/fast.h"
 #include "detect/fast/ridge.h"
 #include "detect/fast/tamper.h"
+#include "detect/logits.h"
 #include "detect/words.h"
 
 enum {
