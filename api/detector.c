@@ -100,7 +100,7 @@ static bool take_victim(buckler_detector *d, const buckler_victim *v, const guar
     /* A victim that takes texts has no lower precision to offer, and its guard must not say so. */
     const bool is_ours = victim_classifier(v->victim)->tokenize;
     core->report = is_ours ? precision_asked(v->asked) : PRECISION_FP32;
-    core->probes = is_ours && (core->method->needs & PROBES_WORDS)
+    core->probes = is_ours && (core->method->needs & NEEDS_PROBES)
                        ? choose_precision(d, v->asked, stored->precision)
                        : core->report;
     SET_TEXT(d->guard.precision, precision_name(core->probes));

@@ -4,6 +4,10 @@
 #include "base/c_locale.h"
 #include "base/numbers.h"
 
+/* Each is defined in detect/. */
+extern const method fast_method, mlmd_method, mask_only_method, wdr_method, max_probability_method,
+    fgws_method, gradmask_method, rde_method;
+
 #define MLMD .needs_mlm = true, .probes_words = true
 #define LEARNED .takes_attacks = true, .needs_attacks = true
 

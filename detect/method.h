@@ -69,10 +69,9 @@ typedef struct {
 enum { FEWEST_CLEAN_TEXTS = 50 }; /* for such a method */
 
 enum {
-    NEEDS_MLM = 1,
-    NEEDS_LOGITS = 2,
-    NEEDS_INSIDES = 4, /* gradients or hidden features. Such a method reads no sentence pairs */
-    PROBES_WORDS = 8,  /* its probes run in int8 by default */
+    NEEDS_LOGITS = 1,
+    NEEDS_INSIDES = 2, /* gradients or hidden features. Such a method reads no sentence pairs */
+    NEEDS_PROBES = 4,  /* answers at `probes`, which is then the fastest precision by default */
 };
 
 struct method {
@@ -94,10 +93,7 @@ struct method {
     bool (*tune)(detector *d, text_list originals, text_list perturbed, buffer *notes, error *err);
 };
 
-extern const method fast_method, mlmd_method, mask_only_method, wdr_method, max_probability_method,
-    fgws_method, gradmask_method, rde_method;
-
-/* As for texts that show nothing. */
+/* Fills each finding as for a text that shows nothing. */
 bool begin_findings(inquiry *q, text_list texts, finding *findings, error *err);
 
 /* Fills a finding for each text, by d's method. */

@@ -28,7 +28,7 @@ static bool mask_and_refill(inquiry *q, text_list texts, finding *findings, erro
     return ok;
 }
 
-const method mlmd_method = {.needs = NEEDS_MLM | PROBES_WORDS, .examine = mask_and_refill};
+const method mlmd_method = {.needs = NEEDS_PROBES, .examine = mask_and_refill};
 
 /* The paper's MLMD-M, in which the victim reads the masked texts themselves. */
 static bool mask_only(inquiry *q, text_list texts, finding *findings, error *err)
@@ -36,4 +36,4 @@ static bool mask_only(inquiry *q, text_list texts, finding *findings, error *err
     return probe_words(q, victim_mask(q->d->victim), texts, findings, err);
 }
 
-const method mask_only_method = {.needs = PROBES_WORDS, .examine = mask_only};
+const method mask_only_method = {.needs = NEEDS_PROBES, .examine = mask_only};

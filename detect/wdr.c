@@ -45,4 +45,4 @@ static bool hide_words(inquiry *q, text_list texts, finding *findings, error *er
     return ok;
 }
 
-const method wdr_method = {.needs = NEEDS_LOGITS | PROBES_WORDS, .examine = hide_words};
+const method wdr_method = {.needs = NEEDS_LOGITS | NEEDS_PROBES, .examine = hide_words};

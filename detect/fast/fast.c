@@ -89,7 +89,7 @@ static bool examine_fast(inquiry *q, text_list texts, finding *findings, error *
 }
 
 const method fast_method = {
-    .needs = NEEDS_MLM | PROBES_WORDS,
+    .needs = NEEDS_PROBES,
     .examine = examine_fast,
     .study = fast_study,
     .recite = recite,
