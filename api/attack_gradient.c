@@ -1,7 +1,6 @@
 #include "api/handles.h"
 #include "api/settings.h"
 #include "attacks/robustness.h"
-#include "io/file.h"
 #include "models/kinds.h"
 #include "train/centres.h"
 
@@ -40,32 +39,6 @@ static bool check_victim(const buckler_victim *handle, error *err)
                     handle->name);
     return handle->asked != BUCKLER_PRECISION_INT8 ||
            FAIL(err, ERROR_USAGE, "gradient attacks run in fp32, not in int8");
-}
-
-/* No weight is drawn afresh: the victim has opened, so
- * its checkpoint is whole for these classes, and the fingerprints show that this is the same one.
- */
-bool victim_reopen(const buckler_victim *handle, buckler_options options, arena *memory,
-                   trainable *model, error *err)
-{
-    const classifier *c = victim_classifier(handle->victim);
-    const training_start start = {
-        .class_names = c->output_names,
-        .classes = c->outputs,
-        .isa = options.isa,
-        .threads = options.threads,
-        .columns = c->columns,
-    };
-    /* A folder may be named as an untrained model is. */
-    const char *source =
-        arena_format(memory, err, is_folder(handle->name) ? "%s/" : "%s", handle->name);
-    uint64_t fingerprint;
-    if (!source || !c->fingerprint(c->model, &fingerprint, err) ||
-        !open_trainable(source, &start, model, err))
-        return false;
-    if (model->fingerprint != fingerprint)
-        return FAIL(err, ERROR_IO, "%s has changed since it was opened", handle->name);
-    return require_inputs_to_shift(model, handle->name, err) && trainable_refresh(model, err);
 }
 
 /* A model that is open for gradients, and the examples as it reads them. */
