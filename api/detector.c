@@ -158,16 +158,22 @@ static bool check_guard(const guard_file *stored, const guard_file *own, error *
            check_model("masked LM", &stored->mlm, &own->mlm, err);
 }
 
-bool detector_recite(buckler_detector *d, error *err)
+bool detector_recite(buckler_detector *d, buffer *notes, error *err)
 {
     const method *m = d->core.method;
+    detector taught = d->core;
+    taught.notes = buffer_str(notes);
+    taught.knowing = NULL;
+    if (!m->recite(&taught, err)) {
+        m->forget(taught.knowing);
+        return false;
+    }
     m->forget(d->core.knowing);
-    d->core.knowing = NULL;
-    d->core.notes = buffer_str(&d->guard.notes);
-    if (m->recite(&d->core, err))
-        return true;
-    d->guard.notes.count = 0;
-    return false;
+    d->core = taught;
+    const buffer former = d->guard.notes;
+    d->guard.notes = *notes;
+    *notes = former;
+    return true;
 }
 
 /* Takes over what the stored guard has learned. */
@@ -177,16 +183,15 @@ static bool adopt_guard(buckler_detector *d, guard_file *stored, error *err)
     if (!check_guard(stored, own, err))
         return false;
     SET_TEXT(own->fixed, stored->fixed);
-    own->notes = stored->notes;
     own->learned = stored->learned;
-    stored->notes = stored->learned = (buffer){0};
+    stored->learned = (buffer){0};
     const learner *l = d->kind->learner;
     if (l && (own->learned.count == 0 ||
               !l->is_sound((const float *)own->learned.items, own->learned.count / sizeof(float))))
         return FAIL(err, ERROR_FORMAT, "the guard's \"learned\" is missing or damaged");
-    if (d->kind->about.calibrates_itself && own->notes.count == 0)
+    if (d->kind->about.calibrates_itself && stored->notes.count == 0)
         return FAIL(err, ERROR_FORMAT, "the guard's \"notes\" are missing");
-    return !d->core.method->recite || detector_recite(d, err);
+    return !d->core.method->recite || detector_recite(d, &stored->notes, err);
 }
 
 /* Leaves *stored zeroed if none is for this detector. */
@@ -231,7 +236,7 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
     const bool guarded = *stored->detector;
     if (guarded && !adopt_guard(d, stored, err))
         return FAIL_AT(err, "%s", o.guard ?: "the shipped guard");
-    if (!guarded && about->calibrates_itself && !detector_recite(d, err))
+    if (!guarded && about->calibrates_itself && !detector_recite(d, &(buffer){0}, err))
         return false;
 
     d->calibrated = guarded && !o.has_threshold;

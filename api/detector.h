@@ -35,8 +35,9 @@ struct buckler_detector {
     arena memory;
 };
 
-/* Makes d->guard.notes what the method goes by. */
-bool detector_recite(buckler_detector *d, error *err);
+/* Makes *notes what the method goes by, and leaves its former ones there. A failure changes
+ * nothing. */
+bool detector_recite(buckler_detector *d, buffer *notes, error *err);
 
 /* As examine_each, keeping time. `progress` may be NULL, and `what` is for it. */
 bool detector_examine(buckler_detector *d, text_list texts, const buckler_progress *progress,

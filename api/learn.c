@@ -1,17 +1,11 @@
 /* What a detector learns before it has a threshold: from the training set, and from attacks. */
-#include <xxhash.h>
+#include <math.h>
 
 #include "api/detector.h"
 #include "base/numbers.h"
-#include "io/cell.h"
+#include "eval/protocol.h"
 
 /* ---- Remembering which texts it has seen ---- */
-
-static uint64_t hash_of(str text)
-{
-    text = cell_trim(text);
-    return XXH3_64bits(text.data, text.size);
-}
 
 static int compare_hashes(const void *left, const void *right)
 {
@@ -23,7 +17,7 @@ static bool remember(hash_array *seen, const str *texts, size_t count, error *er
 {
     seen->count = 0;
     for (size_t i = 0; i < count; i++)
-        if (!array_push(seen, hash_of(texts[i]), err))
+        if (!array_push(seen, origin_of(texts[i]), err))
             return false;
     qsort(seen->items, seen->count, sizeof *seen->items, compare_hashes);
     return true;
@@ -36,7 +30,8 @@ static bool is_among(const hash_array *seen, uint64_t hash)
 
 bool detector_learned_from(const buckler_detector *d, str text)
 {
-    return is_among(&d->studied, hash_of(text)) || is_among(&d->practised, hash_of(text));
+    const uint64_t origin = origin_of(text);
+    return is_among(&d->studied, origin) || is_among(&d->practised, origin);
 }
 
 /* ---- The training set ---- */
@@ -59,14 +54,10 @@ static bool study(buckler_detector *d, const buckler_lessons *l, arena *memory, 
         return false;
     buffer notes = {0};
     const bool studied = watch_begin(&w, err) && d->core.method->study(&d->core, &s, &notes, err);
-    if (!watch_end(&w, studied, err)) {
-        array_free(&notes);
-        return false;
-    }
-    buffer old = d->guard.notes;
-    d->guard.notes = notes;
-    const bool ok = detector_recite(d, err);
-    array_free(&old);
+    const bool ok = watch_end(&w, studied, err) && detector_recite(d, &notes, err);
+    if (ok)
+        buckler_detector_set_threshold(d, NAN);
+    array_free(&notes);
     return ok && remember(&d->studied, s.training.texts, rows->count, err);
 }
 
@@ -130,14 +121,16 @@ static bool fit(buckler_detector *d, const buckler_lessons *l, text_list origina
     feature_rows rows = {.detector = d, .width = 1};
     feature_table table;
     float_array model = {0};
-    bool ok =
+    buffer learned = {0};
+    const bool ok =
         detector_examine(d, originals, &l->progress, "reading originals", add_row, &rows, err) &&
         detector_examine(d, perturbed, &l->progress, "reading attacks", add_row, &rows, err) &&
-        tabulate(&rows, memory, &table, err) && fit_table(d, l, &table, &model, err);
+        tabulate(&rows, memory, &table, err) && fit_table(d, l, &table, &model, err) &&
+        buffer_append(&learned, (str){(const char *)model.items, model.count * sizeof(float)}, err);
     if (ok) {
-        d->guard.learned.count = 0;
-        ok = buffer_append(&d->guard.learned,
-                           (str){(const char *)model.items, model.count * sizeof(float)}, err);
+        array_free(&d->guard.learned);
+        d->guard.learned = learned;
+        buckler_detector_set_threshold(d, 0.5);
     }
     array_free(&model);
     array_free(&rows.features);
@@ -151,6 +144,8 @@ static bool tune(buckler_detector *d, const buckler_lessons *l, text_list origin
     watch w = watch_for(&l->progress, "tuning", l->attacks);
     const bool ok = watch_begin(&w, err) && detector_check_ready(d, err) &&
                     d->core.method->tune(&d->core, originals, perturbed, &d->guard.notes, err);
+    if (ok)
+        buckler_detector_set_threshold(d, NAN);
     return watch_end(&w, ok, err);
 }
 
@@ -174,12 +169,8 @@ buckler_status buckler_detector_learn(buckler_detector *d, const buckler_lessons
     const bool studies =
         (about->needs_training || about->calibrates_itself) && l->training.count > 0;
     const bool practises = about->takes_attacks && l->attacks > 0;
-    if (studies || practises)
-        d->calibrated = d->info.has_threshold = false;
     const bool ok = (!studies || study(d, l, &memory, &cause)) &&
                     (!practises || practise(d, l, &memory, &cause));
-    if (ok && practises && about->needs_attacks)
-        buckler_detector_set_threshold(d, 0.5);
     arena_free(&memory);
     return status_of(ok, &cause, err);
 }

@@ -187,7 +187,8 @@ static bool tune(detector *d, text_list originals, text_list perturbed, buffer *
     if (originals.count == 0)
         return true;
     swap_table *t = d->knowing;
-    size_t best = t->decile, most = 0;
+    const size_t former = t->decile;
+    size_t best = former, most = 0;
     bool ok = true;
     for (t->decile = 0; ok && t->decile <= FGWS_TOP_DECILE; t->decile++) {
         size_t caught = 0;
@@ -196,8 +197,8 @@ static bool tune(detector *d, text_list originals, text_list perturbed, buffer *
             best = t->decile;
         }
     }
-    t->decile = best;
-    notes->items[FGWS_DECILE_AT] = (char)best;
+    t->decile = ok ? best : former;
+    notes->items[FGWS_DECILE_AT] = (char)t->decile;
     return ok;
 }
 

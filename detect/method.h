@@ -89,7 +89,8 @@ struct method {
     void (*forget)(void *knowing); /* accepts NULL */
 
     /* Unless NULL, it adjusts d->knowing and the same bytes of `notes` to catch the most of these
-     * attacks, at the false alarms on their originals that its authors allow. */
+     * attacks, at the false alarms on their originals that its authors allow. A failure changes
+     * nothing. */
     bool (*tune)(detector *d, text_list originals, text_list perturbed, buffer *notes, error *err);
 };
 

@@ -252,6 +252,29 @@ static void a_guard_holds_the_calibration_for_a_callback_of_that_name(void **sta
     assert_not_opened(keywords, stored, BUCKLER_ERROR_INPUT, "another victim");
 }
 
+static void a_refused_lesson_leaves_the_threshold(void **state)
+{
+    (void)state;
+    const buckler_lessons too_few = {
+        .training = {&TEXT("good"), (int[]){0}, 1},
+        .originals = &TEXT("good"),
+        .perturbed = &TEXT("bad"),
+        .attacks = 1,
+    };
+    static const char *const methods[] = {"fast", "mlmd-mlp"};
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        buckler_error err;
+        guarded g;
+        const buckler_detector_options o = {methods[i], .has_threshold = true, .threshold = 0.3};
+        assert_done(open_guarded(&g, keyword_callback(true), o, &err));
+        assert_status(buckler_detector_learn(g.detector, &too_few, &err), BUCKLER_ERROR_INPUT,
+                      "takes at least");
+        const buckler_detector_info *info = buckler_detector_describe(g.detector);
+        assert_true(info->has_threshold && info->threshold == 0.3);
+        close_guarded(g);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -262,6 +285,7 @@ int main(void)
         cmocka_unit_test(wrong_options_are_refused),
         cmocka_unit_test(a_failure_part_way_leaves_nothing_to_free),
         cmocka_unit_test(a_guard_holds_the_calibration_for_a_callback_of_that_name),
+        cmocka_unit_test(a_refused_lesson_leaves_the_threshold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
