@@ -25,12 +25,26 @@ static bool check_settings(const buckler_detector_options *o, error *err)
            FAIL(err, ERROR_USAGE, "found the threshold %g, expected 0 to 1", o->threshold);
 }
 
+/* What it gets wrong is the file's fault, and no option's. */
+static bool load_guard(const char *path, guard_file *stored, error *err)
+{
+    if (!guard_load(path, stored, err))
+        return false;
+    if (!detector_kind_named(stored->detector, &(error){0}))
+        return FAIL(err, ERROR_UNSUPPORTED,
+                    "%s: the guard is for the detector \"%s\", which this version lacks", path,
+                    stored->detector);
+    return stored->fills <= MOST_FILLS ||
+           FAIL(err, ERROR_FORMAT, "%s: the guard's \"fills\" is %zu, expected at most %d", path,
+                stored->fills, MOST_FILLS);
+}
+
 /* Writes out what the guard, or else the defaults, supply. NULL on failure. */
 static const detector_kind *settle(buckler_detector_options *o, guard_file *stored, error *err)
 {
-    if (o->guard && !guard_load(o->guard, stored, err))
+    if (o->guard && !load_guard(o->guard, stored, err))
         return NULL;
-    o->method = o->method ?: *stored->detector ? stored->detector : "fast";
+    o->method = o->method ?: o->guard ? stored->detector : "fast";
     o->fills = o->fills ?: stored->fills ?: USUAL_FILLS;
     o->mask_rate = o->mask_rate ?: stored->mask_rate ?: 1;
     o->seed = o->seed ?: stored->seed;

@@ -56,14 +56,9 @@ static const guard_field fields[] = {
     {"learned", FIELD_BYTES, MEMBER(learned), .optional = true},
 };
 
-static bool read_base64(const json *value, buffer *out)
+static bool read_base64(const char *digits, buffer *out)
 {
-    error no_room;
-    const char *digits = json_string(value, "?");
-    const size_t room = strlen(digits) + 1;
-    const int size = array_reserve(out, room, &no_room)
-                         ? b64_pton(digits, (unsigned char *)out->items, room)
-                         : -1;
+    const int size = b64_pton(digits, (unsigned char *)out->items, out->capacity);
     out->count = size < 0 ? 0 : (size_t)size;
     return size >= 0;
 }
@@ -78,14 +73,20 @@ static bool write_base64(const buffer *bytes, buffer *out, error *err)
     return buffer_append(out, str_of("\""), err);
 }
 
-/* False if the value is not what the field takes. */
+static bool make_room(const guard_field *field, const json *value, guard_file *guard, error *err)
+{
+    if (field->kind != FIELD_BYTES || !json_is(value, JSON_STRING))
+        return true;
+    buffer *bytes = (buffer *)((char *)guard + field->offset);
+    return array_reserve(bytes, value->text.size + 1, err);
+}
+
+/* After make_room. False if the value is not what the field takes. */
 static bool read_field(const guard_field *field, const json *value, guard_file *guard)
 {
     void *member = (char *)guard + field->offset;
     if (field->optional && !value)
         return true;
-    if (field->kind == FIELD_BYTES)
-        return read_base64(value, member);
     if (field->kind == FIELD_COUNT) {
         const int64_t count = json_integer(value, -1);
         *(size_t *)member = (size_t)count;
@@ -95,8 +96,11 @@ static bool read_field(const guard_field *field, const json *value, guard_file *
         const double number = *(double *)member = json_number(value, NAN);
         return number >= 0 && number <= 1;
     }
-    if (!json_is(value, JSON_STRING) || value->text.size >= field->size ||
-        strlen(value->text.data) < value->text.size)
+    if (!json_is(value, JSON_STRING) || strlen(value->text.data) < value->text.size)
+        return false;
+    if (field->kind == FIELD_BYTES)
+        return read_base64(value->text.data, member);
+    if (value->text.size >= field->size)
         return false;
     memcpy(member, value->text.data, value->text.size + 1);
     if (field->kind == FIELD_SIDE)
@@ -117,6 +121,8 @@ static bool read_fields(const json *root, guard_file *guard, error *err)
                     (long long)format, GUARD_FORMAT);
     for (const guard_field *field = fields; field < fields + COUNT_OF(fields); field++) {
         const json *value = json_get(root, field->key);
+        if (!make_room(field, value, guard, err))
+            return false;
         if (!read_field(field, value, guard))
             return FAIL(err, ERROR_FORMAT, "the guard's \"%s\" is %s, expected %s", field->key,
                         value ? "invalid" : "missing", expectations[field->kind]);

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/numbers.h"
+#include "calibrate/guard.h"
 #include "io/file.h"
 #include "tests/support/fixed_models.h"
 #include "tests/support/testing.h"
@@ -180,6 +181,15 @@ static void assert_not_opened(buckler_callback callback, buckler_detector_option
     close_guarded(g);
 }
 
+static const char *saved_guard(const char *name, guard_file guard)
+{
+    error err;
+    const char *path = scratch_path(name);
+    strcpy(guard.precision, "fp32");
+    assert_ok(guard_save(&guard, path, &err));
+    return path;
+}
+
 static void wrong_options_are_refused(void **state)
 {
     (void)state;
@@ -193,6 +203,12 @@ static void wrong_options_are_refused(void **state)
         {{.has_threshold = true, .threshold = NAN}, BUCKLER_ERROR_USAGE, "expected 0 to 1"},
         {{.guard = scratch_path("absent.json")}, BUCKLER_ERROR_IO, "absent.json"},
         {{.guard = scratch_file("empty.json", str_of("{}"))}, BUCKLER_ERROR_FORMAT, "empty.json"},
+        {{.guard = saved_guard("nameless.json", (guard_file){.detector = ""})},
+         BUCKLER_ERROR_UNSUPPORTED,
+         "nameless.json: the guard is for the detector \"\""},
+        {{.guard = saved_guard("greedy.json", (guard_file){.detector = "mlmd", .fills = 17})},
+         BUCKLER_ERROR_FORMAT,
+         "greedy.json: the guard's \"fills\" is 17"},
     };
     for (size_t i = 0; i < COUNT_OF(wrong); i++)
         assert_not_opened(keyword_callback(true), wrong[i].options, wrong[i].status,

@@ -88,6 +88,7 @@ static void damage_and_later_formats_are_refused(void **state)
         {"0.05", "5", ERROR_FORMAT, "\"asked_fpr\" is invalid, expected a number from 0 to 1"},
         {": 3", ": -3", ERROR_FORMAT, "\"fills\" is invalid"},
         {"mlmd", "ml\\u0000md", ERROR_FORMAT, "\"detector\" is invalid"},
+        {"\"texts", "\"notes\": \"AAAA\\u0000!\", \"texts", ERROR_FORMAT, "\"notes\" is invalid"},
         {"mlmd", "32 bytes leave no room for a NUL", ERROR_FORMAT, "\"detector\" is invalid"},
     };
     error err;
@@ -104,6 +105,7 @@ static void damage_and_later_formats_are_refused(void **state)
                                 edits[i].to, STR_ARGS(str_slice(text, at + size, text.size))));
         assert_fails(guard_load(scratch_file("edited.json", buffer_str(&edited)), &loaded, &err),
                      edits[i].kind, edits[i].words);
+        guard_free(&loaded);
         array_free(&edited);
     }
     for (size_t cut = 0; cut + 1 < text.size; cut += 7)
