@@ -23,13 +23,24 @@ bool begin_findings(inquiry *q, text_list texts, finding *findings, error *err)
     return answers;
 }
 
+/* A method may have taken them from a file. A NaN would pass any threshold. */
+static bool check_finding(const victim *v, const finding *f, error *err)
+{
+    return (f->score >= 0 && f->score <= 1 && (size_t)f->rival_label < victim_label_count(v)) ||
+           FAIL(err, ERROR_FORMAT, "the cache is damaged: it gave the score %g and the label %d",
+                f->score, f->rival_label);
+}
+
 bool examine(inquiry *q, text_list texts, finding *findings, error *err)
 {
     if (!begin_findings(q, texts, findings, err) || !q->d->method->examine(q, texts, findings, err))
         return false;
-    for (size_t i = 0; i < texts.count; i++)
+    for (size_t i = 0; i < texts.count; i++) {
         if (findings[i].checked_words == 0)
             findings[i].score = 1;
+        if (!check_finding(q->d->victim, &findings[i], err))
+            return false;
+    }
     return true;
 }
 

@@ -22,6 +22,8 @@ static bool check(const store *s, int code, error *err)
 {
     if (code == SQLITE_OK || code == SQLITE_ROW || code == SQLITE_DONE)
         return true;
+    if (code == SQLITE_NOMEM)
+        return FAIL_MEMORY(err);
     return FAIL(err, code == SQLITE_NOTADB || code == SQLITE_CORRUPT ? ERROR_FORMAT : ERROR_IO,
                 "the cache: %s", sqlite3_errmsg(s->database));
 }
@@ -59,8 +61,10 @@ static bool adopt(const store *s, error *err)
     const int application = sqlite3_column_int(header, 0), format = sqlite3_column_int(header, 1),
               tables = sqlite3_column_int(header, 2);
     sqlite3_finalize(header);
-    if (!ok || (application == 0 && tables == 0))
-        return ok && create(s, err);
+    if (!ok)
+        return false;
+    if (application == 0 && tables == 0)
+        return create(s, err);
     if (application != APPLICATION)
         return FAIL(err, ERROR_FORMAT, "not a cache of Buckler's, but another database");
     return format <= STORE_FORMAT ||

@@ -180,6 +180,23 @@ static void other_files_and_damage_are_refused(void **state)
                   "format 2");
 }
 
+/* The entry is three logits and the mark of truncation. */
+static void a_cached_nan_gives_no_verdict(void **state)
+{
+    (void)state;
+    buckler_error err;
+    buckler_detector_options options = {"max-prob", .has_threshold = true, .threshold = 0.5};
+    const char *path = scratch_path("nan");
+    verdict_through(path, options, &(uint64_t){0});
+    run_sql(path, "UPDATE evidence SET value = x'FFFFFFFF000000000000000000000000'");
+    assert_done(buckler_cache_open(path, &options.cache, &err));
+    const guarded g = open_with(keyword_callback(true), options);
+    assert_status(buckler_detect(g.detector, &TEN_WORDS, 1, &(buckler_verdict){0}, &err),
+                  BUCKLER_ERROR_FORMAT, "the cache is damaged: it gave the score");
+    close_guarded(g);
+    buckler_cache_close(options.cache);
+}
+
 /* It can only tell a flipped label, and the imitation has nothing to go by. */
 static void fast_calibrates_on_labels_alone(void **state)
 {
@@ -209,6 +226,7 @@ int main(void)
         cmocka_unit_test(the_cache_spares_the_models_and_changes_no_score),
         cmocka_unit_test(fast_calibrates_on_labels_alone),
         cmocka_unit_test(other_files_and_damage_are_refused),
+        cmocka_unit_test(a_cached_nan_gives_no_verdict),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
