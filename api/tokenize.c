@@ -1,6 +1,6 @@
 #include <omp.h>
 
-#include "api/status.h"
+#include "api/handles.h"
 #include "base/utf8.h"
 #include "io/hub_cache.h"
 #include "text/tokenizer.h"
@@ -52,11 +52,9 @@ static bool tokenize(const tokenizer *t, str text, buckler_partners partners, si
     return ok;
 }
 
-static int team_size(const buckler_options *options, size_t count)
+static int team_size(int threads, size_t count)
 {
-    if (count <= TEXTS_PER_TASK)
-        return 1;
-    return options && options->threads > 0 ? options->threads : omp_get_max_threads();
+    return count <= TEXTS_PER_TASK ? 1 : threads ?: omp_get_max_threads();
 }
 
 buckler_status buckler_tokenize_pairs(const buckler_tokenizer *handle, const buckler_text *texts,
@@ -65,9 +63,14 @@ buckler_status buckler_tokenize_pairs(const buckler_tokenizer *handle, const buc
                                       buckler_error *err)
 {
     error cause;
+    const int threads = options_or_defaults(options).threads;
+    if (threads < 0 || threads > MAX_THREADS) {
+        error_set(&cause, ERROR_USAGE, "%d threads: expected 1 to %d", threads, MAX_THREADS);
+        return status_of(false, &cause, err);
+    }
     size_t first_failure = count;
 
-#pragma omp parallel for num_threads(team_size(options, count)) schedule(dynamic, TEXTS_PER_TASK)
+#pragma omp parallel for num_threads(team_size(threads, count)) schedule(dynamic, TEXTS_PER_TASK)
     for (size_t i = 0; i < count; i++) {
         error own;
         if (tokenize((const tokenizer *)handle, str_of_text(texts[i]), partners, i, &tokens[i],

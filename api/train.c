@@ -124,6 +124,8 @@ static bool read_settings(buckler_training *job, training_settings *s, error *er
                     job->loss);
     if (!job->masked_lm && job->classes < 2)
         return FAIL(err, ERROR_INPUT, "found %zu classes, expected two or more", job->classes);
+    if (!job->masked_lm && !job->class_names)
+        return FAIL(err, ERROR_USAGE, "found no class_names, expected one for each class");
     *s = (training_settings){
         .loss = {(loss_kind)loss_index, (float)job->margin, (float)job->center_weight, NULL},
         .optimizer = {(optimizer_kind)optimizer_index, (schedule_kind)schedule_index,

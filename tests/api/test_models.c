@@ -74,12 +74,36 @@ static void a_text_needs_one_mask_within_reach(void **state)
     buckler_mlm_close(mlm);
 }
 
+/* OpenMP would end the process. */
+static void tokenizing_refuses_too_many_threads(void **state)
+{
+    (void)state;
+    buckler_error err;
+    buckler_tokenizer *t;
+    assert_done(buckler_tokenizer_open(fixed_mlm_folder(), &t, &err));
+    const buckler_options crowd = {.threads = 1000000};
+    assert_status(buckler_tokenize(t, &TEXT("film"), 1, &crowd, &(buckler_tokens){0}, &err),
+                  BUCKLER_ERROR_USAGE, "1000000 threads");
+    buckler_tokenizer_close(t);
+}
+
+static void training_needs_the_names_of_its_classes(void **state)
+{
+    (void)state;
+    buckler_error err;
+    buckler_training job = buckler_training_defaults("charcnn", false);
+    job.classes = 2;
+    assert_status(buckler_train(&job, NULL, &err), BUCKLER_ERROR_USAGE, "no class_names");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_reason_not_to_open_has_its_status),
         cmocka_unit_test(of_equal_fills_the_lower_id_comes_first),
         cmocka_unit_test(a_text_needs_one_mask_within_reach),
+        cmocka_unit_test(tokenizing_refuses_too_many_threads),
+        cmocka_unit_test(training_needs_the_names_of_its_classes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
