@@ -1,5 +1,4 @@
 /* The detectors, by name. */
-
 #include "api/detector.h"
 #include "base/c_locale.h"
 #include "base/numbers.h"

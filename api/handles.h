@@ -37,7 +37,7 @@ static inline encoder_choices choices_for(head_kind head, const buckler_options 
     return (encoder_choices){.head = head, .isa = chosen.isa, .threads = chosen.threads};
 }
 
-/* Of everything but a detector's probes. */
+/* Where the default is fp32. */
 static inline precision precision_asked(buckler_precision asked)
 {
     return asked == BUCKLER_PRECISION_INT8 ? PRECISION_INT8 : PRECISION_FP32;

@@ -11,8 +11,8 @@ typedef struct {
 } tree_split;
 
 /* Every tree is complete, so it holds no links that damage could bend. Node n has the children
- * 2n + 1 and 2n + 2, and the leaves follow the splits. A branch that ended early has equal leaves.
- */
+ * 2n + 1 and 2n + 2, and the leaves follow the splits. A branch that ended early has equal
+ * leaves. */
 typedef struct {
     tree_split splits[TREE_SPLITS];
     float leaves[TREE_LEAVES]; /* parts of the log-odds */

@@ -91,8 +91,7 @@ static uint64_t fills_question(const detector *d, const probing *p)
                     choice_question(d, p->rate));
 }
 
-/* ---- Answers: logits for the text itself, and then for each probe; NAN where there is none ----
- */
+/* ---- Answers: the text's own logits, and then each probe's; NAN where there is none ---- */
 
 /* The edits to ask about, and where each one's answer goes. */
 typedef struct {

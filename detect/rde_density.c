@@ -142,8 +142,7 @@ static double shortfall(double share, size_t size)
 
 /* ---- FastMCD (Rousseeuw and Van Driessen, 1999) ---- */
 
-/* A start is cheap where there are few dimensions, and only there can the search hope to be exact.
- */
+/* A start is cheap in few dimensions, and only there can the search hope to be exact. */
 enum { FEWEST_STARTS = 30, STARTS_TIMES_SIZE = 600, MOST_STEPS = 30 };
 
 static const double INLIER_SHARE = 0.975;

@@ -1,5 +1,5 @@
-/* Bytes by key, with the time that they took to work out, in a file that threads and
- * processes may share, and that a kill leaves whole. */
+/* Bytes by key, with the time that they took to work out, in a file that threads and processes may
+ * share, and that a kill leaves whole. */
 #pragma once
 
 #include <stdint.h>

@@ -25,8 +25,7 @@ double detection_rate(sorted_scores clean, sorted_scores adversarial, double fpr
 }
 
 /* Wilson's interval, for as many coin flips as would have that variance. A variance estimated near
- * either end is too hopeful, so a sample counts for two flips at most: one for each of its texts.
- */
+ * either end is too hopeful, so a sample counts for two flips at most: one for each text. */
 interval interval_95(double mean, double variance, size_t samples)
 {
     if (samples < 2 || isnan(mean))

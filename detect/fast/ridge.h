@@ -1,5 +1,4 @@
-/* Ridge regression from running sums, so that no row is kept and a fold is left out by subtracting
- * its sums. */
+/* Ridge regression from running sums, so that no row is kept, and any fold can be left out. */
 #pragma once
 
 #include "base/arena.h"

@@ -13,6 +13,6 @@ typedef struct {
     ARRAY(span) edits; /* bytes of that text, in order */
 } tampered_text;
 
-/* One word in eight, and one at least, becomes a similar word or gets a typo. It replaces
- * the contents of *out. */
+/* One word in eight, and one at least, becomes a similar word or gets a typo. It replaces the
+ * contents of *out. */
 bool tamper(const word_stock *stock, const reading *r, rng random, tampered_text *out, error *err);
