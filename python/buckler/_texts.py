@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ TextsOrPairs = Texts | Iterable[tuple[str, str]]
 Side = Literal["first", "second"]
 Label = str | int | float | None
 
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?")
 _NO_PARTNERS = ffi.new("buckler_partners *")[0]
 
 
@@ -92,23 +94,34 @@ def label_name(label: object) -> str | None:
     return None if name in ("", "<NA>") else name
 
 
+def _meaning(name: str) -> str | float:
+    """What the spellings of one name share."""
+    plain = name.strip().lower()
+    return float(plain) if _NUMBER.fullmatch(plain) else plain
+
+
 class Classes:
-    """Finds a label's class: by its name in any case or, unless a name is a number, its index."""
+    """Finds a label's class, as io/labels.c does for files: by its name in any case or, unless a
+    name is a number, its index. Of two, True is the higher number, or else the second."""
 
     def __init__(self, names: Sequence[str]) -> None:
         self._names = names
-        self._indexes = {name.lower(): i for i, name in enumerate(names)}
-        self._indexes |= {name: i for i, name in enumerate(names)}
-        if not any(name.lstrip("-").isdecimal() for name in names):
-            self._indexes = {str(i): i for i in range(len(names))} | self._indexes
+        meanings = [_meaning(name) for name in names]
+        values = [meaning for meaning in meanings if isinstance(meaning, float)]
+        self._indexes: dict[str | float, int] = {}
+        if not values:
+            self._indexes.update((i, i) for i in range(len(names)))
         if len(names) == 2:
-            self._indexes = {"false": 0, "true": 1} | self._indexes
+            yes = 0 if len(values) == 2 and values[0] > values[1] else 1
+            self._indexes.update({"false": 1 - yes, "true": yes})
+        self._indexes.update((meaning, i) for i, meaning in enumerate(meanings))
+        self._indexes.update((name, i) for i, name in enumerate(names))
 
     def index(self, label: object, where: str) -> int:
         name = label_name(label)
         if name is None:
             return int(lib.BUCKLER_NO_LABEL)
-        index = self._indexes.get(name, self._indexes.get(name.lower()))
+        index = self._indexes.get(name, self._indexes.get(_meaning(name)))
         if index is None:
             known = ", ".join(self._names[:10]) + ", ..." * (len(self._names) > 10)
             raise InputError(f"{where}: the label {name!r:.60} is none of the classes ({known})")

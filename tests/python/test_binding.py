@@ -94,6 +94,21 @@ def test_labels_are_names_or_indexes(model):
 
 
 @pytest.mark.parametrize(
+    ("classes", "answer", "index"),
+    [
+        (["1.0", "2.0"], 1, 0),
+        (["1", "0"], True, 0),
+        (["-1", "1"], True, 1),
+        (["bad", "good"], " Good ", 1),
+        (["bad", "good"], "1.0", 1),
+    ],
+)
+def test_a_label_goes_by_its_meaning(classes, answer, index):
+    victim = buckler.Victim.wrap(lambda _: [answer], classes=classes, returns="labels")
+    assert victim.predict("a film").labels.tolist() == [index]
+
+
+@pytest.mark.parametrize(
     ("stray", "complaint"),
     [(-1, "'-1'"), (3, "'3'"), (0.5, "'0.5'"), ("n/a", "'n/a'"), (pd.NA, "text 3"), ("", "text 3")],
 )
