@@ -1,6 +1,7 @@
 """The shared libraries: calling them, being called back, and owning their handles."""
 
 import os
+import re
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -55,6 +56,11 @@ def callback(struct: str, member: str) -> Callable[[Callable[..., Any]], Any]:
     return lambda function: ffi.callback(signature, function, onerror=_hold)
 
 
+def _with_keywords(message: str) -> str:
+    """The library names an option as the command spells it, such as --learning-rate."""
+    return re.sub(r"(?<= )--([a-z][a-z-]*)", lambda flag: f"`{flag[1].replace('-', '_')}`", message)
+
+
 def call(function: Any, *arguments: Any) -> None:
     """Calls, without the GIL, a function whose last parameter is its error."""
     error = ffi.new("buckler_error *")
@@ -65,7 +71,7 @@ def call(function: Any, *arguments: Any) -> None:
     if raised is not None:
         raise raised
     if status != lib.BUCKLER_OK:
-        raise _ERRORS.get(status, errors.Error)(string(error.message))
+        raise _ERRORS.get(status, errors.Error)(_with_keywords(string(error.message)))
 
 
 def string(characters: Any) -> str:

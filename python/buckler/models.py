@@ -198,7 +198,7 @@ class Victim(_Model):
         sentences. Guard files are tied to `name`, so a changed model needs a new one.
         """
         self, memory = cls.__new__(cls), Memory()
-        self._is_named = name is not None
+        self._is_named = bool(name)
         self.name = name or f"{getattr(model, '__name__', type(model).__name__)} at {id(model):#x}"
         self._adapter = Adapter(model, classes, returns)
         struct = self._adapter.struct(memory, self.name)

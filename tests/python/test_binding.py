@@ -131,6 +131,7 @@ def test_bad_options(model, mlm, texts, tmp_path):
         (lambda: buckler.Detector(model, guard=tmp_path / "none"), OSError, "none"),
         (lambda: buckler.Detector(model, mlm=model), TypeError, "expected a MaskedLM"),
         (lambda: buckler.Detector(model, "mlmd-m").calibrate(texts, attacks=[]), usage, "nothing"),
+        (lambda: buckler.Detector(model, "wdr").detect("a"), usage, "with `attacks`, and `guard`"),
         (lambda: buckler.Attacker(model, "magic"), ValueError, [*buckler.recipes()][-1]),
         (lambda: buckler.Attacker(*pwws, query_budget=0), usage, "0 for query_budget"),
         (lambda: buckler.Attacker(*pwws, seed=-1), usage, "-1 for seed"),
