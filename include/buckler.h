@@ -234,8 +234,7 @@ typedef struct {
     /* With these names, each text is a row of a table: its cells, with tabs between them. */
     const char *const *columns;
     size_t column_count;
-    const char *mask,
-        *unknown; /* what stands for a hidden word, and for one that it does not know */
+    const char *mask, *unknown; /* what stands for a hidden word, and for an unknown one */
 } buckler_victim_info;
 
 /* Lives as long as the victim. */
@@ -344,8 +343,7 @@ buckler_status buckler_cache_open(const char *path, buckler_cache **out, buckler
 void buckler_cache_close(buckler_cache *cache);
 
 /* With neither a guard nor a threshold, the default models get the calibration that ships with the
- * library, and any others get no threshold. A guard supplies whichever of the first four is zero.
- */
+ * library, and any others get no threshold. A guard supplies any of the first four that is 0. */
 typedef struct {
     const char *method; /* default "fast" */
     size_t fills;       /* for each word; default 3 */
@@ -362,8 +360,7 @@ typedef struct {
 buckler_status buckler_detector_options_check(const buckler_detector_options *options,
                                               const buckler_method **method, buckler_error *err);
 
-/* The models and the cache must outlive the detector. `mlm` may be NULL if the method needs none.
- */
+/* The models and the cache must outlive the detector. `mlm` may be NULL unless it is needed. */
 buckler_status buckler_detector_open(buckler_victim *victim, buckler_mlm *mlm,
                                      const buckler_detector_options *options,
                                      buckler_detector **out, buckler_error *err);
@@ -372,7 +369,7 @@ void buckler_detector_close(buckler_detector *detector);
 /* While no other thread uses the detector, as for buckler_detector_learn. NAN is none. */
 void buckler_detector_set_threshold(buckler_detector *detector, double threshold);
 
-/* The processor time of its calls so far, with what the cache spared them. */
+/* The whole process's processor time during its calls so far, with what the cache spared them. */
 double buckler_detector_seconds(const buckler_detector *detector);
 
 /* What a result file needs to say where it came from. */
@@ -380,8 +377,8 @@ typedef struct {
     const char *method;
     const char *precision, *mlm_precision; /* of the probes and the fills: "fp32" or "int8" */
     const char *isa;
-    const char *victim_fingerprint,
-        *mlm_fingerprint; /* what is the masked LM's is "" without one */
+    const char *victim_fingerprint;
+    const char *mlm_fingerprint; /* "" without a masked LM, as is its precision */
     size_t fills;
     double mask_rate;
     bool has_threshold;
@@ -416,8 +413,7 @@ buckler_status buckler_detect(buckler_detector *detector, const buckler_text *te
                               buckler_verdict *verdicts, buckler_error *err);
 void buckler_verdicts_release(buckler_verdict *verdicts, size_t count);
 
-/* Checks the words of `texts` alone. A guard must have been calibrated with partners on that side.
- */
+/* Checks the words of `texts` alone. A guard must be one for partners on that side. */
 buckler_status buckler_detect_pairs(buckler_detector *detector, const buckler_text *texts,
                                     buckler_partners partners, size_t count,
                                     buckler_verdict *verdicts, buckler_error *err);
@@ -447,7 +443,8 @@ typedef struct {
 
 enum { BUCKLER_FEWEST_ATTACKS = 10 }; /* for a method that needs them */
 
-/* Drops any threshold. A method that needs attacks gets its authors' threshold of one half. */
+/* A part that is learned drops any threshold, and one that fails changes nothing. A method that
+ * needs attacks gets its authors' threshold of one half. */
 buckler_status buckler_detector_learn(buckler_detector *detector, const buckler_lessons *lessons,
                                       buckler_error *err);
 
