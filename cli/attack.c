@@ -1,6 +1,7 @@
 #include "cli/attack_flags.h"
 #include "cli/attack_gradient.h"
 #include "cli/attack_text.h"
+#include "cli/attack_text_flags.h"
 #include "cli/flags.h"
 #include "cli/report/report.h"
 #include "cli/shard.h"

@@ -5,7 +5,7 @@
 #include <xxhash.h>
 
 #include "cli/attack_report.h"
-#include "cli/attack_text.h"
+#include "cli/attack_text_flags.h"
 #include "cli/resume.h"
 #include "io/attack_pairs.h"
 #include "io/cell.h"

@@ -6,6 +6,7 @@
 #include "cli/attack_report.h"
 #include "cli/attack_resume.h"
 #include "cli/attack_rows.h"
+#include "cli/attack_text_flags.h"
 #include "cli/cluster/ranks.h"
 #include "cli/cluster/roll_call.h"
 #include "cli/shard.h"
@@ -13,103 +14,6 @@
 #include "cli/victim_labels.h"
 #include "io/file.h"
 #include "io/records.h"
-
-static const flag flag_target = {
-    .name = "target",
-    .argument = "LABEL",
-    .help = "the label to reach, in place of any wrong one: a name or an index",
-};
-const flag flag_min_confidence = {
-    .name = "min-confidence",
-    .kind = FLAG_NUMBER,
-    .argument = "P",
-    .help = "go on until the victim gives the wrong label at least this probability",
-};
-const flag flag_query_budget = {
-    .name = "query-budget",
-    .kind = FLAG_INTEGER,
-    .argument = "N",
-    .help = "for each text, counted as TextAttack counts",
-    .least = 1,
-    .most = INT64_MAX,
-};
-static const flag flag_time_budget = {
-    .name = "time-budget",
-    .kind = FLAG_NUMBER,
-    .argument = "SECONDS",
-    .help = "for each text",
-};
-const flag flag_synonyms = {
-    .name = "synonyms",
-    .argument = "FILE",
-    .help = "in place of the recipe's: on each line a word and its synonyms, between tabs",
-};
-const flag flag_stop_words = {
-    .name = "stop-words",
-    .argument = "FILE",
-    .help = "the words to leave alone, one a line, in place of the recipe's",
-};
-const flag flag_embedder = {
-    .name = "embedder",
-    .argument = "MODEL",
-    .help = "the sentence encoder that measures similarity, or none",
-    .fallback = BUCKLER_DEFAULT_EMBEDDER,
-};
-static const flag flag_scorer = {
-    .name = "scorer",
-    .argument = "NAME",
-    .help = "how tokens are ranked: replace-one (the default), temporal-head, temporal-tail, "
-            "combined, gradient or random",
-};
-static const flag flag_transformer = {
-    .name = "transformer",
-    .argument = "NAME",
-    .help = "substitute (the default), delete or homoglyph; for words also swap, insert, "
-            "substitute-two or delete-two",
-};
-static const flag flag_edit_budget = {
-    .name = "edit-budget",
-    .kind = FLAG_INTEGER,
-    .argument = "N",
-    .help = "the characters or words to change; by default 30",
-    .least = 1,
-    .most = INT32_MAX,
-};
-const flag flag_offset = {
-    .name = "offset",
-    .kind = FLAG_INTEGER,
-    .argument = "N",
-    .help = "start after N texts; the rest get the results that they would in a whole run",
-    .most = MOST_ROWS,
-};
-const flag flag_successes = {
-    .name = "successes",
-    .kind = FLAG_INTEGER,
-    .argument = "N",
-    .help = "stop after N successful attacks",
-    .least = 1,
-    .most = MOST_ROWS,
-};
-const flag flag_summary = {
-    .name = "summary",
-    .argument = "FILE",
-    .help = "also write the summary there, as JSON",
-};
-const flag_group text_attack_flags = {
-    "Attack on texts",
-    FLAGS(&flag_target, &flag_min_confidence, &flag_query_budget, &flag_time_budget, &flag_synonyms,
-          &flag_stop_words, &flag_embedder, &flag_offset, &flag_successes, &flag_summary,
-          &flag_label),
-};
-const flag_group word_bug_flags = {
-    "For deepwordbug-original",
-    FLAGS(&flag_scorer, &flag_transformer, &flag_edit_budget),
-};
-const flag_group adaptive_flags = {
-    "A detector that a success must also pass",
-    FLAGS(&flag_guard, &flag_threshold, &flag_detector, &flag_mlm, &flag_fills, &flag_mask_rate,
-          &flag_mlm_precision),
-};
 
 static const flag *const deciding_files[] = {&flag_synonyms, &flag_stop_words, &flag_guard, NULL};
 
@@ -139,14 +43,13 @@ static bool wants_csv(const options *o)
     return false;
 }
 
-/* A recipe that only reports similarity goes on without the default encoder, if it cannot be had.
- */
-static bool open_embedder(job *j, buckler_recipe recipe, const buckler_options *runtime, error *err)
+/* For a recipe that only reports similarity. It goes on if the default encoder cannot be had. */
+static bool open_optional_embedder(job *j, const buckler_options *runtime, error *err)
 {
-    const char *name = option_text(j->options, &flag_embedder);
-    if (strcmp(name, "none") == 0 || open_model(&j->models, MODEL_EMBEDDER, name, runtime, err))
+    const char *name = embedder_name(j->options);
+    if (!name || open_model(&j->models, MODEL_EMBEDDER, name, runtime, err))
         return true;
-    if (recipe.needs_embedder || option_given(j->options, &flag_embedder))
+    if (option_given(j->options, &flag_embedder))
         return false;
     warning("similarity is not measured: %s", err->message);
     return true;
@@ -159,9 +62,8 @@ static bool open_models(job *j, buckler_recipe recipe, error *err)
     models *m = &j->models;
     return (is_guarded(o) ? open_detector(m, o, err)
                           : open_victim(m, o, &flag_victim, &runtime, err)) &&
-           (!recipe.needs_mlm || m->mlm ||
-            open_model(m, MODEL_MLM, option_text(o, &flag_mlm), &runtime, err)) &&
-           open_embedder(j, recipe, &runtime, err);
+           open_recipe_models(m, o, recipe, option_text(o, &flag_mlm), err) &&
+           (recipe.needs_embedder || open_optional_embedder(j, &runtime, err));
 }
 
 /* By the victim's own names, whatever --label-map says of the input's. */
@@ -176,31 +78,6 @@ static bool read_target(const char *given, const buckler_victim *victim, int *ta
     return known ||
            FAIL(err, ERROR_USAGE, "--target is '%s', expected a label such as %s, or 0 to %zu",
                 given, info->label_names[0], info->labels - 1);
-}
-
-buckler_attack_options read_attack_options(const options *o, const char *recipe, const models *m)
-{
-    return (buckler_attack_options){
-        .recipe = recipe,
-        .synonyms = option_text(o, &flag_synonyms),
-        .stop_words = option_text(o, &flag_stop_words),
-        .embedder = m->embedder,
-        .mlm = m->mlm,
-        .min_confidence = option_number(o, &flag_min_confidence),
-        .guard = m->detector,
-        .scorer = option_text(o, &flag_scorer),
-        .transformer = option_text(o, &flag_transformer),
-        .edit_budget = option_integer(o, &flag_edit_budget),
-        .query_budget = option_integer(o, &flag_query_budget),
-        .time_budget = option_number(o, &flag_time_budget),
-        .seed = option_integer(o, &flag_seed),
-        .threads = runtime_options(o).threads,
-    };
-}
-
-void note_departure(const char *recipe, const char *departure)
-{
-    note("unlike the published %s, %s", recipe, departure);
 }
 
 static bool open_attacker(job *j, attack_state *s, error *err)
@@ -365,7 +242,8 @@ static bool settle_options(options *o, const options *given, buckler_recipe reci
         if (!array_push(&o->given, given->given.items[i], err))
             return false;
     return !recipe.needs_mlm || guarded || option_given(o, &flag_mlm) ||
-           array_push(&o->given, ((given_flag){&flag_mlm, BAE_MLM, flag_mlm.name, NULL}), err);
+           array_push(&o->given,
+                      ((given_flag){&flag_mlm, BUCKLER_DEFAULT_BAE_MLM, flag_mlm.name, NULL}), err);
 }
 
 /* Or the attack would seem to be adaptive, and not be. */

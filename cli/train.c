@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "cli/attack_flags.h"
-#include "cli/attack_text.h"
+#include "cli/attack_text_flags.h"
 #include "cli/cluster/ranks.h"
 #include "cli/flags.h"
 #include "cli/interrupt.h"

@@ -1,7 +1,7 @@
 #include "cli/training_attack.h"
 
 #include "cli/attack_flags.h"
-#include "cli/attack_text.h"
+#include "cli/attack_text_flags.h"
 
 const flag flag_adversarial = {
     .name = "adversarial",
@@ -24,7 +24,7 @@ static const flag flag_bae_mlm = {
     .name = "mlm",
     .argument = "MODEL",
     .help = "the masked language model of bae",
-    .fallback = BAE_MLM,
+    .fallback = BUCKLER_DEFAULT_BAE_MLM,
 };
 const flag_group training_text_attack_flags = {
     "Attack on texts",
@@ -86,14 +86,9 @@ bool open_training_attack(const options *o, buckler_training *job, models *m, er
     /* Nothing is downloaded for a job that is about to be refused. */
     if (!job->text_attack.recipe || job->masked_lm || job->column_count > 0)
         return true;
-    const buckler_options runtime = runtime_options(o);
-    const char *embedder = option_text(o, &flag_embedder);
     buckler_recipe recipe;
     const bool ok = find_text_recipe(job->text_attack.recipe, &recipe, err) &&
-                    (!recipe.needs_embedder || strcmp(embedder, "none") == 0 ||
-                     open_model(m, MODEL_EMBEDDER, embedder, &runtime, err)) &&
-                    (!recipe.needs_mlm ||
-                     open_model(m, MODEL_MLM, option_text(o, &flag_bae_mlm), &runtime, err));
+                    open_recipe_models(m, o, recipe, option_text(o, &flag_bae_mlm), err);
     job->text_attack.embedder = m->embedder;
     job->text_attack.mlm = m->mlm;
     return ok;

@@ -1,6 +1,6 @@
 /* An attacker who knows the detector, beside the same attacker who does not. */
 #include "base/parcel.h"
-#include "cli/attack_text.h"
+#include "cli/attack_text_flags.h"
 #include "cli/cluster/dealer.h"
 #include "cli/eval/trial.h"
 #include "cli/flags.h"
@@ -50,15 +50,11 @@ static bool open_attackers(campaign *c, error *err)
 {
     const options *o = c->hearing->options;
     models *m = &c->hearing->models;
-    const buckler_options runtime = runtime_options(o);
     buckler_recipe recipe;
     buckler_error cause;
     if (!succeeded(buckler_recipe_find(option_text(o, &flag_adaptive), &recipe, &cause), &cause,
                    err) ||
-        (recipe.needs_embedder && !m->embedder &&
-         !open_model(m, MODEL_EMBEDDER, option_text(o, &flag_embedder), &runtime, err)) ||
-        (recipe.needs_mlm && !m->mlm &&
-         !open_model(m, MODEL_MLM, option_text(o, &flag_mlm), &runtime, err)))
+        !open_recipe_models(m, o, recipe, option_text(o, &flag_mlm), err))
         return false;
     c->outcome->recipe = recipe.name;
     const buckler_attack_options knowing = read_attack_options(o, recipe.name, m);

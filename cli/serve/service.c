@@ -6,7 +6,7 @@
 
 #include "base/arena.h"
 #include "cli/attack_rows.h"
-#include "cli/attack_text.h"
+#include "cli/attack_text_flags.h"
 #include "cli/flags.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
@@ -149,21 +149,13 @@ static bool open_victim_and_detector(service *s, const options *o, error *err)
     return open_victim(&s->models, o, &flag_victim, &runtime, err);
 }
 
-static bool open_aids(service *s, const options *o, buckler_recipe recipe, error *err)
-{
-    const buckler_options runtime = runtime_options(o);
-    return (!recipe.needs_embedder || s->aids.embedder ||
-            open_model(&s->aids, MODEL_EMBEDDER, option_text(o, &flag_embedder), &runtime, err)) &&
-           (!recipe.needs_mlm || s->aids.mlm ||
-            open_model(&s->aids, MODEL_MLM, option_nth(o, &flag_mlm, 0) ?: BAE_MLM, &runtime, err));
-}
-
 static bool offer_attack(service *s, const options *o, const char *name, error *err)
 {
+    const char *mlm = option_nth(o, &flag_mlm, 0) ?: BUCKLER_DEFAULT_BAE_MLM;
     buckler_recipe recipe;
     buckler_error cause;
     if (!succeeded(buckler_recipe_find(name, &recipe, &cause), &cause, err) ||
-        !open_aids(s, o, recipe, err) || !array_reserve(&s->attacks, 1, err))
+        !open_recipe_models(&s->aids, o, recipe, mlm, err) || !array_reserve(&s->attacks, 1, err))
         return false;
     buckler_attack_options chosen = read_attack_options(o, recipe.name, &s->aids);
     chosen.query_budget = option_integer(o, &flag_queries);

@@ -143,6 +143,12 @@ def test_rows_mapped_to_no_label_still_give_pairs(sanitized, models, rows, tmp_p
     assert line["pairs"] == 3
 
 
+def test_the_embedder_none_is_no_models_name(sanitized, models, rows, tmp_path):
+    run = ["eval", *models, "--input", write_log(tmp_path / "log.csv", rows), "--embedder", "none"]
+    done = sanitized.run(*run, "--detector", "max-prob", "--adaptive", "textfooler", status=2)
+    assert "needs a sentence encoder" in done.stderr and "download" not in done.stderr
+
+
 def test_each_detector_gets_a_line(sanitized, models, rows, tmp_path):
     run = ["eval", *models, "--input", write_log(tmp_path / "log.csv", rows[:4]), "--detector"]
     assert [line["detector"] for line in sanitized.json(*run, "mlmd,mlmd")] == ["mlmd"] * 2
