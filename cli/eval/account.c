@@ -246,13 +246,14 @@ static void put_examples(const account *a)
     const size_t count = a->first->scores ? min_size(EXAMPLES, c->pairs.count) : 0;
     for (size_t i = 0; i < count; i++) {
         const fooling_pair *p = &c->pairs.items[i * c->pairs.count / count];
-        report_example(a->r,
-                       report_format(a->r, "%s, row %zu: %s scores %.3f, and then %.3f",
-                                     basename(c->logs.items[p->log].name), p->row,
-                                     name_of(a->first), a->first->scores[p->original].score,
-                                     a->first->scores[p->perturbed].score),
-                       corpus_shown(c, p->original, &a->r->memory, &a->r->text.failure),
-                       corpus_shown(c, p->perturbed, &a->r->memory, &a->r->text.failure));
+        report_example(
+            a->r,
+            report_format(a->r, "%s, row %zu: %s scores %.3f, and then %.3f",
+                          basename(c->logs.items[p->log].name), p->row, name_of(a->first),
+                          a->first->scores[p->original].score,
+                          a->first->scores[p->perturbed].score),
+            text_set_shown(&c->chosen, p->original, &a->r->memory, &a->r->text.failure),
+            text_set_shown(&c->chosen, p->perturbed, &a->r->memory, &a->r->text.failure));
     }
 }
 

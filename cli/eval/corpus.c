@@ -6,7 +6,6 @@
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "detect/words.h"
-#include "eval/protocol.h"
 #include "io/attack_log.h"
 
 enum {
@@ -53,9 +52,6 @@ const flag flag_unchecked_side = {
             "the attacks changed less often",
 };
 
-/* In a text_set, it joins the texts of a sentence pair. UTF-8 has no such byte. */
-static const char pair_joint[] = "\xFF";
-
 typedef struct {
     size_t number;
     int label;                  /* or LABEL_NONE: the answer on the original stands in */
@@ -79,43 +75,7 @@ typedef struct {
 
     bool sentence_pairs;    /* in every row, or in none */
     size_t side_changed[2]; /* by so many successful attacks */
-    buffer joined;
 } reader;
-
-/* Finds `text`, or adds a copy of it. */
-static bool text_set_add(text_set *set, str text, size_t *index, error *err)
-{
-    const int32_t known = map_get(&set->index, text);
-    *index = known == MAP_ABSENT ? set->texts.count : (size_t)known;
-    if (known != MAP_ABSENT)
-        return true;
-    const char *copy = arena_copy(&set->memory, text, err);
-    return copy && map_put(&set->index, (str){copy, text.size}, (int32_t)*index, err) &&
-           array_push(&set->texts, ((buckler_text){copy, text.size}), err);
-}
-
-static void text_set_free(text_set *set)
-{
-    array_free(&set->texts);
-    map_free(&set->index);
-    arena_free(&set->memory);
-}
-
-/* In place: `texts` become the sides that are checked. */
-static buckler_partners take_apart(const eval_corpus *c, buckler_text *texts, size_t count,
-                                   buckler_text *fixed)
-{
-    const char *joint = NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (!(joint = memchr(texts[i].data, *pair_joint, texts[i].size)))
-            continue;
-        const buckler_text first = {texts[i].data, (size_t)(joint - texts[i].data)};
-        const buckler_text second = {joint + 1, texts[i].size - first.size - 1};
-        texts[i] = c->first_fixed ? second : first;
-        fixed[i] = c->first_fixed ? first : second;
-    }
-    return (buckler_partners){joint ? fixed : NULL, c->first_fixed};
-}
 
 bool corpus_texts(const eval_corpus *c, const size_t *indexes, size_t count, arena *memory,
                   batch *out, error *err)
@@ -125,32 +85,9 @@ bool corpus_texts(const eval_corpus *c, const size_t *indexes, size_t count, are
         return false;
     for (size_t i = 0; i < count; i++)
         texts[i] = c->chosen.texts.items[indexes[i]];
-    *out = (batch){texts, .count = count, .partners = take_apart(c, texts, count, texts + count)};
+    *out = (batch){texts, .count = count,
+                   .partners = take_pairs_apart(texts, count, c->first_fixed, texts + count)};
     return true;
-}
-
-uint64_t corpus_origin(const eval_corpus *c, size_t index)
-{
-    return origin_of(str_of_text(c->chosen.texts.items[index]));
-}
-
-str corpus_shown(const eval_corpus *c, size_t index, arena *memory, error *err)
-{
-    const str text = str_of_text(c->chosen.texts.items[index]);
-    char *copy = arena_copy(memory, text, err);
-    char *joint = copy ? memchr(copy, *pair_joint, text.size) : NULL;
-    if (joint)
-        *joint = '|';
-    return copy ? (str){copy, text.size} : str_of("");
-}
-
-static bool see(reader *r, str first, str second, size_t *index, error *err)
-{
-    r->joined.count = 0;
-    return buffer_append(&r->joined, first, err) &&
-           (!second.data || (buffer_append(&r->joined, str_of(pair_joint), err) &&
-                             buffer_append(&r->joined, second, err))) &&
-           text_set_add(&r->seen, buffer_str(&r->joined), index, err);
 }
 
 static bool check_kind(reader *r, const attack_result *result, error *err)
@@ -174,11 +111,11 @@ static bool add_row(reader *r, log_summary *log, const attack_result *result, er
     log->attacks += attacked;
     r->side_changed[0] += attacked && !str_equal(result->original, result->perturbed);
     r->side_changed[1] += attacked && !str_equal(result->original_second, result->perturbed_second);
-    if (!see(r, result->original, result->original_second, &row.original, err))
+    if (!text_set_add(&r->seen, result->original, result->original_second, &row.original, err))
         return false;
     row.perturbed = row.original;
-    return (!attacked ||
-            see(r, result->perturbed, result->perturbed_second, &row.perturbed, err)) &&
+    return (!attacked || text_set_add(&r->seen, result->perturbed, result->perturbed_second,
+                                      &row.perturbed, err)) &&
            array_push(&r->pending, row, err) && array_push(&r->originals, row.original, err);
 }
 
@@ -189,7 +126,7 @@ static bool predict_new_texts(reader *r, error *err)
         return true;
     buckler_text texts[2 * ROWS_PER_BATCH], fixed[2 * ROWS_PER_BATCH];
     memcpy(texts, r->seen.texts.items + first, count * sizeof *texts);
-    const buckler_partners partners = take_apart(r->corpus, texts, count, fixed);
+    const buckler_partners partners = take_pairs_apart(texts, count, r->corpus->first_fixed, fixed);
     buckler_error cause;
     if (!array_reserve(&r->answers, count, err) ||
         !succeeded(buckler_detect_pairs(r->confidence, texts, partners, count,
@@ -204,8 +141,7 @@ static bool predict_new_texts(reader *r, error *err)
 /* Chooses a text that was seen to be scored. */
 static bool select_text(reader *r, size_t seen, size_t *index, error *err)
 {
-    const buckler_text text = r->seen.texts.items[seen];
-    return text_set_add(&r->corpus->chosen, (str){text.data, text.size}, index, err);
+    return text_set_add_from(&r->corpus->chosen, &r->seen, seen, index, err);
 }
 
 static bool judge_pending(reader *r, log_summary *log, error *err)
@@ -224,7 +160,7 @@ static bool judge_pending(reader *r, log_summary *log, error *err)
             .log = (size_t)(log - c->logs.items),
             .row = row.number,
             .label = before,
-            .origin = origin_of(str_of_text(r->seen.texts.items[row.original])),
+            .origin = text_set_origin(&r->seen, row.original),
             .confidence = r->answers.items[row.perturbed].score,
         };
         if (!select_text(r, row.original, &pair.original, err) ||
@@ -325,20 +261,15 @@ static bool choose_fixed_side(const reader *r, const char *asked, error *err)
     return true;
 }
 
-static size_t limit_of(const options *o, const flag *f)
-{
-    return option_given(o, f) ? option_integer(o, f) : SIZE_MAX;
-}
-
 bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char *fixed,
                  const models *m, error *err)
 {
     reader r = {
         .corpus = c,
         .victim = m->victim,
-        .limit = limit_of(o, &flag_pair_limit),
-        .limit_each = limit_of(o, &flag_limit_each),
-        .max_words = limit_of(o, &flag_max_words),
+        .limit = option_integer(o, &flag_pair_limit) ?: SIZE_MAX,
+        .limit_each = option_integer(o, &flag_limit_each) ?: SIZE_MAX,
+        .max_words = option_integer(o, &flag_max_words) ?: SIZE_MAX,
         .progress = progress_start("pairs"),
     };
     const buckler_detector_options confidence = {"max-prob", .cache = m->cache};
@@ -359,7 +290,6 @@ bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char 
     array_free(&r.answers);
     array_free(&r.pending);
     array_free(&r.originals);
-    array_free(&r.joined);
     return ok;
 }
 

@@ -1,9 +1,8 @@
 /* From attack logs to the texts that eval scores. */
 #pragma once
 
-#include "base/arena.h"
-#include "base/map.h"
 #include "cli/batch.h"
+#include "cli/eval/text_set.h"
 #include "cli/models.h"
 #include "cli/victim_labels.h"
 
@@ -24,12 +23,6 @@ typedef struct {
     uint64_t origin;
     double confidence; /* of the victim, in its wrong answer */
 } fooling_pair;
-
-typedef struct {
-    ARRAY(buckler_text) texts; /* distinct; corpus_texts takes sentence pairs apart */
-    string_map index;
-    arena memory;
-} text_set;
 
 /* A zeroed corpus is empty. */
 typedef struct {
@@ -54,11 +47,6 @@ void corpus_free(eval_corpus *c);
 /* Some of the chosen texts, as a detector takes them. */
 bool corpus_texts(const eval_corpus *c, const size_t *indexes, size_t count, arena *memory,
                   batch *out, error *err);
-
-uint64_t corpus_origin(const eval_corpus *c, size_t index);
-
-/* For people: the texts of a sentence pair have a bar between them. It is in `memory`. */
-str corpus_shown(const eval_corpus *c, size_t index, arena *memory, error *err);
 
 /* The sums over the logs. */
 log_summary corpus_totals(const eval_corpus *c);

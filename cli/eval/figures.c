@@ -26,8 +26,8 @@ static bool sample_of(hearing *h, const text_score *scores, selection wanted, ev
                               scores[p->perturbed].repaired_label == p->label};
     }
     for (size_t i = 0; scores && i < c->clean.count; i++)
-        clean[out->clean_count++] =
-            (scored_text){corpus_origin(c, c->clean.items[i]), scores[c->clean.items[i]].score};
+        clean[out->clean_count++] = (scored_text){text_set_origin(&c->chosen, c->clean.items[i]),
+                                                  scores[c->clean.items[i]].score};
     return true;
 }
 

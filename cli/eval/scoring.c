@@ -42,7 +42,8 @@ static size_t *texts_in(hearing *h, long fold, size_t *count, error *err)
     for (const fooling_pair *p = c->pairs.items; p < c->pairs.items + c->pairs.count; p++)
         indexes[p->original] = indexes[p->perturbed] = origin_is_in(h, p->origin, fold);
     for (size_t i = 0; i < c->clean.count; i++)
-        indexes[c->clean.items[i]] = origin_is_in(h, corpus_origin(c, c->clean.items[i]), fold);
+        indexes[c->clean.items[i]] =
+            origin_is_in(h, text_set_origin(&c->chosen, c->clean.items[i]), fold);
     *count = 0;
     for (size_t i = 0; i < c->chosen.texts.count; i++)
         if (indexes[i])
