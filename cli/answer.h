@@ -29,8 +29,7 @@ typedef struct {
 
     /* A command that shares its rows among ranks has these in place of `answer`. */
 
-    /* On any rank and thread: appends a parcel for each text or, if the library refuses, for none.
-     */
+    /* On any rank and thread: appends a parcel for each text or, on a refusal, for none. */
     bool (*work)(const job *j, batch b, arena *scratch, buffer *results, error *err);
     /* Takes them off the front again, and writes the rows. */
     bool (*write)(job *j, batch b, str *results, error *err);

@@ -168,9 +168,8 @@ const command detect_command = {
     .operands = "[TEXT...]",
     .description =
         "By default it looks for words that seem tampered with, restores them, asks the victim "
-        "again, "
-        "and gets a second opinion. --detector mlmd is the MLMD paper's method, which masks and "
-        "refills every word. A low score is suspicious.\n\n"
+        "again, and gets a second opinion. --detector mlmd is the MLMD paper's method, which masks "
+        "and refills every word. A low score is suspicious.\n\n"
         "The default models come with a threshold. For others, see 'buckler calibrate'.",
     .example = "\"a long but gr3at movie\"",
     .groups =

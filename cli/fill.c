@@ -60,7 +60,7 @@ static bool answer(job *j, batch b, error *err)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"filling", 128, open_mlm, answer, NULL, .classifier = NULL};
+    static const answerer how = {"filling", 128, open_mlm, .answer = answer};
     return answer_texts(o, &how, NULL, err);
 }
 

@@ -59,9 +59,7 @@ static bool open_source(input *in, error *err)
     const options *o = in->options;
     if (!check_pair_flags(o, err))
         return false;
-    in->limit = SIZE_MAX;
-    if (option_given(o, &flag_limit))
-        in->limit = option_integer(o, &flag_limit);
+    in->limit = option_integer(o, &flag_limit) ?: SIZE_MAX;
     if (o->operands.count == 0)
         return open_rows(in, &in->table, err);
 

@@ -8,8 +8,7 @@
 /* After tidying up, the process still dies of the signal, so that a shell's loop stops too. */
 void catch_interrupts(void);
 
-/* From now on the first signal is only noted, so that the run can save itself. A second one kills.
- */
+/* From now on the first signal is only noted, so that the run can save itself. A second kills. */
 void defer_interrupts(void);
 bool interrupt_is_pending(void);
 void raise_pending_interrupt(void);

@@ -123,8 +123,8 @@ const command predict_command = {
     .summary = "classify texts",
     .operands = "[TEXT...]",
     .description = "Prints a classifier's label for each text, sentence pair or table row, with "
-                   "its probability. With "
-                   "--label-column or --label-map it also reports the accuracy.",
+                   "its probability. With --label-column or --label-map it also reports the "
+                   "accuracy.",
     .example = "--input reviews.csv --text-column review --label-column label",
     .groups = GROUPS(OWN_FLAGS(&flag_model, &flag_label, &flag_label_map), &input_flags,
                      &pair_flags, &output_flags, &runtime_flags),

@@ -58,8 +58,7 @@ static bool answer(job *j, batch b, error *err)
 
 static bool run(const options *o, error *err)
 {
-    static const answerer how = {"tokenizing", 4096, open_tokenizer,
-                                 answer,       NULL, .classifier = NULL};
+    static const answerer how = {"tokenizing", 4096, open_tokenizer, .answer = answer};
     return answer_texts(o, &how, NULL, err);
 }
 

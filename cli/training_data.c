@@ -166,7 +166,7 @@ static bool read_training(training_data *d, const options *o, const buckler_trai
                     "--feature-columns and --ignore-columns are for a new classifier, not for %s",
                     job->model);
     training_file *f = &d->training;
-    const size_t limit = option_given(o, &flag_limit) ? option_integer(o, &flag_limit) : SIZE_MAX;
+    const size_t limit = option_integer(o, &flag_limit) ?: SIZE_MAX;
     if (!read_rows(f, o, reading, limit, err))
         return false;
     if (job->masked_lm)

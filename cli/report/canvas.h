@@ -52,8 +52,7 @@ void draw_note(canvas *c, const char *text);
 /* Within the frame's bounds if it has any, and else around the points and their intervals. */
 axis value_axis(chart_frame frame, const chart_series *series, size_t count, bool with_zero);
 
-/* The axis `across`, between `left` and `right`, with its grid from `top` to the canvas's bottom.
- */
+/* The axis `across`, from `left` to `right`, with its grid from `top` to the canvas's bottom. */
 void draw_across(canvas *c, const char *label, double left, double right, double top);
 
 /* Both axes, once they are chosen. */

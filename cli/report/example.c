@@ -65,25 +65,25 @@ static size_t shared_start(str a, str b)
 }
 
 typedef struct {
-    side old, new;
-    uint16_t *common; /* [old.count + 1, new.count + 1]: tokens in common from there on */
+    side before, after;
+    uint16_t *common; /* [before.count + 1, after.count + 1]: tokens in common from there on */
 } alignment;
 
 static uint16_t *common_from(const alignment *a, size_t i, size_t j)
 {
-    return &a->common[i * (a->new.count + 1) + j];
+    return &a->common[i * (a->after.count + 1) + j];
 }
 
 static bool match(const alignment *a, size_t i, size_t j)
 {
-    return i < a->old.count &&
-           j < a->new.count &&str_equal(tokens(&a->old, i, i + 1), tokens(&a->new, j, j + 1));
+    return i < a->before.count && j < a->after.count &&
+           str_equal(tokens(&a->before, i, i + 1), tokens(&a->after, j, j + 1));
 }
 
 static void count_common(alignment *a)
 {
-    for (size_t i = a->old.count; i-- > 0;)
-        for (size_t j = a->new.count; j-- > 0;)
+    for (size_t i = a->before.count; i-- > 0;)
+        for (size_t j = a->after.count; j-- > 0;)
             *common_from(a, i, j) =
                 match(a, i, j) ? *common_from(a, i + 1, j + 1) + 1U
                                : max_size(*common_from(a, i + 1, j), *common_from(a, i, j + 1));
@@ -93,7 +93,7 @@ static void count_common(alignment *a)
 static bool ends_change(const alignment *a, size_t i, size_t j)
 {
     return match(a, i, j) &&
-           (!str_is(tokens(&a->old, i, i + 1), " ") ||
+           (!str_is(tokens(&a->before, i, i + 1), " ") ||
             *common_from(a, i, j) > max_size(*common_from(a, i + 1, j), *common_from(a, i, j + 1)));
 }
 
@@ -108,8 +108,8 @@ static void skip_change(const alignment *a, size_t *i, size_t *j)
         *j += replaced || !removed;
     }
     if (!match(a, *i, *j)) {
-        *i = a->old.count;
-        *j = a->new.count;
+        *i = a->before.count;
+        *j = a->after.count;
     }
 }
 
@@ -134,11 +134,11 @@ static void put_unchanged(page *p, str text)
 static void put_side(page *p, const alignment *a, const side *s, const char *mark)
 {
     size_t i = 0, j = 0;
-    const size_t *own = s == &a->old ? &i : &j;
-    const bool cut = is_cut_short(&a->old) || is_cut_short(&a->new);
+    const size_t *own = s == &a->before ? &i : &j;
+    const bool cut = is_cut_short(&a->before) || is_cut_short(&a->after);
     put(p, "<p dir=\"auto\">");
     put_unchanged(p, str_slice(s->text, 0, s->starts[0]));
-    while (i < a->old.count || j < a->new.count) {
+    while (i < a->before.count || j < a->after.count) {
         size_t first = *own;
         skip_change(a, &i, &j);
         if (cut && first > 0 && !match(a, i, j))
@@ -157,23 +157,23 @@ static void put_side(page *p, const alignment *a, const side *s, const char *mar
 
 void report_example(report *r, const char *caption, str original, str perturbed)
 {
-    const arena_mark before = arena_here(&r->memory);
+    const arena_mark mark = arena_here(&r->memory);
     alignment *a = arena_alloc(&r->memory, 1, sizeof *a, failure_of(r));
     if (!a)
         return;
     const size_t start = shared_start(original, perturbed);
-    split(&a->old, original, start);
-    split(&a->new, perturbed, start);
-    a->common = arena_zalloc(&r->memory, (a->old.count + 1) * (a->new.count + 1), sizeof *a->common,
-                             failure_of(r));
+    split(&a->before, original, start);
+    split(&a->after, perturbed, start);
+    a->common = arena_zalloc(&r->memory, (a->before.count + 1) * (a->after.count + 1),
+                             sizeof *a->common, failure_of(r));
     if (a->common) {
         count_common(a);
         put(&r->html, "<figure><figcaption>");
         put_prose(&r->html, str_of(caption));
         put(&r->html, "</figcaption>\n");
-        put_side(&r->html, a, &a->old, "del");
-        put_side(&r->html, a, &a->new, "ins");
+        put_side(&r->html, a, &a->before, "del");
+        put_side(&r->html, a, &a->after, "ins");
         put(&r->html, "</figure>\n");
     }
-    arena_rewind(&r->memory, before);
+    arena_rewind(&r->memory, mark);
 }

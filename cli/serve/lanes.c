@@ -122,8 +122,7 @@ static void return_batch(lane *l, mixed_batch b)
 }
 
 /* False when the lanes close. While a process has more OpenMP threads than cores, all of them sleep
- * between layers and are slow to wake. So a lane that has been idle for a second lets its own go.
- */
+ * between layers and are slow to wake. So a lane that is idle for a second lets its own go. */
 static bool await_orders(lane *l)
 {
     lanes *all = l->all;

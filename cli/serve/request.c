@@ -152,8 +152,7 @@ static bool check_head(const site *s, const route *r, const request_head *h, ref
                       "no such path, expected /v1/predict, /v1/detect, /v1/attack or /v1/model");
     if (!r->file && !token_admits(&s->token, h->authorization))
         return REFUSE(why, MHD_HTTP_UNAUTHORIZED,
-                      "expected this server's token, as in "
-                      "\"Authorization: Bearer TOKEN\"");
+                      "expected this server's token, as in \"Authorization: Bearer TOKEN\"");
     if (!is_choice(h->method, is_task(r) ? "POST" : "GET|HEAD"))
         return REFUSE(why, MHD_HTTP_METHOD_NOT_ALLOWED, "%s takes %s", r->path,
                       is_task(r) ? "POST" : "GET");

@@ -40,8 +40,7 @@ typedef struct {
     arena memory;
 } request;
 
-/* Either may settle the reply, after which the rest of the body is ignored, as a GET's always is.
- */
+/* Either may settle the reply. The rest of the body is then ignored, as a GET's always is. */
 void request_begin(site *s, request *r, const request_head *head);
 void request_append(site *s, request *r, str bytes);
 
