@@ -9,10 +9,10 @@
 #include "cli/attack_text_flags.h"
 #include "cli/cluster/ranks.h"
 #include "cli/cluster/roll_call.h"
+#include "cli/destination.h"
 #include "cli/shard.h"
 #include "cli/terminal.h"
 #include "cli/victim_labels.h"
-#include "io/file.h"
 #include "io/records.h"
 
 static const flag *const deciding_files[] = {&flag_synonyms, &flag_stop_words, &flag_guard, NULL};
@@ -220,8 +220,7 @@ static bool sum_up(const options *o, const attack_state *s, error *err)
         put_open(&p, NULL, '{');
         put_summary_json(&p, &s->totals);
         put(&p, ", %s}\n", s->origin.members.text.items);
-        ok = page_check(&p, err) && check_destination(o, path, err) &&
-             file_write(path, buffer_str(&p.text), err);
+        ok = page_check(&p, err) && write_result(o, path, buffer_str(&p.text), err);
     }
     page_free(&p);
     return ok;
@@ -257,22 +256,14 @@ static bool check_guard_flags(const options *o, error *err)
     return true;
 }
 
-static bool check_apart(const options *o, const flag *a, const flag *b, error *err)
-{
-    const char *first = option_text(o, a), *second = option_text(o, b);
-    return !first || !second || !is_same_place(first, second) ||
-           FAIL(err, ERROR_USAGE, "--%s and --%s are both %s", a->name, b->name, first);
-}
-
 static bool check_file_names(const options *o, error *err)
 {
     const char *results = option_text(o, &flag_output);
     if (results && str_ends_with(str_of(results), ".gz"))
         return FAIL(err, ERROR_USAGE, "--output is %s, but results are not compressed", results);
-    for (const flag *const *f = deciding_files; *f; f++)
-        if (!check_apart(o, &flag_output, *f, err) || !check_apart(o, &flag_summary, *f, err))
-            return false;
-    return check_apart(o, &flag_output, &flag_summary, err);
+    return check_apart(o, &flag_output, deciding_files, err) &&
+           check_apart(o, &flag_summary, deciding_files, err) &&
+           check_apart(o, &flag_output, FLAGS(&flag_summary), err);
 }
 
 bool attack_texts(const options *given, buckler_recipe recipe, error *err)

@@ -1,10 +1,10 @@
 #include <math.h>
 
 #include "calibrate/threshold.h"
+#include "cli/destination.h"
 #include "cli/flags.h"
 #include "cli/input.h"
 #include "cli/lessons.h"
-#include "cli/output.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "io/decimal.h"
@@ -101,6 +101,26 @@ static bool print_calibration(const options *o, const models *m, const buckler_c
     return true;
 }
 
+static bool choose_threshold(const options *o, const input *in, const models *m, error *err)
+{
+    const char *guard = option_text(o, &flag_guard_output);
+    progress texts = progress_start("texts");
+    const buckler_progress callback = progress_callback(&texts);
+    buffer interim = {0};
+    buckler_calibration calibration;
+    buckler_error cause;
+    const bool ok =
+        (!guard || interim_name(guard, &interim, err)) &&
+        succeeded(buckler_calibrate_pairs(m->detector, in->texts.items, input_partners(in, 0),
+                                          in->texts.count, option_number(o, &flag_fpr),
+                                          interim.items, &callback, &calibration, &cause),
+                  &cause, err) &&
+        (!guard || deliver_result(o, interim.items, guard, err)) &&
+        print_calibration(o, m, &calibration, err);
+    array_free(&interim);
+    return ok;
+}
+
 static bool calibrate(const options *o, input *in, models *m, error *err)
 {
     const double fpr = option_number(o, &flag_fpr);
@@ -119,19 +139,8 @@ static bool calibrate(const options *o, input *in, models *m, error *err)
         return false;
     if (!fpr_check(fpr, in->texts.count, err))
         return FAIL_AT(err, "%s", input_name(in));
-    if ((option_given(o, &flag_answer_cache) && !open_cache(m, o, err)) ||
-        !open_detector(m, o, err) || !teach(o, m, err))
-        return false;
-
-    progress texts = progress_start("texts");
-    const buckler_progress callback = progress_callback(&texts);
-    buckler_calibration calibration;
-    buckler_error cause;
-    return succeeded(buckler_calibrate_pairs(m->detector, in->texts.items, input_partners(in, 0),
-                                             in->texts.count, fpr, guard, &callback, &calibration,
-                                             &cause),
-                     &cause, err) &&
-           print_calibration(o, m, &calibration, err);
+    return (!option_given(o, &flag_answer_cache) || open_cache(m, o, err)) &&
+           open_detector(m, o, err) && teach(o, m, err) && choose_threshold(o, in, m, err);
 }
 
 static bool run(const options *o, error *err)

@@ -3,13 +3,13 @@
 #include "cli/cluster/dealer.h"
 #include "cli/cluster/ranks.h"
 #include "cli/cluster/roll_call.h"
+#include "cli/destination.h"
 #include "cli/eval/account.h"
 #include "cli/eval/rounds.h"
 #include "cli/flags.h"
 #include "cli/lessons.h"
 #include "cli/resume.h"
 #include "cli/terminal.h"
-#include "io/file.h"
 
 static const flag flag_detectors = {
     .name = "detector",
@@ -42,10 +42,9 @@ static bool check_files(const options *o, error *err)
             return FAIL_ERRNO(err, path);
     if ((path = option_text(o, &flag_training_set)) && access(path, R_OK) != 0)
         return FAIL_ERRNO(err, path);
-    const char *scores = option_text(o, &flag_scores), *lines = option_text(o, &flag_output);
-    if (scores && lines && is_same_place(scores, lines))
-        return FAIL(err, ERROR_USAGE, "--scores and --output are both %s", scores);
-    return (!scores || check_destination(o, scores, err)) && report_check_destination(o, err);
+    const char *scores = option_text(o, &flag_scores);
+    return check_apart(o, &flag_scores, FLAGS(&flag_output, &flag_guard), err) &&
+           (!scores || check_destination(o, scores, err)) && report_check_destination(o, err);
 }
 
 static bool check_shard(eval_job *j, error *err)
@@ -173,8 +172,7 @@ static bool write_scores(const eval_job *j, const char *path, error *err)
     put_close(&p, ']');
     put_close(&p, '}');
     put(&p, "\n");
-    const bool ok = page_check(&p, err) && check_destination(h->options, path, err) &&
-                    file_write(path, buffer_str(&p.text), err);
+    const bool ok = page_check(&p, err) && write_result(h->options, path, buffer_str(&p.text), err);
     page_free(&p);
     return ok;
 }

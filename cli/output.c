@@ -8,50 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/destination.h"
 #include "cli/flags.h"
 #include "cli/interrupt.h"
 #include "cli/terminal.h"
 #include "io/file.h"
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-/* Commands have flags of their own for these, so this goes by their names. */
-static bool is_input(const options *o, const struct stat *file)
-{
-    struct stat input;
-    for (size_t i = 0; i < o->given.count; i++) {
-        const given_flag *given = &o->given.items[i];
-        if (is_choice(given->flag->name, "input|train|attacks|vectors|cache") &&
-            stat(given->value, &input) == 0 && is_same_file(file, &input))
-            return true;
-    }
-    return fstat(STDIN_FILENO, &input) == 0 && is_same_file(file, &input);
-}
-
-static bool check_replaceable(const options *o, const char *path, error *err)
-{
-    struct stat file;
-    if (stat(path, &file) != 0)
-        return errno == ENOENT || FAIL_ERRNO(err, path);
-    if (!S_ISREG(file.st_mode))
-        return FAIL(err, ERROR_IO, "%s: not a regular file, so results cannot go there", path);
-    if (is_input(o, &file))
-        return FAIL(err, ERROR_IO, "%s: this is the input, so results cannot go there", path);
-    if (!option_given(o, &flag_force))
-        return FAIL(err, ERROR_IO, "%s: already exists; --force replaces it", path);
-    return true;
-}
-
-bool check_destination(const options *o, const char *path, error *err)
-{
-    draft_file trial = {0};
-    const bool ok = check_replaceable(o, path, err) && draft_open(&trial, path, err);
-    draft_discard(&trial);
-    return ok;
-}
 
 /* A device, a pipe or a name like /dev/stdout is written as it is, and never replaced. */
 static bool is_stream(const char *path)
@@ -65,14 +26,9 @@ static bool is_stream(const char *path)
 bool check_output(const options *o, error *err)
 {
     const char *path = option_text(o, &flag_output);
-    return !path || strcmp(path, "-") == 0 || is_stream(path) || check_destination(o, path, err);
-}
-
-/* What a run leaves if it is killed before its first row. */
-static bool is_empty_file(const char *path)
-{
-    struct stat file;
-    return stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_size == 0;
+    return !path || strcmp(path, "-") == 0 || is_stream(path) ||
+           (check_apart(o, &flag_output, FLAGS(&flag_guard), err) &&
+            check_destination(o, path, err));
 }
 
 bool partial_name(const options *o, buffer *name, error *err)
@@ -115,17 +71,31 @@ static void remove_stamp(const output *out)
     unlink(stamp_file_of(out->options, 0).path);
 }
 
+/* Until it is locked, another run may write the file, rename it or remove it. So it is judged only
+ * then. An empty one is new, or is what a run leaves if it is killed before its first row. */
+static bool claim_partial(output *out, const char *name, size_t kept, error *err)
+{
+    struct stat opened, named;
+    out->fd = open(name, O_WRONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0666);
+    if (out->fd < 0)
+        return FAIL_ERRNO(err, name);
+    const bool busy = flock(out->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fstat(out->fd, &opened) != 0)
+        return FAIL_ERRNO(err, name);
+    if (busy || stat(name, &named) != 0 || !is_same_file(&opened, &named))
+        return FAIL(err, ERROR_IO, "%s: another run is writing it", name);
+    if ((size_t)opened.st_size < kept)
+        return FAIL(err, ERROR_IO, "%s: it changed while its rows were being read", name);
+    return kept > 0 || (S_ISREG(opened.st_mode) && opened.st_size == 0) ||
+           partial_has_stamp(out->options, out->stamp) ||
+           check_replaceable(out->options, name, err);
+}
+
 static bool open_partial(output *out, size_t kept, error *err)
 {
     buffer name = {0};
-    bool ok =
-        check_destination(out->options, out->path, err) && partial_name(out->options, &name, err) &&
-        (kept > 0 || is_empty_file(name.items) || partial_has_stamp(out->options, out->stamp) ||
-         check_replaceable(out->options, name.items, err));
-    if (ok && (out->fd = open(name.items, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666)) < 0)
-        ok = FAIL_ERRNO(err, name.items);
-    if (ok && flock(out->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        ok = FAIL(err, ERROR_IO, "%s: another run is writing it", name.items);
+    bool ok = check_output(out->options, err) && partial_name(out->options, &name, err) &&
+              claim_partial(out, name.items, kept, err);
     if (ok && kept == 0)
         remove_stamp(out);
     if (ok && (ftruncate(out->fd, (off_t)kept) != 0 || lseek(out->fd, 0, SEEK_END) < 0))
@@ -193,14 +163,11 @@ bool output_flush(output *out, error *err)
     return true;
 }
 
-/* A file of that name may have appeared during the run. */
 static bool rename_partial(const output *out, error *err)
 {
-    if (!check_replaceable(out->options, out->path, err))
-        return false;
-    if (fsync(out->fd) != 0 || rename(out->partial_path.items, out->path) != 0)
+    if (fsync(out->fd) != 0)
         return FAIL_ERRNO(err, out->path);
-    return true;
+    return move_into_place(out->options, out->partial_path.items, out->path, err);
 }
 
 bool output_close(output *out, bool ok, error *err)

@@ -16,11 +16,7 @@ typedef struct {
     size_t rows;
 } output;
 
-/* Fails if writing `path` would destroy an input or, without --force, any file, or if it cannot be
- * written. Worth asking before a long run. */
-bool check_destination(const options *o, const char *path, error *err);
-
-/* The same of --output, if it is given and is not a stream. */
+/* check_destination of --output, if it is given and is not a stream. */
 bool check_output(const options *o, error *err);
 
 /* Appends the name that --output has until it is whole. */

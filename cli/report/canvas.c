@@ -64,6 +64,17 @@ static void put_svg(page *p, const canvas *c, const char *backdrop)
     put(p, "</title>\n%s%s</svg>\n", backdrop, buffer_str(&c->svg.text).data);
 }
 
+/* It takes the place of an earlier one of its name. */
+static void add_plot(report *r, plot_file plot)
+{
+    for (size_t i = 0; i < r->plots.count; i++)
+        if (strcmp(r->plots.items[i].name, plot.name) == 0) {
+            r->plots.items[i] = plot;
+            return;
+        }
+    (void)array_push(&r->plots, plot, failure_of(r));
+}
+
 /* A file brings its own background, as the page that shows it may not be of the reader's scheme. */
 static void keep_as_file(const canvas *c)
 {
@@ -78,8 +89,7 @@ static void keep_as_file(const canvas *c)
         for (size_t i = 0; c->frame.name[i]; i++)
             if (!isalnum((unsigned char)name[i]) && name[i] != '_')
                 name[i] = '-';
-        const plot_file plot = {name, report_format(r, "%s", file.text.items)};
-        (void)array_push(&r->plots, plot, failure_of(r));
+        add_plot(r, (plot_file){name, report_format(r, "%s", file.text.items)});
     }
     page_free(&file);
 }

@@ -2,11 +2,11 @@
 #include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "buckler.h"
+#include "cli/destination.h"
 #include "cli/flags.h"
-#include "cli/output.h"
 #include "cli/report/writing.h"
 #include "cli/terminal.h"
 #include "io/file.h"
@@ -28,25 +28,18 @@ bool report_is_wanted(const options *o)
     return option_given(o, &flag_report) || option_given(o, &flag_plots);
 }
 
-static bool is_one_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return is_same_place(a, b) || (stat(a, &first) == 0 && stat(b, &second) == 0 &&
-                                   first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
 static bool takes(const flag *f, const char *argument)
 {
     return f->argument && strcmp(f->argument, argument) == 0;
 }
 
 /* Not even --force lets the page replace what the run reads or writes. */
-static bool check_apart(const options *o, const char *path, error *err)
+static bool check_page_apart(const options *o, error *err)
 {
     for (const given_flag *g = o->given.items; g < o->given.items + o->given.count; g++)
         if (g->flag != &flag_report && (takes(g->flag, "FILE") || takes(g->flag, "FOLDER")) &&
-            is_one_file(path, g->value))
-            return FAIL(err, ERROR_USAGE, "--report and --%s are both %s", g->spelling, path);
+            !check_apart(o, &flag_report, FLAGS(g->flag), err))
+            return false;
     return true;
 }
 
@@ -81,7 +74,7 @@ static bool check_plots(const options *o, const char *folder, error *err)
 bool report_check_destination(const options *o, error *err)
 {
     const char *path = option_text(o, &flag_report), *folder = option_text(o, &flag_plots);
-    return (!path || (check_apart(o, path, err) && check_destination(o, path, err))) &&
+    return (!path || (check_page_apart(o, err) && check_destination(o, path, err))) &&
            (!folder || check_plots(o, folder, err));
 }
 
@@ -101,20 +94,22 @@ static void put_footer(page *p, const options *o)
 static bool save_page(report *r, const char *path, error *err)
 {
     put_footer(&r->html, r->options);
-    if (!page_check(&r->html, err) || !check_destination(r->options, path, err) ||
-        !file_write(path, buffer_str(&r->html.text), err))
+    if (!page_check(&r->html, err) ||
+        !write_result(r->options, path, buffer_str(&r->html.text), err))
         return false;
     note("wrote the report to %s", path);
     return true;
 }
 
-static bool save_plots(const report *r, const char *folder, error *err)
+static bool save_plots(report *r, const char *folder, error *err)
 {
     if (!make_folders(folder, err))
         return false;
-    for (const plot_file *p = r->plots.items; p < r->plots.items + r->plots.count; p++)
-        if (!file_write_in(folder, p->name, str_of(p->svg), err))
+    for (const plot_file *p = r->plots.items; p < r->plots.items + r->plots.count; p++) {
+        const char *path = arena_format(&r->memory, err, "%s/%s", folder, p->name);
+        if (!path || !write_result(r->options, path, str_of(p->svg), err))
             return false;
+    }
     note("wrote %zu chart%s to %s", r->plots.count, plural(r->plots.count), folder);
     return true;
 }

@@ -14,6 +14,10 @@ import pytest
 
 HOSTILE = "a\x1b[2J\x9b\u202e\u2066\r\x07b"
 SPELLED = r"a\x1b[2J\u009b\u202e\u2066\r\x07b"
+MAX_PROB = ["--detector", "max-prob", "--fpr", "0.5"]
+
+# Blank rows, more than a pipe and a first look hold. Whoever has taken them is well under way.
+PADDING = (b" " * 1023 + b"\n") * 2048
 
 
 @pytest.fixture
@@ -131,6 +135,56 @@ def test_an_interrupted_run_keeps_its_rows_from_a_second_run(sanitized, predict)
         first.terminate()
         assert first.wait() == -signal.SIGTERM and b"out.partial" in first.stderr.read()
     assert files() == ["out.partial"] and len(read_rows("out.partial")) == 1
+
+
+def attack_on(victim):
+    return ["attack", "--victim", victim, "--recipe", "deepwordbug", "--embedder", "none"]
+
+
+def start_on_a_pipe(program, *arguments):
+    return subprocess.Popen(
+        [program.path, *arguments], stdin=subprocess.PIPE, stderr=subprocess.PIPE, bufsize=0
+    )
+
+
+@pytest.mark.parametrize("name", ["guard", "summary", "plots/queries.svg"])
+def test_a_file_that_appears_during_the_run_is_kept_and_so_is_ours(sanitized, victim, name):
+    calibrate = ["calibrate", "--victim", victim, *MAX_PROB]
+    run = {
+        "guard": [*calibrate, "--output", name],
+        "summary": [*attack_on(victim), "--summary", name],
+    }.get(name, [*attack_on(victim), "--plots", "plots"])
+    with start_on_a_pipe(sanitized, *run, "--format", "jsonl") as process:
+        process.stdin.write(b'{"text": "a fine film"}\n' * 2 + PADDING)
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text("theirs")
+        said = process.communicate()[1].decode()
+    assert process.returncode == 1 and f"{name}: already exists" in said
+    (ours,) = Path().glob(f"{name}.*")
+    assert Path(name).read_text() == "theirs" and f"result is in {ours}" in said
+    assert ours.read_text().startswith(("{", "<svg"))
+
+
+def test_rows_that_another_run_took_away_are_not_resumed(sanitized, victim):
+    run = [*attack_on(victim), "--format", "jsonl", "--output", "out"]
+    row = b'{"text": "a fine film"}\n'
+    sanitized.run(*run, stdin=2 * row)
+    Path("out").rename("out.partial")
+    with start_on_a_pipe(sanitized, *run) as process:
+        process.stdin.write(row + PADDING)
+        Path("out.partial").unlink()
+        said = process.communicate(row)[1]
+    assert process.returncode == 1 and b"changed while its rows" in said and "out" not in files()
+
+
+@pytest.mark.parametrize("arguments", ["detect --output", "eval --output", "eval --scores"])
+def test_a_guard_is_not_replaced_by_results(sanitized, victim, arguments):
+    Path("in").write_text("a text\n")
+    run = ["--victim", victim, "--input", "in"]
+    sanitized.run("calibrate", *run[:2], *MAX_PROB, "--output", "guard", "a", "b")
+    command, flag = arguments.split()
+    done = sanitized.run(command, *run, "--guard", "guard", flag, "./guard", "--force", status=2)
+    assert f"{flag} and --guard are both" in done.stderr
 
 
 def test_each_line_is_answered_before_the_next_is_written(sanitized, predict, texts):
