@@ -156,8 +156,11 @@ static bool lead(attack_job *j, error *err)
                     input_open_for(&j->run.input, o, option_text(o, &flag_victim), err) &&
                     output_open(&j->output, o, err) && open_models(j, err) &&
                     open_label_map(o, j->run.models.victim, &j->labels, err) && read_rows(j, err) &&
-                    attack(j, err) && show_accuracies(&j->run, &j->output, err);
-    return output_close(&j->output, ok, err) && write_accuracy_report(&j->run, err);
+                    attack(j, err);
+    /* Once the work is done, the report is written even if the table cannot be shown. */
+    const bool shown =
+        output_close(&j->output, ok && show_accuracies(&j->run, &j->output, err), err);
+    return ok && write_accuracy_report(&j->run, err) && shown;
 }
 
 bool attack_with_gradients(const options *o, const char *recipe, error *err)

@@ -206,24 +206,38 @@ static void warn_of_labels(const job *j)
         warn_if_below_chance(totals_accuracy(&s->totals), j->models.victim, input_name(&j->input));
 }
 
-static bool sum_up(const options *o, const attack_state *s, error *err)
+static bool print_summary(const options *o, const attack_state *s, error *err)
 {
-    const char *path = option_text(o, &flag_summary);
+    if (s->totals.rows == 0 || (s->totals.rows == 1 && !option_given(o, &flag_input)))
+        return true;
     page p = {0};
-    bool ok = true;
-    if (s->totals.rows > 1 || (s->totals.rows == 1 && option_given(o, &flag_input))) {
-        put_summary_table(&p, &s->totals);
-        ok = s->stdout_has_data ? page_write(&p, STDERR_FILENO, "standard error", err)
-                                : page_write(&p, STDOUT_FILENO, "standard output", err);
-    }
-    if (ok && path) {
-        put_open(&p, NULL, '{');
-        put_summary_json(&p, &s->totals);
-        put(&p, ", %s}\n", s->origin.members.text.items);
-        ok = page_check(&p, err) && write_result(o, path, buffer_str(&p.text), err);
-    }
+    put_summary_table(&p, &s->totals);
+    const bool ok = s->stdout_has_data ? page_write(&p, STDERR_FILENO, "standard error", err)
+                                       : page_write(&p, STDOUT_FILENO, "standard output", err);
     page_free(&p);
     return ok;
+}
+
+static bool write_summary(const options *o, const attack_state *s, error *err)
+{
+    const char *path = option_text(o, &flag_summary);
+    if (!path)
+        return true;
+    page p = {0};
+    put_open(&p, NULL, '{');
+    put_summary_json(&p, &s->totals);
+    put(&p, ", %s}\n", s->origin.members.text.items);
+    const bool ok = page_check(&p, err) && write_result(o, path, buffer_str(&p.text), err);
+    page_free(&p);
+    return ok;
+}
+
+/* The work is done, so the files are written even if the table cannot be shown. */
+static bool sum_up(const options *o, const attack_state *s, error *err)
+{
+    const bool shown = print_summary(o, s, err);
+    return write_summary(o, s, err) &&
+           write_attack_report(o, s->recipe.name, &s->origin, &s->totals, err) && shown;
 }
 
 /* The options that the run goes by, and records. Without a guard, the detector's defaults are not
@@ -283,13 +297,11 @@ bool attack_texts(const options *given, buckler_recipe recipe, error *err)
                       .totals.details = report_is_wanted(given) ? &details : NULL,
                       .csv = wants_csv(given)};
     options o = {.command = given->command, .operands = given->operands};
-    const bool ok =
-        check_file_names(given, err) && check_guard_flags(given, err) &&
-        refuse_with_shard(given, FLAGS(&flag_successes), "no shard knows how many came before it",
-                          err) &&
-        settle_options(&o, given, recipe, err) && answer_texts(&o, &how, &s, err) &&
-        (!is_leader() ||
-         (sum_up(&o, &s, err) && write_attack_report(&o, recipe.name, &s.origin, &s.totals, err)));
+    const bool ok = check_file_names(given, err) && check_guard_flags(given, err) &&
+                    refuse_with_shard(given, FLAGS(&flag_successes),
+                                      "no shard knows how many came before it", err) &&
+                    settle_options(&o, given, recipe, err) && answer_texts(&o, &how, &s, err) &&
+                    (!is_leader() || sum_up(&o, &s, err));
     details_free(&details);
     buckler_attacker_close(s.attacker);
     label_map_close(s.labels);

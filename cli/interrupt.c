@@ -53,7 +53,9 @@ void catch_interrupts(void)
         if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
             sigaction(numbers[i], &action, NULL); /* but not under nohup */
     }
-    signal(SIGXFSZ, SIG_IGN); /* so that a file past its size limit is an ordinary write error */
+    /* So that a file past its size limit and a closed pipe are ordinary write errors. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
 }
 
 void defer_interrupts(void)

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
@@ -31,6 +32,10 @@ static int exit_status(bool ok, const error *err, const char *invocation)
     status_clear();
     if (ok)
         return EXIT_SUCCESS;
+    if (is_closed_pipe(err)) { /* all is saved, so end quietly, as shells expect */
+        signal(SIGPIPE, SIG_DFL);
+        raise(SIGPIPE);
+    }
     ranks_hand_over(err);
     complain(err);
     if (err->kind != ERROR_USAGE)

@@ -1,5 +1,3 @@
-#include <signal.h>
-
 #include "base/utf8.h"
 #include "cli/flags.h"
 #include "cli/serve/server.h"
@@ -67,7 +65,6 @@ static const flag_group server_flags = {
 
 static bool run(const options *o, error *err)
 {
-    signal(SIGPIPE, SIG_IGN); /* whoever read the address from standard error may be gone */
     site s = {.most_texts = option_integer(o, &flag_max_texts),
               .most_body_bytes = option_integer(o, &flag_max_body)};
     listener l = {.socket = -1};

@@ -10,7 +10,7 @@
 #include "base/numbers.h"
 
 static volatile sig_atomic_t status_is_shown;
-static bool hushed;
+static bool hushed, met_closed_pipe;
 
 bool is_terminal(int fd)
 {
@@ -22,6 +22,14 @@ bool wants_colour(int fd)
 {
     const char *refusal = getenv("NO_COLOR");
     return is_terminal(fd) && !(refusal && *refusal);
+}
+
+static bool fail_to_write(const char *name, error *err)
+{
+    if (errno != EPIPE)
+        return FAIL_ERRNO(err, name);
+    met_closed_pipe = true;
+    return FAIL(err, ERROR_CANCELLED, "%s: %s", name, strerror(EPIPE));
 }
 
 bool page_write(page *p, int fd, const char *name, error *err)
@@ -37,9 +45,14 @@ bool page_write(page *p, int fd, const char *name, error *err)
         if (written >= 0)
             done += (size_t)written;
         else if (errno != EINTR)
-            return FAIL_ERRNO(err, name);
+            return fail_to_write(name, err);
     }
     return true;
+}
+
+bool is_closed_pipe(const error *err)
+{
+    return met_closed_pipe && err->kind == ERROR_CANCELLED;
 }
 
 bool page_print(page *p, error *err)

@@ -10,6 +10,9 @@ bool wants_colour(int fd);
 /* Writes all of a page and empties it. `name` is for the message. */
 bool page_write(page *p, int fd, const char *name, error *err);
 
+/* Whether page_write failed so because nobody reads its pipe any more, as after `| head`. */
+bool is_closed_pipe(const error *err);
+
 /* Writes a page to standard output, and frees it. */
 bool page_print(page *p, error *err);
 

@@ -187,6 +187,33 @@ def test_a_guard_is_not_replaced_by_results(sanitized, victim, arguments):
     assert f"{flag} and --guard are both" in done.stderr
 
 
+def run_with_closed(stream, program, *arguments):
+    reader, writer = os.pipe()
+    os.close(reader)
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, stream: writer}
+    done = subprocess.run([program.path, *arguments], **streams, text=True, check=False)
+    os.close(writer)
+    return done
+
+
+def test_a_closed_pipe_ends_a_run_quietly_and_its_rows_are_kept(sanitized, predict, victim, texts):
+    done = run_with_closed("stdout", sanitized, *predict, "a")
+    assert (done.returncode, done.stderr) == (-signal.SIGPIPE, "")
+    run = [*attack_on(victim), "--output", "out", *texts[:3]]
+    done = run_with_closed("stdout", sanitized, *run)
+    assert done.returncode == -signal.SIGPIPE and "rows are in out.partial" in done.stderr
+    assert "resuming after the 1 row" in sanitized.run(*run).stderr and len(read_rows("out")) == 3
+
+
+def test_a_closed_pipe_loses_no_finished_work(sanitized, victim, texts):
+    Path("in.csv").write_text(f"text,label\n{texts[0]},0\n{texts[1]},1\n")
+    run = [*attack_on(victim), "--input", "in.csv", "--json", "--output", "out", "--summary", "sum"]
+    run_with_closed("stderr", sanitized, *run)
+    run = ["attack", "--victim", victim, "--recipe", "fgsm", "--epsilon", "1", "--input", "in.csv"]
+    run_with_closed("stdout", sanitized, *run, "--report", "page")
+    assert files() == ["in.csv", "out", "page", "sum"]
+
+
 def test_each_line_is_answered_before_the_next_is_written(sanitized, predict, texts):
     with subprocess.Popen(
         ["timeout", "60", sanitized.path, *predict],
