@@ -140,6 +140,33 @@ static void warn_of_doubts(const gradient_run *g, const result *r)
                 name, r->flat, plural(r->flat), r->attack->epsilon);
 }
 
+/* A fate does not tell which wrong answer a row got, so the victim is asked again about the
+ * misclassified among each label's first rows. It is for a warning, so failures are left out. */
+static void sample_answers(const gradient_run *g, usual_answers *usual)
+{
+    enum { ROWS_PER_LABEL = 32 };
+    const batch b = input_batch(&g->input);
+    for (size_t i = 0; i < b.count; i++) {
+        const int truth = b.rows[i].label;
+        if (truth >= MOST_WATCHED_LABELS || usual->of[truth].rows == ROWS_PER_LABEL ||
+            g->fates[i] == BUCKLER_FATE_UNANSWERED)
+            continue;
+        buckler_prediction answer = {.label = truth};
+        if (g->fates[i] != BUCKLER_FATE_MISCLASSIFIED ||
+            buckler_predict(g->models.victim, &b.texts[i], 1, &answer, NULL, NULL, NULL) ==
+                BUCKLER_OK)
+            usual_answers_add(usual, truth, answer.label);
+    }
+}
+
+static void warn_of_labels(const gradient_run *g, tally clean)
+{
+    usual_answers usual = {0};
+    if (buckler_victim_describe(g->models.victim)->labels > 2) /* of two, the accuracy tells all */
+        sample_answers(g, &usual);
+    warn_of_label_order(clean, &usual, g->models.victim, input_name(&g->input));
+}
+
 bool show_accuracies(const gradient_run *g, output *out, error *err)
 {
     for (size_t i = 0; i < g->attacks.count; i++) {
@@ -156,7 +183,7 @@ bool show_accuracies(const gradient_run *g, output *out, error *err)
         row_end(out, &g->models);
         warn_of_doubts(g, &r);
         if (i == 0)
-            warn_if_below_chance(r.clean, g->models.victim, input_name(&g->input));
+            warn_of_labels(g, r.clean);
     }
     return output_flush(out, err);
 }

@@ -38,8 +38,10 @@ void totals_add(attack_totals *t, const buckler_attack_result *r)
     t->by_status[r->status]++;
     t->put_right += r->status == BUCKLER_ATTACK_SKIPPED && r->original_label != r->true_label &&
                     r->perturbed_label == r->true_label;
-    if (r->status <= BUCKLER_ATTACK_SKIPPED)
+    if (r->status <= BUCKLER_ATTACK_SKIPPED) {
         mean_add(&t->words, (double)r->words);
+        usual_answers_add(&t->usual, r->true_label, r->original_label);
+    }
     if (r->status < BUCKLER_ATTACK_SKIPPED)
         mean_add(&t->queries, (double)r->queries);
     if (r->status == BUCKLER_ATTACK_SUCCESSFUL) {

@@ -203,7 +203,8 @@ static void warn_of_labels(const job *j)
 {
     const attack_state *s = j->state;
     if (!option_given(j->options, &flag_target)) /* where skipping does not mean a wrong answer */
-        warn_if_below_chance(totals_accuracy(&s->totals), j->models.victim, input_name(&j->input));
+        warn_of_label_order(totals_accuracy(&s->totals), &s->totals.usual, j->models.victim,
+                            input_name(&j->input));
 }
 
 static bool print_summary(const options *o, const attack_state *s, error *err)

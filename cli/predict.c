@@ -13,6 +13,7 @@ static const flag flag_model = {
 typedef struct {
     label_map *labels; /* NULL unless accuracy is wanted */
     tally tally;
+    usual_answers usual;
 } predict_state;
 
 static bool open_classifier(job *j, error *err)
@@ -92,6 +93,7 @@ static bool answer(job *j, batch b, error *err)
             put_readable(p, victim, row, b, i);
         row_end(&j->output, &j->models);
         tally_add(&state->tally, b.rows[i].label, predictions[i].label);
+        usual_answers_add(&state->usual, b.rows[i].label, predictions[i].label);
     }
     return true;
 }
@@ -104,7 +106,7 @@ static void report_accuracy(const job *j)
         note("accuracy %.4f (%zu of %zu)", tally_accuracy(t), t.correct, t.labelled);
     else if (state->labels)
         warning("%s: no row has a label, so there is no accuracy", input_name(&j->input));
-    warn_if_below_chance(t, j->models.victim, input_name(&j->input));
+    warn_of_label_order(t, &state->usual, j->models.victim, input_name(&j->input));
 }
 
 static bool run(const options *o, error *err)

@@ -72,6 +72,7 @@ typedef struct {
 
     ARRAY(log_row) pending; /* read, and awaiting those answers */
     ARRAY(size_t) originals;
+    usual_answers usual; /* to the originals of the current log */
 
     bool sentence_pairs;    /* in every row, or in none */
     size_t side_changed[2]; /* by so many successful attacks */
@@ -154,6 +155,7 @@ static bool judge_pending(reader *r, log_summary *log, error *err)
         const int before = r->answers.items[row.original].label;
         const int after = r->answers.items[row.perturbed].label;
         tally_add(&log->originals, row.label, before);
+        usual_answers_add(&r->usual, row.label, before);
         if (after == before || !(row.label == LABEL_NONE || before == row.label))
             continue;
         fooling_pair pair = {
@@ -197,6 +199,7 @@ static bool read_rows(reader *r, attack_log *file, log_summary *log, error *err)
 static bool read_log(reader *r, const char *path, error *err)
 {
     eval_corpus *c = r->corpus;
+    r->usual = (usual_answers){0};
     attack_log *file;
     if (!attack_log_open(path, &file, err))
         return false;
@@ -213,7 +216,7 @@ static bool read_log(reader *r, const char *path, error *err)
     else
         note("%s: %zu of %zu successful attack%s, in %zu row%s, fool this victim", name, log->pairs,
              log->attacks, plural(log->attacks), log->rows, plural(log->rows));
-    warn_if_below_chance(log->originals, r->victim, name);
+    warn_of_label_order(log->originals, &r->usual, r->victim, name);
     return true;
 }
 

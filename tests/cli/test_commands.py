@@ -5,6 +5,8 @@ import re
 
 import numpy as np
 import pytest
+import tiny_models
+from attack_logs import write_log
 
 
 def as_lines(texts):
@@ -86,6 +88,26 @@ def test_swapped_labels_draw_a_warning_and_a_map_mends_them(sanitized, victim, t
     assert "below chance" in predict_labelled(sanitized, victim, texts, swapped).stderr
     mended = predict_labelled(sanitized, victim, texts, swapped, "--label-map", "0=1,1=0").stderr
     assert "accuracy 1.0000" in mended and "warning" not in mended
+
+
+def test_two_swapped_labels_of_three_draw_a_warning_above_chance(sanitized, texts, tmp_path):
+    victim = tiny_models.write_undecided(tmp_path / "v", texts, num_labels=3, num_hidden_layers=1)
+    answers = [row["label"] for row in sanitized.json("predict", "--model", victim, texts=texts)]
+    groups = [[t for t, a in zip(texts, answers, strict=True) if a == c][:6] for c in range(3)]
+    rows = [(text, label) for label in (0, 0, 1, 2) for text in groups[label]]
+    table = tmp_path / "rows.csv"
+    table.write_text("text,label\n" + "".join(f"{text},{label}\n" for text, label in rows))
+    log = write_log(tmp_path / "log.csv", [(text, text, label, "Failed") for text, label in rows])
+    for command, path in (
+        ("predict", table),
+        ("attack --recipe deepwordbug --embedder none --query-budget 1", table),
+        ("attack --recipe fgsm --epsilon 0", table),
+        ("eval --detector max-prob", log),
+    ):
+        run = [*command.split(), "--victim", victim, "--input", path, "--label-map"]
+        said = sanitized.run(*run, "1=2,2=1").stderr
+        assert "2 labels mostly get one another as the answer, as LABEL_1 gets LABEL_2" in said
+        assert "--label-map" not in sanitized.run(*run, "1=0").stderr  # wrong, but in no ring
 
 
 @pytest.mark.parametrize("foreign", [2, -1, "neutral"])
