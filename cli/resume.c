@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "base/numbers.h"
 #include "cli/flags.h"
 #include "cli/terminal.h"
 #include "io/file.h"
@@ -27,17 +28,33 @@ void put_deciding_run(page *p, const options *o, const models *m, const flag *co
     array_free(&deciding.known);
 }
 
+/* Piece by piece, so that a large input is never in memory as a whole. */
+static bool hash_file(const char *path, uint64_t *hash, error *err)
+{
+    enum { PIECE_BYTES = 4 << 20 };
+    XXH3_state_t *state = XXH3_createState();
+    str bytes = {0};
+    const bool ok = (state || FAIL_MEMORY(err)) && file_map(path, &bytes, err);
+    if (ok) {
+        XXH3_64bits_reset_withSeed(state, *hash);
+        for (size_t at = 0; at < bytes.size; at += PIECE_BYTES) {
+            const str piece = str_slice(bytes, at, min_size(at + PIECE_BYTES, bytes.size));
+            XXH3_64bits_update(state, piece.data, piece.size);
+            file_release(piece);
+        }
+        *hash = XXH3_64bits_digest(state);
+    }
+    file_unmap(&bytes);
+    XXH3_freeState(state);
+    return ok;
+}
+
 bool hash_files(const options *o, const flag *const *files, uint64_t *hash, error *err)
 {
     for (; *files; files++) {
         const char *path = option_text(o, *files);
-        str bytes;
-        if (!path || !is_file(path))
-            continue;
-        if (!file_map(path, &bytes, err))
+        if (path && is_file(path) && !hash_file(path, hash, err))
             return false;
-        *hash = XXH3_64bits_withSeed(bytes.data, bytes.size, *hash);
-        file_unmap(&bytes);
     }
     return true;
 }

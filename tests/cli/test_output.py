@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import resource
 import shutil
 import signal
@@ -224,6 +225,19 @@ def test_each_line_is_answered_before_the_next_is_written(sanitized, predict, te
         for text in ["a", *texts[:4]]:
             process.stdin.write(text.encode() + b"\n")
             assert process.stdout.readline().decode().endswith(f"  {text}\n")
+
+
+def test_a_large_input_is_stamped_without_being_held(sanitized, victim):
+    with Path("in.txt").open("w") as file:
+        file.write("a fine film\n" * 200_000)
+        file.truncate(256 << 20)
+    run = ["detect", "--victim", victim, "--detector", "max-prob", "--input", "in.txt"]
+    with subprocess.Popen(
+        [sanitized.path, *run, "--output", "/dev/stdout"], stdout=subprocess.PIPE
+    ) as process:
+        assert process.stdout.readline()
+        status = Path(f"/proc/{process.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) < 200_000
 
 
 def test_texts_labels_and_names_are_spelled_out(sanitized, predict, victim, models):
