@@ -59,8 +59,7 @@ static bool reader_open(reader *r, const buckler_victim *handle, const buckler_g
 
 static void reader_close(reader *r)
 {
-    if (r->model.close)
-        r->model.close(r->model.model);
+    trainable_close(&r->model);
     array_free(&r->examples);
 }
 

@@ -293,8 +293,7 @@ void buckler_detector_close(buckler_detector *d)
         return;
     if (d->core.knowing)
         d->core.method->forget(d->core.knowing);
-    if (d->opened.close)
-        d->opened.close(d->opened.model);
+    trainable_close(&d->opened);
     runtime_free(&d->runtime);
     guard_free(&d->guard);
     array_free(&d->studied);

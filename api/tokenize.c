@@ -64,10 +64,8 @@ buckler_status buckler_tokenize_pairs(const buckler_tokenizer *handle, const buc
 {
     error cause;
     const int threads = options_or_defaults(options).threads;
-    if (threads < 0 || threads > MAX_THREADS) {
-        error_set(&cause, ERROR_USAGE, "%d threads: expected 1 to %d", threads, MAX_THREADS);
+    if (!check_threads(threads, &cause))
         return status_of(false, &cause, err);
-    }
     size_t first_failure = count;
 
 #pragma omp parallel for num_threads(team_size(threads, count)) schedule(dynamic, TEXTS_PER_TASK)

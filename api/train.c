@@ -251,8 +251,7 @@ buckler_status buckler_train_together(const buckler_training *given, const buckl
                     identify(job, &model, &opened, &settings, &record, &cause) &&
                     train(&model, &settings, training, test, job->output, &watcher, &cause);
     training_attacker_close(&opened);
-    if (model.close)
-        model.close(model.model);
+    trainable_close(&model);
     array_free(&record);
     arena_free(&memory);
     return status_of(ok, &cause, err);

@@ -61,7 +61,6 @@ bool word_bug_open(const buckler_victim *v, const recipe *r, const buckler_attac
 
 void word_bug_close(opened_word_bug *bug)
 {
-    if (bug->model.close)
-        bug->model.close(bug->model.model);
+    trainable_close(&bug->model);
     arena_free(&bug->memory);
 }

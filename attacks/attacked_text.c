@@ -16,7 +16,7 @@ static bool is_word_character(int32_t c)
 /* TextAttack cuts a word at each accent or vowel sign that is a code point of its own. */
 static bool is_combining(int32_t c)
 {
-    return c >= 0x80 && in_categories(c, UTF8PROC_CATEGORY_MN, UTF8PROC_CATEGORY_ME);
+    return c >= 0x80 && is_mark(c);
 }
 
 span next_attackable_word(str text, size_t *at)

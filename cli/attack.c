@@ -6,11 +6,19 @@
 #include "cli/report/report.h"
 #include "cli/shard.h"
 
+static const char *recipe_at(size_t index)
+{
+    buckler_recipe recipe;
+    if (buckler_recipe_at(index, &recipe))
+        return recipe.name;
+    return buckler_recipe_at(index - 1, &recipe) ? GRADIENT_RECIPES : NULL;
+}
+
 static const flag flag_recipe = {
     .name = "recipe",
     .argument = "NAME",
-    .help = "for texts: pwws, textfooler, textbugger, deepwordbug, deepwordbug-original, bae, "
-            "pruthi or invisible. With gradients: fgsm, bim, mim or pgd",
+    .name_at = recipe_at,
+    .help = "the last four follow gradients, and the others edit texts",
 };
 
 static bool run(const options *o, error *err)

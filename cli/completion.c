@@ -14,11 +14,6 @@ static const char *operand_choices(const command *c)
     return c->operands && strchr(c->operands, '|') ? c->operands : "";
 }
 
-static const char *value_choices(const flag *f)
-{
-    return f->kind == FLAG_CHOICE ? f->argument : "";
-}
-
 static void put_words(page *p, const char *choices)
 {
     for (; *choices; choices++)
@@ -66,7 +61,7 @@ static void put_bash_value(page *p, const command *c, const flag *f)
     if (f->kind == FLAG_SWITCH)
         return;
     put(p, "    %s,--%s) %swords='", c->name, f->name, takes_path(f) ? "compopt -o default; " : "");
-    put_words(p, value_choices(f));
+    put_words(p, suggest_values(f).text);
     put(p, "' ;;\n");
 }
 
@@ -103,11 +98,12 @@ static void put_zsh_flag(page *p, const command *c, const flag *f)
 {
     (void)c;
     put(p, " \\\n        '%s--%s%s[", f->repeatable ? "*" : "", f->name, f->argument ? "=" : "");
-    put_quoted(p, f->help, "\\[]");
+    put_quoted(p, explain_flag(f).text, "\\[]");
     put(p, "]");
-    if (f->argument && f->kind == FLAG_CHOICE) {
+    const flag_words values = suggest_values(f);
+    if (*values.text) {
         put(p, ":%s:(", f->name);
-        put_words(p, f->argument);
+        put_words(p, values.text);
         put(p, ")");
     } else if (f->argument) {
         put(p, ":%s:%s", f->name, takes_path(f) ? "_files" : " ");
@@ -150,9 +146,9 @@ static void put_fish_flag(page *p, const command *c, const flag *f)
         takes_path(f) ? " -rF"
         : f->argument ? " -x"
                       : "");
-    put_words(p, value_choices(f));
+    put_words(p, suggest_values(f).text);
     put(p, "' -d '");
-    put_quoted(p, f->help, "\\");
+    put_quoted(p, explain_flag(f).text, "\\");
     put(p, "'\n");
 }
 

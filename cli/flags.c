@@ -130,12 +130,17 @@ const flag flag_mlm = {
     .help = "the masked language model",
     .fallback = BUCKLER_DEFAULT_MLM,
 };
+
+static const char *detector_at(size_t index)
+{
+    return buckler_method_at(index) ? buckler_method_at(index)->name : NULL;
+}
+
 const flag flag_detector = {
     .name = "detector",
     .argument = "NAME",
-    .help =
-        "fast, mlmd, mlmd-m, mlmd-mlp[-unsorted], mlmd-xgboost[-unsorted], wdr, fgws, max-prob, "
-        "gradmask or rde; by default the guard's, or fast",
+    .name_at = detector_at,
+    .help = "by default the guard's, or fast",
 };
 const flag flag_fills = {
     .name = "fills",

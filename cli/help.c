@@ -42,6 +42,32 @@ bool print_overview(const program *all, error *err)
     return page_print(&p, err);
 }
 
+static void add_words(flag_words *w, const char *first, const char *second)
+{
+    const size_t used = strlen(w->text);
+    snprintf(w->text + used, sizeof w->text - used, "%s%s", first, second);
+}
+
+flag_words suggest_values(const flag *f)
+{
+    flag_words w = {""};
+    add_words(&w, f->kind == FLAG_CHOICE ? f->argument : "", "");
+    for (size_t i = 0; f->name_at && f->name_at(i); i++)
+        add_words(&w, i > 0 ? "|" : "", f->name_at(i));
+    return w;
+}
+
+flag_words explain_flag(const flag *f)
+{
+    flag_words w = {""}, names = suggest_values(f);
+    for (char *rest = f->name_at ? names.text : NULL; rest;) {
+        const char *name = strsep(&rest, "|");
+        add_words(&w, name, rest ? ", " : "; ");
+    }
+    add_words(&w, f->help, "");
+    return w;
+}
+
 static void put_flag(page *p, const flag *f)
 {
     const size_t start = p->text.count;
@@ -52,9 +78,12 @@ static void put_flag(page *p, const flag *f)
     else
         put(p, "%*s", (int)(HELP_COLUMN - width), "");
 
-    char help[512];
-    snprintf(help, sizeof help, f->fallback ? "%s (default: %s)" : "%s", f->help, f->fallback);
-    put_wrapped(p, help, HELP_COLUMN);
+    flag_words help = explain_flag(f);
+    if (f->fallback) {
+        add_words(&help, " (default: ", f->fallback);
+        add_words(&help, ")", "");
+    }
+    put_wrapped(p, help.text, HELP_COLUMN);
 }
 
 bool print_help(const command *c, const char *invocation, error *err)

@@ -15,6 +15,16 @@ typedef struct {
     const program_alias *aliases; /* they end in a zeroed one */
 } program;
 
+typedef struct {
+    char text[512];
+} flag_words;
+
+/* A flag's help, after the names that it takes from a table. */
+flag_words explain_flag(const flag *f);
+
+/* The values to offer for a flag, as in "fp32|int8". */
+flag_words suggest_values(const flag *f);
+
 extern const char program_purpose[], program_usage[], program_notes[];
 
 bool print_overview(const program *all, error *err);

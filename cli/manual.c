@@ -32,7 +32,7 @@ static void put_flag(page *p, const flag *f)
     put(p, "\\fR%s\\fI", f->argument ? " " : "");
     put_roff(p, f->argument ?: "");
     put(p, "\\fR\n\\&");
-    put_roff(p, f->help);
+    put_roff(p, explain_flag(f).text);
     if (f->fallback) {
         put(p, " (default: ");
         put_roff(p, f->fallback);

@@ -20,7 +20,8 @@ typedef struct {
     flag_kind kind;
     const char *argument; /* how --help writes its value */
     const char *help;
-    const char *fallback; /* the default, as it would be typed */
+    const char *(*name_at)(size_t index); /* a table's names, until NULL, to list before that */
+    const char *fallback;                 /* the default, as it would be typed */
     uint64_t least, most;
     bool repeatable;
 } flag;

@@ -111,6 +111,13 @@ struct trainable {
     void (*close)(void *model);
 };
 
+/* Accepts a zeroed one. */
+static inline void trainable_close(const trainable *t)
+{
+    if (t->close)
+        t->close(t->model);
+}
+
 static inline size_t example_cost(const trainable *m, const example *x)
 {
     return m->overhead_ids + x->count;

@@ -22,10 +22,16 @@ __attribute__((constructor)) static void prepare_for_forks(void)
     pthread_atfork(dismiss_threads, NULL, NULL);
 }
 
+bool check_threads(int threads, error *err)
+{
+    return (threads >= 0 && threads <= MAX_THREADS) ||
+           FAIL(err, ERROR_USAGE, "%d threads: expected 1 to %d", threads, MAX_THREADS);
+}
+
 bool runtime_init(runtime *r, const char *isa, int threads, error *err)
 {
-    if (threads < 0 || threads > MAX_THREADS)
-        return FAIL(err, ERROR_USAGE, "%d threads: expected 1 to %d", threads, MAX_THREADS);
+    if (!check_threads(threads, err))
+        return false;
     *r = (runtime){kernels_find(isa, err), threads > 0 ? threads : omp_get_max_threads()};
     pthread_mutex_lock(&pool.lock);
     pool.runtimes += r->kernels != NULL;

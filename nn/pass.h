@@ -9,6 +9,9 @@
 
 enum { MAX_THREADS = 1024 };
 
+/* 0 stands for OpenMP's count. */
+bool check_threads(int threads, error *err);
+
 typedef struct {
     const kernel_set *kernels;
     int threads;

@@ -140,8 +140,7 @@ bool state_share(run_state *s, team *t, error *err)
     const bool ok = list_tensors(s, &tensors, err);
     for (size_t i = 0; ok && i < tensors.count; i++) {
         const stored_tensor *view = &tensors.items[i];
-        team_broadcast(t, (char *)view->data,
-                       stored_height(view) * stored_width(view) * dtype_size(view->type));
+        team_broadcast(t, (char *)view->data, stored_bytes(view));
     }
     array_free(&tensors);
     return ok && team_check(t, err);

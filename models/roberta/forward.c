@@ -31,9 +31,7 @@ static bool run_pass(const request *r, size_t first, size_t end, int threads, er
     batch b;
     if (first < end && batch_build(&p, r->e, r->sequences + first, end - first, &b)) {
         const tensor x = stack_forward(&p, r->e, &b, r->how, &(stack_trace){0});
-        if (!p.failed)
-            memcpy(r->states + rows_before(r, first) * x.columns, x.data,
-                   x.rows * x.columns * sizeof(float));
+        tensor_copy_out(&p, x, r->states + rows_before(r, first) * x.columns);
     }
     watch_count_inputs(p.failed ? 0 : end - first);
     return pass_end(&p, err);
