@@ -1,5 +1,6 @@
 #include "cli/attack_report.h"
 
+#include "base/each.h"
 #include "base/numbers.h"
 #include "cli/flags.h"
 
@@ -108,7 +109,7 @@ static void show_examples(report *r, const attack_details *d)
     report_paragraph(
         r, "The first %zu of %zu success%s: the original, and below it the attacked text.",
         d->example_count, d->changed_words.count, d->changed_words.count == 1 ? "" : "es");
-    for (const attack_example *e = d->examples; e < d->examples + d->example_count; e++)
+    FOR_EACH (e, d->examples, d->example_count)
         report_example(r, e->caption, e->original, e->perturbed);
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "api/status.h"
+#include "base/each.h"
 #include "base/parcel.h"
 #include "base/utf8.h"
 #include "cli/answer.h"
@@ -43,8 +44,8 @@ bool put_result(buffer *parcel, const buckler_attack_result *r, error *err)
 {
     bool ok = PARCEL_PUT(parcel, *r, err) &&
               parcel_put(parcel, r->perturbed.data, r->perturbed.size, err);
-    for (const buckler_edit *e = r->edits; ok && e < r->edits + r->edit_count; e++)
-        ok = PARCEL_PUT(parcel, *e, err) &&
+    FOR_EACH (e, r->edits, r->edit_count)
+        ok = ok && PARCEL_PUT(parcel, *e, err) &&
              parcel_put(parcel, e->replacement.data, e->replacement.size, err);
     return ok;
 }
@@ -170,7 +171,7 @@ void put_result_json(page *p, const shown_result *r)
             put_float(p, c->name, (float)c->number);
     }
     put_open(p, "edits", '[');
-    for (const buckler_edit *e = result->edits; e < result->edits + result->edit_count; e++) {
+    FOR_EACH (e, result->edits, result->edit_count) {
         put_open(p, NULL, '{');
         put_integer(p, "start", e->start);
         put_integer(p, "end", e->end);

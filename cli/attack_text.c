@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/each.h"
 #include "base/parcel.h"
 #include "cli/attack_report.h"
 #include "cli/attack_resume.h"
@@ -37,7 +38,7 @@ static bool is_guarded(const options *o)
 
 static bool wants_csv(const options *o)
 {
-    for (const given_flag *g = o->given.items; g < o->given.items + o->given.count; g++)
+    ARRAY_EACH (g, &o->given)
         if (g->flag == &flag_output)
             return strcmp(g->spelling, LOG_TO_CSV) == 0 || format_of_path(g->value) == FORMAT_CSV;
     return false;

@@ -5,6 +5,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/each.h"
 #include "cli/flags.h"
 #include "cli/terminal.h"
 #include "io/file.h"
@@ -55,7 +56,7 @@ bool check_apart(const options *o, const flag *written, const flag *const *other
 {
     const char *path = option_text(o, written);
     for (; path && *others; others++)
-        for (const given_flag *g = o->given.items; g < o->given.items + o->given.count; g++)
+        ARRAY_EACH (g, &o->given)
             if (g->flag == *others && is_one_file(path, g->value))
                 return FAIL(err, ERROR_USAGE, "--%s and --%s are both %s", written->name,
                             g->spelling, path);

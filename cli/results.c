@@ -1,5 +1,7 @@
 #include "cli/results.h"
 
+#include "base/each.h"
+
 void put_prediction(page *p, const buckler_victim_info *victim, prediction_row row)
 {
     put_integer(p, "label", (uint64_t)row.prediction.label);
@@ -27,7 +29,7 @@ void put_verdict(page *p, const buckler_victim_info *victim, const buckler_verdi
     put_integer(p, "checked_words", v->checked_words);
     put_integer(p, "unchecked_words", v->unchecked_words);
     put_open(p, "suspects", '[');
-    for (const buckler_span *s = v->suspects; s != v->suspects + v->suspect_count; s++) {
+    FOR_EACH (s, v->suspects, v->suspect_count) {
         put_open(p, NULL, '{');
         put_integer(p, "start", s->start);
         put_integer(p, "end", s->end);

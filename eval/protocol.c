@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/arena.h"
+#include "base/each.h"
 #include "base/random.h"
 #include "io/cell.h"
 
@@ -90,7 +91,7 @@ static size_t fold_of(const deck *d, uint64_t key)
 static void gather_all_but(deck *d, size_t fold)
 {
     size_t count = 0;
-    for (const dealt_pair *pair = d->pairs; pair < d->pairs + d->count; pair++) {
+    FOR_EACH (pair, d->pairs, d->count) {
         if (pair->fold == fold)
             continue;
         d->clean_room[count] = pair->original;
@@ -131,7 +132,7 @@ static void measure_ranking(deck *d, evaluation *out)
 {
     out->auroc = auroc(d->clean, d->adversarial);
     /* DeLong's placement values of the pair's two texts. */
-    for (dealt_pair *pair = d->pairs; pair < d->pairs + d->count; pair++)
+    FOR_EACH (pair, d->pairs, d->count)
         pair->credit[OF_AUROC] = share_below(d->adversarial, pair->original) +
                                  (1 - share_below(d->clean, pair->perturbed)) - out->auroc;
     out->auroc_interval = interval_from_credits(d, OF_AUROC, out->auroc);
@@ -155,7 +156,7 @@ static void measure_held_out(deck *d, const eval_sample *sample, uint64_t seed, 
     }
 
     size_t caught = 0, passed = 0, repaired = 0;
-    for (dealt_pair *pair = d->pairs; pair < d->pairs + d->count; pair++) {
+    FOR_EACH (pair, d->pairs, d->count) {
         const bool is_caught = pair->perturbed < thresholds[pair->fold];
         const bool passes = pair->original >= thresholds[pair->fold];
         caught += is_caught;

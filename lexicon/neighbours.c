@@ -1,6 +1,7 @@
 /* A word's nearest vectors by cosine: found by comparing it with all, the first time, and kept. */
 #include <stdatomic.h>
 
+#include "base/each.h"
 #include "base/numbers.h"
 #include "io/word_vectors.h"
 #include "lexicon/source.h"
@@ -76,7 +77,7 @@ static bool find(const thesaurus *base, const synonym_search *search, error *err
     const neighbourhood *nearest = neighbourhood_of(t, (size_t)word);
     if (!nearest)
         return FAIL_MEMORY(err);
-    for (const neighbour *n = nearest->items; n < nearest->items + nearest->count; n++)
+    ARRAY_EACH (n, nearest)
         if (!search_offer(search, (synonym){t->store.words.items[n->id], n->cosine}, err))
             return false;
     return true;

@@ -51,7 +51,7 @@ static size_t take_number(str *rest, int base)
     char digits[16] = {0}, *end;
     memcpy(digits, field.data, min_size(field.size, sizeof digits - 1));
     const size_t number = strtoul(digits, &end, base);
-    return field.size > 0 && end == digits + field.size ? number : SIZE_MAX;
+    return field.size > 0 && (size_t)(end - digits) == field.size ? number : SIZE_MAX;
 }
 
 static void skip_fields(str *rest, size_t count)

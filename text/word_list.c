@@ -2,6 +2,7 @@
 
 #include <xxhash.h>
 
+#include "base/each.h"
 #include "base/numbers.h"
 #include "io/file.h"
 #include "io/lines.h"
@@ -206,8 +207,7 @@ bool word_list_write(const word_list *l, buffer *out, error *err)
 uint64_t word_list_hash(const word_list *l)
 {
     uint64_t hash = l->splits_punctuation;
-    for (const str *w = l->words.tokens.items; w < l->words.tokens.items + l->words.tokens.count;
-         w++)
+    ARRAY_EACH (w, &l->words.tokens)
         hash = XXH3_64bits_withSeed(w->data, w->size, hash);
     return hash;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/each.h"
 #include "cli/cluster/ranks.h"
 #include "cli/flags.h"
 #include "cli/resume.h"
@@ -61,7 +62,7 @@ static bool compare_commands(const options *o, error *err)
 {
     page p = {0};
     put(&p, "%s %s", BUCKLER_VERSION, o->command->name);
-    for (const given_flag *g = o->given.items; g < o->given.items + o->given.count; g++)
+    ARRAY_EACH (g, &o->given)
         if (g->flag != &flag_threads)
             put_string(&p, g->flag->name, g->value);
     for (size_t i = 0; i < o->operands.count; i++)

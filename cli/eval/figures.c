@@ -1,4 +1,5 @@
 /* From a trial's scores to its figures. */
+#include "base/each.h"
 #include "cli/eval/trial.h"
 
 typedef struct {
@@ -45,7 +46,7 @@ static operating_point operate_at(const eval_sample *s, double threshold)
         return (operating_point){NAN, NAN, NAN, NAN, NAN, NAN};
     confusion pairs = {0};
     size_t repaired = 0, false_alarms = 0;
-    for (const scored_pair *p = s->pairs; p < s->pairs + s->pair_count; p++) {
+    FOR_EACH (p, s->pairs, s->pair_count) {
         pairs.false_alarms += p->original < threshold;
         pairs.caught += p->perturbed < threshold;
         repaired += p->perturbed < threshold && p->repairable;

@@ -1,6 +1,7 @@
 /* Getting a detector's scores, so that none comes from a detector that learned from that text. */
 #include <stdio.h>
 
+#include "base/each.h"
 #include "cli/cluster/ranks.h"
 #include "cli/eval/rounds.h"
 #include "cli/flags.h"
@@ -39,7 +40,7 @@ static size_t *texts_in(hearing *h, long fold, size_t *count, error *err)
     size_t *indexes = arena_zalloc(&h->memory, c->chosen.texts.count, sizeof *indexes, err);
     if (!indexes)
         return NULL;
-    for (const fooling_pair *p = c->pairs.items; p < c->pairs.items + c->pairs.count; p++)
+    ARRAY_EACH (p, &c->pairs)
         indexes[p->original] = indexes[p->perturbed] = origin_is_in(h, p->origin, fold);
     for (size_t i = 0; i < c->clean.count; i++)
         indexes[c->clean.items[i]] =

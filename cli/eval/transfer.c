@@ -1,5 +1,6 @@
 /* Transfer between attacks: a detector that was set up on one log, judged on each. Logs share their
  * originals, so here too each fold is judged by what the others decide. */
+#include "base/each.h"
 #include "cli/eval/trial.h"
 
 typedef struct {
@@ -19,7 +20,7 @@ static double threshold_outside(const transfer *t, long log, long fold)
 {
     const eval_corpus *c = &t->hearing->corpus;
     size_t count = 0;
-    for (const fooling_pair *p = c->pairs.items; p < c->pairs.items + c->pairs.count; p++) {
+    ARRAY_EACH (p, &c->pairs) {
         if ((long)p->log != log || pair_is_in(t->hearing, p, log, fold))
             continue;
         t->clean[count] = t->trial->scores[p->original].score;
@@ -43,7 +44,7 @@ static bool judge_fold(transfer *t, long log, long fold, bool *possible, error *
         return false;
     const text_score *scores = relearns ? t->rescored : t->trial->scores;
     const eval_corpus *c = &h->corpus;
-    for (const fooling_pair *p = c->pairs.items; p < c->pairs.items + c->pairs.count; p++) {
+    ARRAY_EACH (p, &c->pairs) {
         if (!*possible || !pair_is_in(h, p, ANY_LOG, fold))
             continue;
         t->counts[p->log].right +=

@@ -4,6 +4,7 @@
 #include <libgen.h>
 #include <unistd.h>
 
+#include "base/each.h"
 #include "buckler.h"
 #include "cli/destination.h"
 #include "cli/flags.h"
@@ -36,7 +37,7 @@ static bool takes(const flag *f, const char *argument)
 /* Not even --force lets the page replace what the run reads or writes. */
 static bool check_page_apart(const options *o, error *err)
 {
-    for (const given_flag *g = o->given.items; g < o->given.items + o->given.count; g++)
+    ARRAY_EACH (g, &o->given)
         if (g->flag != &flag_report && (takes(g->flag, "FILE") || takes(g->flag, "FOLDER")) &&
             !check_apart(o, &flag_report, FLAGS(g->flag), err))
             return false;
@@ -81,7 +82,7 @@ bool report_check_destination(const options *o, error *err)
 static void put_footer(page *p, const options *o)
 {
     put(p, "<footer>Buckler " BUCKLER_VERSION ": buckler %s", o->command->name);
-    for (const given_flag *g = o->given.items; g < o->given.items + o->given.count; g++) {
+    ARRAY_EACH (g, &o->given) {
         put(p, " --%s", g->spelling);
         if (g->flag->kind != FLAG_SWITCH) {
             put(p, " ");
@@ -105,7 +106,7 @@ static bool save_plots(report *r, const char *folder, error *err)
 {
     if (!make_folders(folder, err))
         return false;
-    for (const plot_file *p = r->plots.items; p < r->plots.items + r->plots.count; p++) {
+    ARRAY_EACH (p, &r->plots) {
         const char *path = arena_format(&r->memory, err, "%s/%s", folder, p->name);
         if (!path || !write_result(r->options, path, str_of(p->svg), err))
             return false;

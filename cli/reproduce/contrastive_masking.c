@@ -1,5 +1,6 @@
 /* Gradient masking: a model looks robust only because its gradients mislead. Attacks that should be
  * weaker than the direct one then turn out stronger. */
+#include "base/each.h"
 #include "cli/reproduce/contrastive_account.h"
 
 /* An attack that should not beat the direct one by more than so many points. */
@@ -54,7 +55,7 @@ static const char *list_signs(report *r, const data_set *d, const setting *worst
     const setting *direct = beside(d, worst, c->direct);
     const size_t rows = direct->rows * accuracy_of(direct).seeds;
     const char *signs = 100 * direct->zero_gradient > rows ? "no gradient" : "";
-    for (const control *k = c->controls; k < c->controls + c->control_count; k++) {
+    FOR_EACH (k, c->controls, c->control_count) {
         bool is_stronger = false;
         for (size_t seed = 0; seed < d->seeds; seed++) {
             const setting one = only_seed(direct, seed);

@@ -1,6 +1,7 @@
 /* What the figures say. The comparisons and their rules are fixed here, before any result. */
 #include <math.h>
 
+#include "base/each.h"
 #include "cli/reproduce/contrastive_account.h"
 
 typedef enum { WINS, LOSES, UNCLEAR, NOT_RUN, AT_CHANCE, TOO_FEW, FINDING_COUNT } finding;
@@ -120,7 +121,7 @@ static void add_pooled(report *r, comparisons *all, const data_set *sets)
 static void give_answer(report *r, const comparisons *all, bool is_finished)
 {
     size_t found[FINDING_COUNT] = {0}, overstated = 0;
-    for (const comparison *c = all->items; c < all->items + all->count; c++) {
+    ARRAY_EACH (c, all) {
         found[c->result.finding]++;
         overstated += c->result.finding <= UNCLEAR && c->published_gain > c->result.gain.high;
     }
@@ -147,7 +148,7 @@ static void give_answer(report *r, const comparisons *all, bool is_finished)
 static void show_comparisons(report *r, const comparisons *all)
 {
     report_table_begin(r, "Worst case on|ce|marg-contr|Gain|Paper|Rows|Runs|Finding");
-    for (const comparison *c = all->items; c < all->items + all->count; c++) {
+    ARRAY_EACH (c, all) {
         const estimate gain = c->result.gain;
         report_cell(r, "%s", c->where);
         report_figure(r, 1, c->plain);

@@ -153,6 +153,7 @@ COMPLETIONS = {
     "buckler detect --precision=i": "--precision=int8",
     "buckler detect --input rev": "reviews.csv",
     "buckler detect --limit rev": "rev",
+    "buckler attack --recipe textf": "textfooler",
     "buckler detect --epoc": "--epoc",
     "buckler reproduce mar": "marginal-contrastive",
     "train_charcnn --epoc": "--epochs",
