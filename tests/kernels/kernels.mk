@@ -27,5 +27,5 @@ test-emulated: build/emulated/neon $(if $(filter x86_64,$(MACHINE)),build/emulat
 	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a53 build/emulated/neon blas
 ifeq ($(MACHINE),x86_64)
 	build/emulated/avx512
-	qemu-x86_64 -cpu Nehalem $(BUILD)/check_kernels blas
+	env -u OPENBLAS_CORETYPE qemu-x86_64 -cpu Nehalem $(BUILD)/check_kernels blas
 endif
