@@ -89,8 +89,9 @@ static bool set_exact_texts(attack_log *log, str cell, error *err)
     const json *texts = json_parse(&log->exact_texts, cell, err);
     if (!texts && err->kind == ERROR_MEMORY)
         return false;
-    bool ok = json_is(texts, JSON_ARRAY) && (texts->count == 2 || texts->count == COUNT_OF(places));
-    for (size_t i = 0; ok && i < texts->count; i++) {
+    const size_t count = texts && texts->type == JSON_ARRAY ? texts->count : 0;
+    bool ok = count == 2 || count == COUNT_OF(places);
+    for (size_t i = 0; ok && i < count; i++) {
         ok = json_is(json_at(texts, i), JSON_STRING);
         *places[i] = json_at(texts, i)->text;
     }
