@@ -12,7 +12,9 @@
 
 buckler_training buckler_training_defaults(const char *model, bool masked_lm)
 {
-    const training_defaults own = defaults_for(model);
+    const training_defaults *own = defaults_for(model, &(error){0});
+    if (!own)
+        return (buckler_training){0};
     buckler_training job = {
         .model = model,
         .masked_lm = masked_lm,
@@ -24,11 +26,11 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
         .clean_epochs = NAN,
         .optimizer = "adamw",
         .schedule = "linear",
-        .learning_rate = own.learning_rate,
+        .learning_rate = own->learning_rate,
         .warmup = 0.06,
         .weight_decay = 0.01,
         .clip = 1,
-        .epochs = own.epochs,
+        .epochs = own->epochs,
         .validation = 0.05,
         .patience = 3,
         .save_seconds = 300,
@@ -43,11 +45,15 @@ buckler_training buckler_training_defaults(const char *model, bool masked_lm)
 }
 
 /* A few rows in one batch would get too few steps to learn from. */
-static size_t default_batch_size(const buckler_training *job)
+static bool settle_batch_size(buckler_training *job, error *err)
 {
     enum { LEAST_STEPS = 32 }; /* in an epoch */
-    return min_size(defaults_for(job->model).batch_size,
-                    max_size(2, job->training.count / LEAST_STEPS));
+    if (!job->model)
+        return FAIL(err, ERROR_USAGE, "there is no model to train");
+    const training_defaults *own = defaults_for(job->model, err);
+    if (own && job->batch_size == 0)
+        job->batch_size = min_size(own->batch_size, max_size(2, job->training.count / LEAST_STEPS));
+    return own;
 }
 
 static bool describe_attack(const buckler_training *job, const training_attacker *opened,
@@ -231,8 +237,6 @@ buckler_status buckler_train_together(const buckler_training *given, const buckl
                                       const buckler_options *options, buckler_error *err)
 {
     buckler_training settled = *given, *job = &settled;
-    if (job->batch_size == 0)
-        job->batch_size = default_batch_size(job);
     error cause;
     arena memory = {0};
     buffer record = {0};
@@ -241,7 +245,7 @@ buckler_status buckler_train_together(const buckler_training *given, const buckl
     trainable model = {0};
     training_attacker opened = {0};
     const training_watcher watcher = {pass_progress, pass_epoch, job};
-    const bool ok = read_settings(job, &settings, &cause) &&
+    const bool ok = settle_batch_size(job, &cause) && read_settings(job, &settings, &cause) &&
                     read_team(ranks, &settings.team, &cause) &&
                     read_examples(job, "training", job->training, &memory, &training, &cause) &&
                     read_examples(job, "test", job->test, &memory, &test, &cause) &&

@@ -9,6 +9,7 @@
 #include "cli/flags.h"
 #include "cli/progress.h"
 #include "cli/report/report.h"
+#include "cli/resume.h"
 #include "cli/terminal.h"
 
 static const flag flag_ce_only = {
@@ -154,7 +155,7 @@ static bool lead(attack_job *j, error *err)
     const options *o = j->run.options;
     const bool ok = report_check_destination(o, err) &&
                     input_open_for(&j->run.input, o, option_text(o, &flag_victim), err) &&
-                    output_open(&j->output, o, err) && open_models(j, err) &&
+                    output_restart(&j->output, o, err) && open_models(j, err) &&
                     open_label_map(o, j->run.models.victim, &j->labels, err) && read_rows(j, err) &&
                     attack(j, err);
     /* Once the work is done, the report is written even if the table cannot be shown. */

@@ -155,7 +155,8 @@ bool resume_or_start(job *j, const label_map *labels, const attack_origin *origi
         j->input = (input){0};
         ok = forced && input_open(&j->input, o, err) && skip_to_offset(j, labels, err);
     }
-    ok = ok && output_resume(&j->output, o, kept, 0, err);
+    /* The rows show whose they are, unless the very first is torn. */
+    ok = ok && output_resume(&j->output, o, kept, strtoull(origin->run_id, NULL, 16), err);
     if (ok)
         note_resumption(kept, path.items);
     j->done = kept.rows;

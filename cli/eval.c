@@ -58,15 +58,6 @@ static bool check_shard(eval_job *j, error *err)
                "the figures come from a last run without it", err);
 }
 
-/* Its rows are worked out anew, from the cache, so those of an interrupted run may be replaced. */
-static bool open_output(eval_job *j, error *err)
-{
-    const options *o = j->hearing.options;
-    uint64_t stamp;
-    return stamp_run(o, &(models){0}, FLAGS(NULL), &stamp, err) &&
-           output_resume(&j->output, o, (output_extent){0}, stamp, err);
-}
-
 static bool add_trial(eval_job *j, const char *method, error *err)
 {
     const options *o = j->hearing.options;
@@ -199,7 +190,7 @@ static bool lead_trials(eval_job *j, error *err)
     hearing *h = &j->hearing;
     const options *o = h->options;
     bool ok = check_files(o, err) && check_shard(j, err) && add_trials(j, err) &&
-              check_adaptive(o, err) && open_output(j, err) && open_models(j, err) &&
+              check_adaptive(o, err) && output_restart(&j->output, o, err) && open_models(j, err) &&
               corpus_read(&h->corpus, o, &flag_logs, option_text(o, &flag_unchecked_side),
                           &h->models, err);
     if (ok && h->corpus.pairs.count == 0)

@@ -4,6 +4,7 @@
 #include "cli/cluster/ranks.h"
 #include "cli/flags.h"
 #include "cli/reproduce/study.h"
+#include "cli/resume.h"
 #include "cli/shard.h"
 #include "cli/terminal.h"
 #include "io/data_folder.h"
@@ -101,7 +102,7 @@ static bool make_plan(study *s, const paper *p, error *err)
 static bool give_account(study *s, const paper *p, error *err)
 {
     report_begin(&s->report, s->options, p->title);
-    bool ok = output_open(&s->output, s->options, err) && p->give_account(s, err);
+    bool ok = output_restart(&s->output, s->options, err) && p->give_account(s, err);
     const bool stdout_is_free = !s->output.json || output_is_file(&s->output);
     report_paragraph(&s->report,
                      "The finished steps took %.1f hours of processor time, apart from any that "

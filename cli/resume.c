@@ -70,6 +70,13 @@ bool stamp_run(const options *o, const models *m, const flag *const *files, uint
     return ok;
 }
 
+bool output_restart(output *out, const options *o, error *err)
+{
+    uint64_t stamp;
+    return stamp_run(o, &(models){0}, FLAGS(NULL), &stamp, err) &&
+           output_resume(out, o, (output_extent){0}, stamp, err);
+}
+
 /* Each row is one line, so only what follows the last line break can be torn. */
 output_extent whole_rows(str bytes)
 {

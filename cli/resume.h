@@ -13,6 +13,10 @@ bool hash_files(const options *o, const flag *const *files, uint64_t *hash, erro
 bool stamp_run(const options *o, const models *m, const flag *const *files, uint64_t *stamp,
                error *err);
 
+/* output_open for a command that works out all its rows before it writes one. What an interrupted
+ * run with these options left may then be replaced. */
+bool output_restart(output *out, const options *o, error *err);
+
 /* Of a partial file's bytes. */
 output_extent whole_rows(str bytes);
 

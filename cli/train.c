@@ -188,7 +188,8 @@ static bool run(const options *o, error *err)
     models helpers = {0};
     watcher w = {0};
     const bool ok =
-        read_training_attack(o, &job, err) && training_data_read(&data, o, &job, err) &&
+        (job.model || FAIL_MEMORY(err)) && read_training_attack(o, &job, err) &&
+        training_data_read(&data, o, &job, err) &&
         (!is_leader() || check_training_report(o, &job, err)) &&
         open_training_attack(o, &job, &helpers, err) && run_job(o, &job, &w, err) &&
         (!is_leader() || write_training_report(o, &job, w.epochs.items, w.epochs.count, err));

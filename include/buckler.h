@@ -651,6 +651,7 @@ typedef struct {
     void (*on_departure)(void *context, const char *sentence);
 } buckler_training;
 
+/* All zero, which buckler_train refuses, if memory runs out. */
 buckler_training buckler_training_defaults(const char *model, bool masked_lm);
 
 /* Leaves the best epoch's model in job->output, for buckler_victim_open or buckler_mlm_open. */

@@ -21,19 +21,19 @@ static const model_kind encoder_kind = {
 #define ADDRESS_OF(kind) &(kind),
 static const model_kind *const kinds[] = {MODEL_KINDS(ADDRESS_OF)};
 
-/* What is wrong with any other folder is for the encoder to say. */
-static const model_kind *kind_in(const char *folder)
+/* NULL if memory ran out. What is wrong with any other folder is for the encoder to say. */
+static const model_kind *kind_in(const char *folder, error *err)
 {
     arena memory = {0};
-    error ignored;
-    const char *path = arena_format(&memory, &ignored, "%s/config.json", folder);
-    const json *root = path ? json_load(&memory, path, &ignored) : NULL;
+    error cause;
+    const char *path = arena_format(&memory, &cause, "%s/config.json", folder);
+    const json *root = path ? json_load(&memory, path, &cause) : NULL;
     const model_kind *found = &encoder_kind;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->owns(folder, root))
             found = kinds[i];
     arena_free(&memory);
-    return found;
+    return root || cause.kind != ERROR_MEMORY || FAIL_MEMORY(err) ? found : NULL;
 }
 
 static const model_kind *preset_kind(const char *name)
@@ -44,9 +44,9 @@ static const model_kind *preset_kind(const char *name)
     return NULL;
 }
 
-static const model_kind *kind_named(const char *name)
+static const model_kind *kind_named(const char *name, error *err)
 {
-    return preset_kind(name) ?: kind_in(name);
+    return preset_kind(name) ?: kind_in(name, err);
 }
 
 bool is_untrained(const char *name)
@@ -54,19 +54,23 @@ bool is_untrained(const char *name)
     return preset_kind(name);
 }
 
-training_defaults defaults_for(const char *name)
+const training_defaults *defaults_for(const char *name, error *err)
 {
-    return kind_named(name)->defaults;
+    const model_kind *kind = kind_named(name, err);
+    return kind ? &kind->defaults : NULL;
 }
 
 bool open_classifier(const char *name, const char *isa, int threads, classifier *out, error *err)
 {
-    return kind_in(name)->open_classifier(name, isa, threads, out, err);
+    const model_kind *kind = kind_in(name, err);
+    return kind && kind->open_classifier(name, isa, threads, out, err);
 }
 
 bool open_trainable(const char *name, const training_start *start, trainable *out, error *err)
 {
-    const model_kind *kind = kind_named(name);
+    const model_kind *kind = kind_named(name, err);
+    if (!kind)
+        return false;
     if (!start->class_names && kind != &encoder_kind)
         return FAIL(err, ERROR_USAGE, "%s is a classifier, and cannot be trained as a masked LM",
                     name);

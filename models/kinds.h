@@ -13,4 +13,4 @@ bool open_trainable(const char *name, const training_start *start, trainable *ou
 bool is_untrained(const char *name);
 
 /* For training that model as a classifier. */
-training_defaults defaults_for(const char *name);
+const training_defaults *defaults_for(const char *name, error *err);

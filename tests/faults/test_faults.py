@@ -150,14 +150,19 @@ def suffer(stage, fault, expected):
     return True
 
 
-@pytest.mark.parametrize("case", CASES)
-def test_a_fault_costs_nothing_but_time(sanitized, world, hub, case):
+def rehearse(sanitized, world, hub, case):
+    """Its stage, and the outcome of an undisturbed run."""
     program = sanitized.beside("tests/faults/buckler").path
     stage = Stage(program, world / f"stage-{case}", hub, *CASES[case])
     stage.clear()
     expected = stage.run("census 0")
     assert expected.status == 0 and (expected.printed or expected.files), expected.messages
+    return stage, expected
 
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_fault_costs_nothing_but_time(sanitized, world, hub, case):
+    stage, expected = rehearse(sanitized, world, hub, case)
     injected, complaints = [], []
     for fault in choose_faults(expected.messages, case):
         try:
@@ -168,3 +173,14 @@ def test_a_fault_costs_nothing_but_time(sanitized, world, hub, case):
     if complaints:
         pytest.fail("\n\n".join(complaints), pytrace=False)
     assert "allocation" in injected and "write" in injected
+
+
+@pytest.mark.parametrize(("case", "kind"), [("pwws", "kill"), ("pgd", "kill"), ("pgd", "write")])
+def test_an_attack_whose_first_rows_are_torn_needs_no_force(sanitized, world, hub, case, kind):
+    stage, expected = rehearse(sanitized, world, hub, case)
+    assert all(suffer(stage, f"{kind} {number}", expected) for number in range(1, 8))
+
+
+def test_a_model_is_not_taken_for_another_kind_when_memory_runs_out(sanitized, world, hub):
+    stage, expected = rehearse(sanitized, world, hub, "charcnn")
+    assert all(suffer(stage, f"allocation {number}", expected) for number in range(10, 25))
