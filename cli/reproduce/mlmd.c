@@ -87,11 +87,10 @@ static void put_profile(study *s)
             r,
             "This is the quick profile. Every victim is trained here, and an encoder for one epoch "
             "on part of the training set. On AG News and IMDB, MiniLM stands in for BERT and "
-            "ALBERT. "
-            "A cell has 100 pairs and not 500; on IMDB 50, from reviews of up to 128 words. Fills, "
-            "and the search of an attack on an encoder, run in int8, and the victim's answers in "
-            "fp32. Each variant runs on one data set, and MLMD-F's masked LM is fine-tuned "
-            "briefly.");
+            "ALBERT. A cell has 100 pairs and not 500; on IMDB 50, from reviews of up to 128 "
+            "words. Fills, and an encoder's answers about edited texts, are in int8, and its "
+            "labels in fp32. Each variant runs on one data set, and MLMD-F's masked LM is "
+            "fine-tuned briefly.");
     const mlmd_state *state = s->state;
     report_paragraph(
         r,

@@ -180,7 +180,7 @@ void put_difference(report *r, difference d)
     report_estimate(r, 3, d.value, difference_interval(d).low, difference_interval(d).high);
 }
 
-/* Returns the mean lead in AUROC over the data sets, which are independent. */
+/* Returns the mean lead in AUROC over the data sets with enough pairs, which are independent. */
 static difference put_leads(study *s, eval_id run, const char *attacks)
 {
     report *r = &s->report;
@@ -196,6 +196,8 @@ static difference put_leads(study *s, eval_id run, const char *attacks)
         put_difference(r, auroc);
         put_difference(r, lead_of_mlmd(&p, "accuracy", r));
         report_cell(r, "%s", winner(auroc));
+        if (isnan(difference_interval(auroc).low))
+            continue;
         sum += auroc.value;
         variance += auroc.standard_error * auroc.standard_error;
         count++;
