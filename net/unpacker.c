@@ -52,11 +52,18 @@ void unpacker_close(unpacker *u)
     gzclose(u->file);
 }
 
+static bool has_room(const unpacker *u, uint64_t bytes, error *err)
+{
+    return bytes <= u->limit - u->unpacked ||
+           FAIL(err, ERROR_FORMAT, "it unpacks to more than the limit of %" PRIu64 " MB",
+                u->limit / 1000000);
+}
+
 static bool advance(unpacker *u, uint64_t bytes, error *err)
 {
-    if ((u->unpacked += bytes) > u->limit)
-        return FAIL(err, ERROR_FORMAT, "it unpacks to more than the limit of %" PRIu64 " MB",
-                    u->limit / 1000000);
+    if (!has_room(u, bytes, err))
+        return false;
+    u->unpacked += bytes;
     u->watcher.done =
         (uint64_t)(gzdirect(u->file) ? archive_filter_bytes(u->archive, -1) : gzoffset(u->file));
     return watcher_report(&u->watcher, err);
@@ -108,7 +115,8 @@ bool unpacker_next(unpacker *u, const char **name, error *err)
             return reach_checksum(u, err);
         if (status < ARCHIVE_WARN)
             return damaged(u, err);
-        if (!advance(u, HEADER_BYTES, err))
+        if (!advance(u, HEADER_BYTES, err) ||
+            !has_room(u, (uint64_t)archive_entry_size(entry), err))
             return false;
         if (archive_format(u->archive) == ARCHIVE_FORMAT_RAW)
             *name = u->own_name;

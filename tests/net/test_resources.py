@@ -281,6 +281,13 @@ def test_a_bad_archive_leaves_nothing(user, words):
     assert user.files() == set()
 
 
+def test_a_member_that_is_announced_as_too_large_is_not_read(user):
+    member = tarfile.TarInfo(POSITIVE)
+    member.size = 10**10
+    user.mirror.files[MR] = gzip.compress(member.tobuf(tarfile.GNU_FORMAT) + bytes(512))
+    assert "limit of 10 MB" in user.fail("mr")
+
+
 def test_an_archive_does_not_choose_where_files_go(user):
     strays = {"../../../escaped": b"x", f"{user.home}/absolute": b"x", "staged": str(user.home)}
     strays |= {"staged/through-a-link": b"x", f"./{POSITIVE}": str(user.home / "secret")}
