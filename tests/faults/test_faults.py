@@ -1,111 +1,14 @@
 """A command that runs out of memory or disk, or is killed, says so, leaks nothing and damages
 nothing. Run again, it gives the undisturbed result. inject.c causes the faults."""
 
-import os
 import random
 import re
-import shutil
 import signal
-import subprocess
-from dataclasses import dataclass
 
-import charcnn_reference
 import pytest
-import small_world
-from mock_hub import MockHub
+from stages import CASES, EXTENT, Stage
 
-MODELS = "--victim ../victim --mlm ../mlm"
-FEW = "--input ../texts.csv --limit 3"
-TRAINING = "--epochs 2 --batch-size 8 --limit 16 --output run"
-CHECKPOINT = "run/model.safetensors run/config.json"
-
-# The command, and the files that it makes.
-CASES = {
-    "tokenize": (f"tokenize --model ../mlm {FEW} --json", ""),
-    "predict": (f"predict --model ../victim {FEW} --label-column label --output out", "out"),
-    "fill": ("fill --mlm ../mlm a<mask>", ""),
-    "embed": (f"embed --model ../mlm {FEW} --json", ""),
-    "fast": (f"detect {MODELS} --guard ../guard.json {FEW} --output out", "out"),
-    "mlmd": (f"detect {MODELS} --detector mlmd --threshold 0.9 {FEW}", ""),
-    "calibrate": (f"calibrate {MODELS} --input ../clean.txt --output guard", "guard"),
-    "eval": (
-        f"eval {MODELS} --input ../log.csv --detector all --train ../texts.csv --fills 1 "
-        "--cache answers.db --scores scores --report page",
-        "scores",
-    ),
-    "pwws": (
-        f"attack --victim ../victim --recipe pwws --embedder ../mlm {FEW} --output out.csv "
-        "--report page",
-        "out.csv",
-    ),
-    "textbugger": (
-        "attack --victim ../victim --recipe textbugger --synonyms ../synonyms.tsv "
-        f"--embedder ../mlm {FEW} --output out.jsonl",
-        "out.jsonl",
-    ),
-    "pgd": (f"attack --victim ../victim --recipe pgd --epsilon 0.1 {FEW} --output out", "out"),
-    "fine-tune": (f"train --model ../victim --train ../texts.csv {TRAINING}", CHECKPOINT),
-    "lstm": (f"train --model lstm --train ../texts.csv --loss marg-contr {TRAINING}", CHECKPOINT),
-    "wordcnn": (f"train --model wordcnn --train ../texts.csv {TRAINING} --report page", CHECKPOINT),
-    "charcnn": (f"train --model ../charcnn --train ../texts.csv {TRAINING}", CHECKPOINT),
-    "download": ("download owner/model", "hub/models--owner--model/snapshots/*/*"),
-}
-
-EXTENT = os.environ.get("FAULTS", "sample")
 SAMPLE = {"allocation": 6, "write": 2, "disk": 2, "kill": 2}
-INCIDENTAL = re.compile(rb'"\w*second\w*": [-+.\deE]+|, "+force"+: true')
-
-
-@pytest.fixture(scope="module")
-def world(buckler, tmp_path_factory):
-    folder = small_world.write(tmp_path_factory.mktemp("faults"), buckler.path)
-    charcnn_reference.CharCNN(123, 2, 4, 2).save(folder / "charcnn")
-    models = ["--victim", folder / "victim", "--mlm", folder / "mlm"]
-    guard = ["--input", folder / "clean.txt", "--output", folder / "guard.json"]
-    buckler.run("calibrate", *models, *guard)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def hub(world):
-    files = {path.name: path.read_bytes() for path in (world / "victim").iterdir()}
-    with MockHub("owner/model", files) as server:
-        yield server
-
-
-@dataclass
-class Outcome:
-    status: int
-    messages: str
-    printed: bytes
-    files: dict
-
-
-class Stage:
-    """One command, in a folder of its own."""
-
-    def __init__(self, program, folder, hub, command, results):
-        self.folder, self.results = folder, results.split()
-        self.prints_result = not results
-        self.command = [program, *command.split()]
-        self.env = {"HF_HOME": ".", "HF_ENDPOINT": hub.url, "no_proxy": "127.0.0.1"}
-        self.env |= {"BUCKLER_DATA": "..", "BUCKLER_MIRROR": "none", "OMP_NUM_THREADS": "1"}
-        self.env |= {"WNSEARCHDIR": "../wordnet"}
-
-    def clear(self):
-        shutil.rmtree(self.folder, ignore_errors=True)
-        self.folder.mkdir()
-
-    def run(self, fault="", *flags):
-        env = self.env | {"FAULT": fault}
-        done = subprocess.run(
-            [*self.command, *flags], cwd=self.folder, env=env, capture_output=True, timeout=300
-        )
-        messages = done.stderr.decode()
-        assert "Sanitizer" not in messages and "runtime error" not in messages, messages
-        paths = [path for pattern in self.results for path in self.folder.glob(pattern)]
-        files = {path.name: INCIDENTAL.sub(b"", path.read_bytes()) for path in paths}
-        return Outcome(done.returncode, messages, done.stdout * self.prints_result, files)
 
 
 def choose_faults(census, seed):
@@ -154,10 +57,7 @@ def rehearse(sanitized, world, hub, case):
     """Its stage, and the outcome of an undisturbed run."""
     program = sanitized.beside("tests/faults/buckler").path
     stage = Stage(program, world / f"stage-{case}", hub, *CASES[case])
-    stage.clear()
-    expected = stage.run("census 0")
-    assert expected.status == 0 and (expected.printed or expected.files), expected.messages
-    return stage, expected
+    return stage, stage.rehearse("census 0")
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -4,6 +4,7 @@ Small files are redirected within the hub. Large ones are described by X-Linked-
 served by a second server, which stands for the hub's content network.
 """
 
+import contextlib
 import hashlib
 import ssl
 import subprocess
@@ -77,7 +78,8 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(reply.body[: reply.cut])
+            with contextlib.suppress(ConnectionError):  # tests kill clients
+                self.wfile.write(reply.body[: reply.cut])
         if reply.hold:
             reply.hold.wait(60)
 
