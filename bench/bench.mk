@@ -54,3 +54,11 @@ bench-ranks:
 	@./buckler download >&2 && ./buckler download sst2 ag_news google-bert/bert-base-uncased >&2
 	@python3 bench/ranks.py $(BUILD)/buckler --only "$(ONLY)" $(if $(ROUNDS),--rounds $(ROUNDS)) \
 	    $(if $(SCALE),--scale $(SCALE)) $(if $(MPIRUN),--mpirun "$(MPIRUN)")
+
+# make bench-growth [ONLY="train LSTM"]
+.PHONY: bench-growth
+bench-growth:
+	@$(PACKAGES) install python wordnet time >&2
+	@$(MAKE) -s $(PARALLEL) all
+	@./buckler download >&2 && ./buckler download imdb sentence-transformers/all-MiniLM-L6-v2 >&2
+	@PYTHONPATH=tests/support python3 bench/growth.py $(BUILD)/buckler --only "$(ONLY)"

@@ -53,7 +53,7 @@ class Program:
 @pytest.fixture(scope="session")
 def buckler():
     """The release build, for real checkpoints."""
-    return Program(ROOT / "build/release/buckler")
+    return Program(ROOT / os.environ.get("RELEASE", "build/release") / "buckler")
 
 
 @pytest.fixture(scope="session")

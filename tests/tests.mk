@@ -1,14 +1,16 @@
 # tests/<folder>/test_<name>.c is one cmocka program, built under ASan and UBSan, and
 # tests/<folder>/test_<name>.py drives the built program from pytest.
 
-include tests/kernels/kernels.mk tests/fuzz/fuzz.mk tests/faults/faults.mk
+include tests/kernels/kernels.mk tests/fuzz/fuzz.mk tests/faults/faults.mk tests/coverage.mk
 
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 MAKE_SANITIZED := BUILD=build/sanitize CFLAGS="$(SANITIZE)"
 # A sanitizer's checks keep clang from vectorizing, and it would say so of every loop.
 MAKE_WITH_CLANG = $(MAKE) -s $(PARALLEL) CC=clang CPPFLAGS=-Wno-pass-failed MPI_MODULE=
-UNIT_TESTS := $(patsubst %.c,build/sanitize/%,$(wildcard tests/*/test_*.c)) \
-    build/sanitize/check_kernels
+UNIT_TESTS := $(patsubst %.c,%,$(wildcard tests/*/test_*.c)) check_kernels
+DRIVEN_PROGRAMS := buckler $(addprefix tests/,lexicon/look_up calibrate/fit_mlp cli/write_report \
+    library/host fuzz/replay faults/buckler)
+PYTEST = OMP_WAIT_POLICY=passive "$(VENV)/bin/pytest" -q -rfEs -n 2 --dist loadfile
 
 $(BUILD)/tests/%: $(BUILD)/tests/%.o $(call objects_in,tests/support) $(LIBRARIES)
 	$(LINK) $(CORE_LIBS) $(NET_LIBS) -lcmocka -lxgboost
@@ -33,13 +35,11 @@ test-environment:
 test: test-environment
 	@echo "Building." && $(MAKE) -s $(PARALLEL) all python PYTHON="$(VENV)/bin/python" \
 	    libraries $(BUILD)/tests/library/host
-	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) build/sanitize/buckler $(UNIT_TESTS) \
-	    $(addprefix build/sanitize/tests/,lexicon/look_up calibrate/fit_mlp cli/write_report \
-	    library/host fuzz/replay faults/buckler)
+	@$(MAKE) -s $(PARALLEL) $(MAKE_SANITIZED) \
+	    $(addprefix build/sanitize/,$(DRIVEN_PROGRAMS) $(UNIT_TESTS))
 	./buckler download
-	@scripts/run-tests $(UNIT_TESTS) "$(MAKE) -s $(PARALLEL) test-emulated" \
-	    'OMP_WAIT_POLICY=passive "$(VENV)/bin/pytest" -q -rfEs -n 2 --dist loadfile' \
-	    $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint")
+	@scripts/run-tests $(UNIT_TESTS:%=build/sanitize/%) "$(MAKE) -s $(PARALLEL) test-emulated" \
+	    '$(PYTEST)' $(if $(WITH_LINT),"$(MAKE) --no-print-directory lint")
 
 # Under ThreadSanitizer, which Archer tells of OpenMP's barriers.
 races: all test-environment
