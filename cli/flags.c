@@ -97,7 +97,7 @@ const flag flag_threads = {
 const flag flag_isa = {
     .name = "isa",
     .argument = "NAME",
-    .help = "avx512, avx2-zen, avx2, neon, scalar or blas; by default, the best that the CPU has",
+    .help = "avx512-zen, avx512, avx2-zen, avx2, neon, scalar or blas; by default, the CPU's best",
 };
 const flag flag_precision = {
     .name = "precision",

@@ -94,7 +94,7 @@ typedef enum {
 
 typedef struct {
     int threads;     /* default: OpenMP's, which is one for each core that the process may use */
-    const char *isa; /* "avx512", "avx2-zen", "avx2", "neon", "scalar" or "blas"; default: best */
+    const char *isa; /* as the command's --isa, such as "avx2" or "blas"; default: the best */
     buckler_precision precision;
     const char *label; /* the output of a multi-label victim to decide on: a name or an index */
 } buckler_options;

@@ -60,5 +60,7 @@ INLINE ivec dot_total(ivec sums)
 }
 
 #include "kernels/simd/all.h"
+#include "kernels/simd/gemm_winograd.h"
 
 const kernel_set kernels_avx512 = SIMD_KERNELS("avx512", gemm_fp32);
+const kernel_set kernels_avx512_zen = SIMD_KERNELS("avx512-zen", gemm_winograd);

@@ -11,18 +11,23 @@ static kernel_set with_blas;
 
 #if defined(__x86_64__)
 
+static void add_twins(const kernel_set *plain, const kernel_set *zen, bool separate_adders)
+{
+    runnable[runnable_count++] = separate_adders ? zen : plain;
+    runnable[runnable_count++] = separate_adders ? plain : zen;
+}
+
 /* These built-ins also check that the operating system saves the wide registers. */
 static void find_native_sets(void)
 {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return;
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni"))
-        runnable[runnable_count++] = &kernels_avx512;
     /* Of AMD's cores, Zen 3 was the first with VPCLMULQDQ, and the first that issues two additions
      * beside two multiply-adds. Elsewhere the Zen kernels are right, but no faster. */
     const bool separate_adders = __builtin_cpu_is("amd") && __builtin_cpu_supports("vpclmulqdq");
-    runnable[runnable_count++] = separate_adders ? &kernels_avx2_zen : &kernels_avx2;
-    runnable[runnable_count++] = separate_adders ? &kernels_avx2 : &kernels_avx2_zen;
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vnni"))
+        add_twins(&kernels_avx512, &kernels_avx512_zen, separate_adders);
+    add_twins(&kernels_avx2, &kernels_avx2_zen, separate_adders);
 }
 
 #elif defined(__aarch64__)

@@ -4,7 +4,7 @@
 #include "kernels/kernels.h"
 
 extern const kernel_set kernels_scalar, kernels_avx2, kernels_avx2_zen, kernels_avx512,
-    kernels_neon;
+    kernels_avx512_zen, kernels_neon;
 
 /* OpenBLAS's sgemm in the shape of our own kernels. */
 extern const gemm_kernel gemm_blas;

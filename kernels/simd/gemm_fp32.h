@@ -31,7 +31,7 @@ INLINE void fp32_multiply_rows(size_t rows, const tile_product *p)
     const float *x = (const float *)p->tile + p->from * TILE_ROWS;
     const float *w = (const float *)p->panel + p->from * PANEL_WIDTH;
     const size_t rounds = (p->to - p->from) / LANES;
-    prefetcher ahead = prefetcher_for(p, LANES);
+    prefetcher ahead = prefetcher_for(p, PREFETCH_DEPTH);
 
     sum_tile sums;
     if (p->from == 0)
@@ -39,10 +39,12 @@ INLINE void fp32_multiply_rows(size_t rows, const tile_product *p)
     else
         tile_load(rows, sums, p->sums);
     for (size_t round = 0; round < rounds; round++, x += TILE_ROWS * LANES) {
-        prefetch_round(&ahead);
+        EACH (part, LANES / PREFETCH_DEPTH) {
+            prefetch_round(&ahead);
 #pragma GCC unroll 4
-        for (size_t k = 0; k < LANES; k++, w += PANEL_WIDTH)
-            tile_step(rows, sums, x + k, LANES, w);
+            for (size_t k = 0; k < PREFETCH_DEPTH; k++, w += PANEL_WIDTH)
+                tile_step(rows, sums, x + part * PREFETCH_DEPTH + k, LANES, w);
+        }
     }
     tile_store(rows, sums, p->sums, PANEL_WIDTH);
 }

@@ -13,8 +13,6 @@
 
 enum { WINOGRAD_ROWS = 5, WINOGRAD_PERIOD = 4 }; /* of every four channels, the first two pair up */
 
-_Static_assert(LANES == 2 * WINOGRAD_PERIOD, "a vector holds two pairs");
-
 typedef uint64_t lane_pairs __attribute__((vector_size(4 * LANES)));
 
 /* Heads each tile and panel. The values follow, laid out as for the plain product. */
@@ -56,7 +54,10 @@ static void winograd_pack_tile(const row_block *x, void *packed)
             neighbours += v * (vec)((lane_pairs)v >> 32);
         }
         tile->scale[i] = winograd_scale(splat(vec_sum(squares)), x->depth, &factor)[0];
-        tile->pairs[i] = (neighbours[0] + neighbours[WINOGRAD_PERIOD]) * factor[0] * factor[0];
+        float pairs = neighbours[0];
+        for (size_t lane = WINOGRAD_PERIOD; lane < LANES; lane += WINOGRAD_PERIOD)
+            pairs += neighbours[lane];
+        tile->pairs[i] = pairs * factor[0] * factor[0];
         for (size_t k = 0; k < x->depth; k += LANES)
             vec_store(tile->values + interleaved_at(WINOGRAD_ROWS, i, k),
                       vec_load_at(row, k, x->depth, 0) * factor);
@@ -121,7 +122,7 @@ INLINE void winograd_multiply_rows(size_t rows, const tile_product *p)
     const float *x = tile->values + p->from * WINOGRAD_ROWS;
     const float *w = panel->values + p->from * PANEL_WIDTH;
     const size_t rounds = (p->to - p->from) / LANES;
-    prefetcher ahead = prefetcher_for(p, LANES);
+    prefetcher ahead = prefetcher_for(p, PREFETCH_DEPTH);
 
     sum_tile sums;
     if (p->from == 0) {
@@ -132,10 +133,11 @@ INLINE void winograd_multiply_rows(size_t rows, const tile_product *p)
         tile_load(rows, sums, p->sums);
     }
     for (size_t round = 0; round < rounds; round++, x += WINOGRAD_ROWS * LANES) {
-        prefetch_round(&ahead);
         UNROLL for (size_t k = 0; k < LANES;
                     k += WINOGRAD_PERIOD, w += WINOGRAD_PERIOD * PANEL_WIDTH)
         {
+            if (k % PREFETCH_DEPTH == 0)
+                prefetch_round(&ahead);
             winograd_step(rows, sums, x + k, w);
             tile_step(rows, sums, x + k + 2, LANES, w + 2 * PANEL_WIDTH);
             tile_step(rows, sums, x + k + 3, LANES, w + 3 * PANEL_WIDTH);

@@ -120,7 +120,8 @@ typedef struct {
     size_t step;
 } prefetcher;
 
-enum { PREFETCH_LINES = PANEL_WIDTH / 8 };
+/* PREFETCH_DEPTH is a round of the fp32 products. */
+enum { PREFETCH_LINES = PANEL_WIDTH / 8, PREFETCH_DEPTH = LANES < 8 ? LANES : 8 };
 
 INLINE prefetcher prefetcher_for(const tile_product *p, size_t round_depth)
 {
@@ -128,9 +129,13 @@ INLINE prefetcher prefetcher_for(const tile_product *p, size_t round_depth)
                         min_size(divide_up(p->ahead_step * round_depth, 256), 64 * PREFETCH_LINES)};
 }
 
+/* Where many tiles share the work, two lines are enough. */
 INLINE void prefetch_round(prefetcher *ahead)
 {
-    EACH (line, PREFETCH_LINES)
+    EACH (line, PREFETCH_LINES) {
+        if (line == 2 && ahead->step <= 64 * line)
+            break;
         __builtin_prefetch(ahead->at + 64 * line, 0, 2);
+    }
     ahead->at += ahead->step;
 }

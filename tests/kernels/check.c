@@ -84,6 +84,7 @@ int main(int argc, char **argv)
         report(strcmp(kernels_at(0)->name, argv[1]) == 0, argv[1], "is_chosen");
 #if defined(SIMDE_ENABLE_NATIVE_ALIASES)
     run_tests(&kernels_avx512);
+    run_tests(&kernels_avx512_zen);
 #elif defined(WITHOUT_BLAS)
     if (kernels_at(0)->gemm[PRECISION_FP32] != &gemm_blas)
         run_tests(kernels_at(0));
