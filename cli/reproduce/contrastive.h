@@ -47,7 +47,7 @@ typedef struct {
     size_t rows;
     const step *steps[MOST_SEEDS];   /* none for ATTACK_WORST */
     const bool *correct[MOST_SEEDS]; /* [rows], or NULL for a seed that is not finished */
-    size_t zero_gradient;            /* rows, over those seeds */
+    size_t flat_rows[MOST_SEEDS];    /* that gave the attack no gradient */
 } setting;
 
 typedef struct {
@@ -84,8 +84,22 @@ static inline bool same_probe(probe a, probe b)
 const setting *find_setting(const data_set *d, training t, probe p);
 bool has_setting(const data_set *d, training t, probe p);
 
+/* The options of `train` that make it adversarial on a data set. */
+typedef struct {
+    struct {
+        const char *flag;
+        char value[24];
+    } items[3];
+    size_t count;
+} adversary;
+
+adversary adversary_of(const data_set *d);
+
 /* Adds its steps to the plan, and those that they need. */
 void plan_setting(study *s, const data_set *d, setting *x);
+
+/* Fills in which rows each setting's models got right. */
+bool read_results(data_set *d, arena *memory, error *err);
 
 /* The paper's accuracy in per cent, or NAN. */
 double published_accuracy(const data_set *d, training t, probe p);

@@ -195,16 +195,12 @@ bool give_contrastive_account(study *s, error *err)
             return false;
         put_settings(&s->output, &sets[i]);
     }
-    bool is_finished = true;
-    for (size_t i = 0; i < s->plan.steps.count; i++)
-        is_finished &= s->plan.steps.items[i]->state == STEP_DONE;
-
     report *r = &s->report;
     report_paragraph(r, "\"A Deep Marginal-Contrastive Defense against Adversarial Attacks on 1D "
                         "Models\" claims that its loss, marg-contr, makes a Char-CNN more robust "
                         "than cross-entropy (ce) does. Accuracies are in per cent, gains in "
                         "points, and intervals at 95%%.");
-    give_verdict(r, sets, is_finished);
+    give_verdict(r, sets, plan_is_finished(&s->plan));
     check_masking(r, &sets[UNSW_NB15]);
     check_masking(r, &sets[AG_NEWS]);
     show_table_one(r, &sets[UNSW_NB15]);

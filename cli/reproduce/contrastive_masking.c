@@ -53,8 +53,10 @@ static const char *list_signs(report *r, const data_set *d, const setting *worst
                               const masking_check *c)
 {
     const setting *direct = beside(d, worst, c->direct);
-    const size_t rows = direct->rows * accuracy_of(direct).seeds;
-    const char *signs = 100 * direct->zero_gradient > rows ? "no gradient" : "";
+    const char *signs = "";
+    for (size_t seed = 0; seed < d->seeds; seed++)
+        if (100 * direct->flat_rows[seed] > direct->rows)
+            signs = "no gradient";
     FOR_EACH (k, c->controls, c->control_count) {
         bool is_stronger = false;
         for (size_t seed = 0; seed < d->seeds; seed++) {

@@ -1,12 +1,9 @@
-/* From the files of the finished steps to figures with 95% intervals, all in per cent. An interval
- * allows for the choice of test rows and, given two seeds or more, for the luck of training. */
+/* Figures with 95% intervals, all in per cent. An interval allows for the choice of test rows and,
+ * given two seeds or more, for the luck of training. */
 #pragma once
 
 #include "cli/reproduce/contrastive.h"
 #include "io/json.h"
-
-/* Fills in which rows each setting's models got right. */
-bool read_results(data_set *d, arena *memory, error *err);
 
 typedef struct {
     double mean, low, high; /* NAN where the sample cannot support them */

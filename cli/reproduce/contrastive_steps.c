@@ -1,6 +1,8 @@
 /* The commands that train a setting's models and attack them, and what each costs. */
 #include <inttypes.h>
+#include <stdio.h>
 
+#include "base/each.h"
 #include "cli/reproduce/contrastive.h"
 
 /* Of the attack with restarts. A loss with centres is climbed as well as cross-entropy, and the two
@@ -61,6 +63,17 @@ static const char *name_of(victim_id v)
                        v.study->seed + v.seed);
 }
 
+adversary adversary_of(const data_set *d)
+{
+    const adversary on_table = {{{"adversarial", "pgd"}, {"epsilon", ""}}, 2};
+    const adversary on_text = {
+        {{"adversarial", "deepwordbug-original"}, {"scorer", "gradient"}, {"clean-epochs", ""}}, 3};
+    adversary a = d->is_table ? on_table : on_text;
+    snprintf(a.items[a.count - 1].value, sizeof a.items->value, d->is_table ? "%zu/255" : "%zu",
+             d->is_table ? WEAK : d->adversarial_epochs / 2);
+    return a;
+}
+
 /* Under one seed, every loss starts from the same weights and sees the same batches. */
 static const step *train_step(victim_id v)
 {
@@ -76,14 +89,9 @@ static const step *train_step(victim_id v)
     step_option(p, "batch-size", "128");
     step_option(p, "patience", "0");
     step_option(p, "seed", "%" PRIu64, v.study->seed + v.seed);
-    if (v.training.adversarial && d->is_table) {
-        step_option(p, "adversarial", "pgd");
-        step_option(p, "epsilon", "%d/255", WEAK);
-    } else if (v.training.adversarial) {
-        step_option(p, "adversarial", "deepwordbug-original");
-        step_option(p, "scorer", "gradient");
-        step_option(p, "clean-epochs", "%zu", epochs / 2);
-    }
+    const adversary chosen = v.training.adversarial ? adversary_of(d) : (adversary){0};
+    ARRAY_EACH (o, &chosen)
+        step_option(p, o->flag, "%s", o->value);
     const double rows = (double)epochs * (double)d->training_rows;
     return step_end(p, "output", plan_format(p, "victims/%s", name_of(v)), "",
                     START_COST + rows * training_cost(d, v.training));

@@ -114,6 +114,9 @@ void show_table_one(report *r, const data_set *d)
         return;
     show_half_of_table_one(r, d, false);
     show_half_of_table_one(r, d, true);
+    report_paragraph(r, "A model with centres is attacked through its own loss as well as through "
+                        "cross-entropy. So under fgsm and pgd, center and marg-contr face two "
+                        "tries and the others one. Under restarts, all face the same number.");
 }
 
 /* ---- Tables II to VI ---- */

@@ -133,15 +133,18 @@ static void give_answer(report *r, const comparisons *all, bool is_finished)
                          is_finished ? "" : " yet");
         return;
     }
-    const char *answer = found[WINS] == judged ? "Yes"
-                         : found[WINS] > 0     ? "Only in part"
-                         : found[LOSES] > 0    ? "No"
-                                               : "Not measurably";
+    const char *answer = found[WINS] == judged + found[AT_CHANCE] ? "Yes"
+                         : found[WINS] > 0                        ? "Only in part"
+                         : found[LOSES] > 0                       ? "No"
+                                                                  : "Not measurably";
     report_paragraph(r,
                      "%s. Of %zu comparison%s, it wins %zu and loses %zu; in %zu, the interval "
-                     "includes zero. In %zu, the paper's gain is above our whole interval.%s",
+                     "includes zero. In %zu, the paper's gain is above our whole interval.%s%s",
                      answer, judged, plural(judged), found[WINS], found[LOSES], found[UNCLEAR],
                      overstated,
+                     judged < all->count
+                         ? report_format(r, " %zu more could not be judged.", all->count - judged)
+                         : "",
                      is_finished ? "" : " The run is not finished, so this may change.");
 }
 
@@ -190,11 +193,11 @@ static training choose_training(const data_set *d, probe worst)
 
 static const char *adversarial_flags(report *r, const data_set *d)
 {
-    if (d->is_table)
-        return report_format(r, " --adversarial pgd --epsilon %d/255", WEAK);
-    return report_format(r,
-                         " --adversarial deepwordbug-original --scorer gradient --clean-epochs %zu",
-                         d->adversarial_epochs / 2);
+    const adversary chosen = adversary_of(d);
+    const char *flags = "";
+    ARRAY_EACH (o, &chosen)
+        flags = report_format(r, "%s --%s %s", flags, o->flag, o->value);
+    return flags;
 }
 
 static void show_choice(report *r, const data_set *d, probe worst)
@@ -212,6 +215,9 @@ static void show_choice(report *r, const data_set *d, probe worst)
                      where, loss_names[best.loss], best.adversarial ? adversarial_flags(r, d) : "",
                      estimate_text(r, compare(d, best, PLAIN_CE, worst).gain),
                      estimate_text(r, compare(d, best, PLAIN_CE, CLEAN).gain));
+    if (best.adversarial && d->adversarial_epochs != d->epochs)
+        report_paragraph(r, "Adversarial training had %zu epochs here, and the other %zu.",
+                         d->adversarial_epochs, d->epochs);
 }
 
 static void recommend(report *r, const data_set *d)
@@ -225,14 +231,14 @@ static void recommend(report *r, const data_set *d)
         return;
     report_heading(r, "Which training to use on %s", d->title);
     show_choice(r, d, worst);
-    report_table_begin(r, "Training|Clean|Worst case|Gain over plain ce|Rows|Seeds");
+    report_table_begin(r, "Training|Clean|Worst case|Gain over plain ce|Rows attacked|Seeds");
     for (const setting *x = d->settings; x < d->settings + d->setting_count; x++) {
         if (!same_probe(x->probe, worst))
             continue;
         const estimate gain = compare(d, x->training, PLAIN_CE, worst).gain;
         const bool is_base = same_training(x->training, PLAIN_CE);
         report_cell(r, "%s", training_title(r, x->training));
-        estimate_cell(r, accuracy_on(find_setting(d, x->training, CLEAN), x->rows));
+        estimate_cell(r, accuracy_of(find_setting(d, x->training, CLEAN)));
         estimate_cell(r, accuracy_of(x));
         report_estimate(r, 1, is_base ? NAN : gain.mean, gain.low, gain.high);
         size_cells(r, accuracy_of(x));

@@ -180,12 +180,18 @@ void put_difference(report *r, difference d)
     report_estimate(r, 3, d.value, difference_interval(d).low, difference_interval(d).high);
 }
 
-/* Returns the mean lead in AUROC over the data sets with enough pairs, which are independent. */
-static difference put_leads(study *s, eval_id run, const char *attacks)
+/* The mean lead in AUROC over the data sets with enough pairs, which are independent. */
+typedef struct {
+    difference auroc;
+    const char *data_sets;
+} mean_lead;
+
+static mean_lead put_leads(study *s, eval_id run, const char *attacks)
 {
     report *r = &s->report;
     double sum = 0, variance = 0;
     size_t count = 0;
+    const char *counted = "";
     for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
         const panel p = panel_of(s, d, run, "max-prob");
         if (p.count == 0)
@@ -200,20 +206,22 @@ static difference put_leads(study *s, eval_id run, const char *attacks)
             continue;
         sum += auroc.value;
         variance += auroc.standard_error * auroc.standard_error;
-        count++;
+        counted = report_format(r, "%s%s%s", counted, count++ ? ", " : "", mlmd_data_sets[d].title);
     }
-    return (difference){sum * count_ratio(1, count), sqrt(variance) * count_ratio(1, count)};
+    const double share = count_ratio(1, count);
+    return (mean_lead){{sum * share, sqrt(variance) * share}, counted};
 }
 
-static void put_answer(report *r, const char *attacks, difference d)
+static void put_answer(report *r, const char *attacks, mean_lead found)
 {
-    const interval range = difference_interval(d);
+    const interval range = difference_interval(found.auroc);
     if (!isnan(range.low))
-        report_paragraph(r, "On %s: %s. Its AUROC differs by %+.3f (%+.3f to %+.3f).", attacks,
+        report_paragraph(r, "On %s (%s): %s. Its AUROC differs by %+.3f (%+.3f to %+.3f).", attacks,
+                         found.data_sets,
                          range.low > 0    ? "yes"
                          : range.high < 0 ? "no, it does worse"
                                           : "not clearly",
-                         d.value, range.low, range.high);
+                         found.auroc.value, range.low, range.high);
 }
 
 void mlmd_put_verdict(study *s)
@@ -222,13 +230,15 @@ void mlmd_put_verdict(study *s)
     report_heading(r, "Does MLMD beat maximum probability?");
     report_table_begin(r,
                        "Attacks|Data set|MLMD's lead in AUROC|In held-out accuracy|Better AUROC");
-    const difference usual = put_leads(s, EVAL_MAIN, "The paper's");
-    const difference confident = put_leads(s, EVAL_CONFIDENT, "High-confidence");
-    const difference real = put_leads(s, EVAL_REAL_LOGS, "TextAttack's logs");
+    const mean_lead usual = put_leads(s, EVAL_MAIN, "The paper's");
+    const mean_lead confident = put_leads(s, EVAL_CONFIDENT, "High-confidence");
+    const mean_lead real = put_leads(s, EVAL_REAL_LOGS, "TextAttack's logs");
     report_table_end(r);
-    if (isnan(usual.value))
-        report_paragraph(r, "Too little has run to tell.");
     put_answer(r, "the paper's attacks", usual);
     put_answer(r, "high-confidence attacks", confident);
     put_answer(r, "TextAttack's own logs", real);
+    if (isnan(usual.auroc.value))
+        report_paragraph(r, "Too little has run to tell.");
+    else if (!plan_is_finished(&s->plan))
+        report_paragraph(r, "The run is not finished, so this may change.");
 }

@@ -8,6 +8,7 @@
 #include "base/numbers.h"
 #include "cli/download.h"
 #include "cli/terminal.h"
+#include "io/file.h"
 #include "io/hub_cache.h"
 
 enum {
@@ -269,7 +270,8 @@ void plan_real_logs(draft *d)
     const double share = d->study->quick ? spellings[d->who->data_set].real_share : 1;
     const size_t pairs = (size_t)ceil(share * (double)d->texts->pairs);
     glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
+    if (glob(pattern, 0, NULL, &found) != 0)
+        note("found no log like %s", pattern);
     begin_eval(d, BASELINES);
     for (size_t i = 0; i < found.gl_pathc; i++)
         step_reads_file(p, "input", plan_format(p, "%s", found.gl_pathv[i]));
@@ -389,8 +391,11 @@ static bool gather_lexicons(const study *s)
 bool plan_stages(study *s, const char *victims, stage *const *stages, size_t count, error *err)
 {
     mlmd_state *state = s->state = arena_zalloc(&s->plan.memory, 1, sizeof *state, err);
+    const char *logs = option_text(s->options, &flag_real_logs);
     if (!state)
         return false;
+    if (logs && !is_folder(logs))
+        return FAIL(err, ERROR_USAGE, "--logs: %s is not a folder", logs);
     state->has_vectors = gather_lexicons(s);
     material texts[DATA_SET_COUNT];
     draft drafts[DATA_SET_COUNT * VICTIM_COUNT];

@@ -68,6 +68,8 @@ bool plan_print(const plan *p, error *err);
 bool plan_run(plan *p, error *err);
 bool plan_follow(error *err);
 
+bool plan_is_finished(const plan *p);
+
 /* The processor time that the finished steps took, in seconds. */
 double plan_seconds_spent(const plan *p);
 

@@ -72,6 +72,14 @@ bool plan_announce(const plan *p, error *err)
     return true;
 }
 
+bool plan_is_finished(const plan *p)
+{
+    for (size_t i = 0; i < p->steps.count; i++)
+        if (p->steps.items[i]->state != STEP_DONE)
+            return false;
+    return true;
+}
+
 double plan_seconds_spent(const plan *p)
 {
     double seconds = 0;
@@ -129,8 +137,18 @@ static _Noreturn void become(const errand *e, pid_t parent)
     _exit(EXIT_FAILURE);
 }
 
+/* The step's own fault, which another try would repeat. */
+static bool is_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT || signal == SIGILL ||
+           signal == SIGFPE;
+}
+
 static bool run_command(errand *e, int receipt, error *err)
 {
+    /* The receipt may still call done a result that has since been deleted. */
+    if (!receipt_add(receipt, false, 0, err))
+        return false;
     const pid_t parent = getpid(), child = fork();
     if (child == 0)
         become(e, parent);
@@ -143,9 +161,10 @@ static bool run_command(errand *e, int receipt, error *err)
     const double seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
                            (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
     e->state = status == 0 ? STEP_DONE : STEP_FAILED;
+    const bool interrupted = WIFSIGNALED(status) && !is_crash(WTERMSIG(status));
     return receipt_add(receipt, status == 0, seconds, err) &&
-           (!WIFSIGNALED(status) || FAIL(err, ERROR_CANCELLED, "%s: %s; the same command resumes",
-                                         e->name, strsignal(WTERMSIG(status))));
+           (!interrupted || FAIL(err, ERROR_CANCELLED, "%s: %s; the same command resumes", e->name,
+                                 strsignal(WTERMSIG(status))));
 }
 
 static bool run_errand(errand *e, error *err)

@@ -1,5 +1,5 @@
-/* Beside what a step leaves at PATH, the file PATH.runs has a line for each time that its command
- * ran: "done" or "stopped", and the processor's seconds. It is also the step's lock. */
+/* Beside what a step leaves at PATH, the file PATH.runs gets a line whenever its command starts
+ * or ends: "done" or "stopped", and the processor's seconds. It is also the step's lock. */
 #pragma once
 
 #include "base/error.h"

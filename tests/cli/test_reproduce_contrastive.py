@@ -8,6 +8,7 @@ import json
 import os
 import re
 import shlex
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import ranks
+from mock_hub import wait_until
 from scipy import stats
 
 TEXT_SETS = ["ag_news", "dbpedia", "yelp_full", "enron_spam"]
@@ -235,6 +237,34 @@ def test_a_killed_run_resumes_without_repeating_work(study):
     assert clean == pytest.approx([r["clean_accuracy"] for r in results])
 
 
+def start_training(study, flags):
+    """The run, and its first step once that has made its folder."""
+    command = [study.program.path, *map(str, study.command), *flags.split()]
+    folder = Path(study.steps(flags)[0].flags["output"])
+    run = subprocess.Popen(command, env=os.environ | study.env, stderr=subprocess.PIPE, text=True)
+    wait_until(folder.exists)
+    return run, int(Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text())
+
+
+def test_a_deleted_victim_is_not_done_until_it_is_trained_again(study):
+    flags = "--dataset dbpedia --victim ce --attack random --profile paper"
+    study.make_up(world(lambda step: 0), flags, keep=lambda step: step.attack is None)
+    next(study.cache.glob("victims/*/")).rmdir()
+    run, _ = start_training(study, flags)
+    run.kill()
+    run.communicate()
+    assert study.steps(flags)[0].words[1] == "train"
+
+
+def test_a_step_that_crashes_does_not_end_the_run(study):
+    run, step = start_training(
+        study, "--dataset dbpedia --victim ce --attack random --profile paper"
+    )
+    os.kill(step, signal.SIGABRT)
+    messages = run.communicate()[1]
+    assert "failed, so what needs it is not run" in messages and "resumes" not in messages
+
+
 def test_a_text_set_end_to_end(study):
     flags = "--dataset dbpedia --victim marg-contr --limit 6"
     assert "cannot tell" in study.run(flags).stdout
@@ -354,6 +384,23 @@ def test_the_sets_with_one_seed_are_pooled(study):
     ]
     low, high = stats.ttest_1samp(gains, 0).confidence_interval()
     assert f"{np.mean(gains):.1f} ({low:.1f} to {high:.1f})" in study.account(flags)
+
+
+def test_sets_of_too_few_rows_do_not_add_up_to_an_answer(study):
+    flags = "--dataset dbpedia --dataset yelp_full --limit 15"
+    study.make_up(
+        lambda step: 2 * (step.attack == "none" or step.loss == "marg-contr") - 0.5, flags
+    )
+    assert "cannot tell" in study.account(flags)
+
+
+def test_wins_beside_a_collapse_are_no_plain_yes(study):
+    usual, flags = world(lambda step: 0.2), "--dataset unsw_nb15 --dataset ag_news"
+    collapsed = ("ag_news", "marg-contr")
+    study.make_up(lambda s: 0.52 if (s.data, s.loss) == collapsed else usual(s), flags)
+    account = study.account(flags)
+    assert "Only in part. Of 4 comparisons, it wins 4" in account
+    assert "1 more could not be judged" in account
 
 
 def test_a_gain_that_is_only_masking_does_not_win(study):

@@ -74,6 +74,11 @@ def test_a_data_set_that_cannot_be_had_is_not_run(sanitized, setting):
     assert "nan" not in done.stdout.split()
 
 
+def test_a_mistyped_folder_of_logs_is_refused(sanitized, setting):
+    done = sanitized.run("reproduce", "mlmd", "--cache", setting, "--logs", "absent", status=2)
+    assert "absent is not a folder" in done.stderr
+
+
 def test_the_paper_profile_and_the_other_name(buckler, setting, tmp_path):
     (tmp_path / "mlmd_eval").symlink_to(buckler.path)
     flags = ["--profile", "paper", "--dry-run", "--dataset", "sst2", "--cache", setting / "cache"]

@@ -109,7 +109,7 @@ def test_two_runs_share_a_cache_and_its_work(long_stage, case):
     for outcome in race(stage, [], []):
         assert (outcome.status, outcome.files) == (0, expected.files), outcome.messages
     receipts = [path.read_text() for path in stage.folder.glob("cache/*/*.runs")]
-    assert [text.count("\n") for text in receipts] == [1] * len(receipts)
+    assert {text.count("done") for text in receipts} == ({1} if case == "reproduce" else set())
 
 
 def test_two_evaluations_share_their_answers(buckler, world, hub):
