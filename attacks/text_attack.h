@@ -9,7 +9,7 @@
 #include "models/roberta/encoder.h"
 
 /* Every candidate costs a pass over its text, so the work grows with the square of this. */
-enum { ATTACK_MAX_BYTES = 64 << 10 };
+enum { ATTACK_MAX_BYTES = 512 << 10 };
 
 typedef struct recipe recipe;
 typedef struct word_bug word_bug;

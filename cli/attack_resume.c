@@ -121,7 +121,7 @@ static bool replay(job *j, const char *path, const attack_origin *origin, attack
 {
     attack_log *log = NULL;
     bool ok = measure_whole_rows(path, kept, err) &&
-              (kept->rows == 0 || attack_log_open(path, &log, err));
+              (kept->rows == 0 || attack_log_open(path, (file_form){0}, &log, err));
     while (ok && totals->rows < kept->rows)
         ok = replay_row(j, log, origin, totals, err);
     attack_log_close(log);

@@ -232,16 +232,16 @@ const command eval_command = {
         "otherwise.\n\n"
         "'mlmd_eval --reproduce' is 'buckler reproduce mlmd'.",
     .example = "--input sst2-bert-pwws.csv.gz --limit 100 --report report.html",
-    .groups =
-        GROUPS(OWN_FLAGS(&flag_victim, &flag_label, &flag_detectors, &flag_threshold, &flag_guard,
-                         &flag_training_set, &flag_word_vectors, &flag_answer_cache),
-               (&(const flag_group){"Input",
-                                    FLAGS(&flag_logs, &flag_pair_limit, &flag_limit_each,
-                                          &flag_max_words, &flag_label_map, &flag_unchecked_side)}),
-               &masking_flags, &adaptive_study_flags,
-               (&(const flag_group){"Output", FLAGS(&flag_json, &flag_output, &flag_scores,
-                                                    &flag_report, &flag_plots, &flag_force)}),
-               &runtime_flags, &shard_flags),
+    .groups = GROUPS(
+        OWN_FLAGS(&flag_victim, &flag_label, &flag_detectors, &flag_threshold, &flag_guard,
+                  &flag_training_set, &flag_word_vectors, &flag_answer_cache),
+        (&(const flag_group){"Input", FLAGS(&flag_logs, &flag_encoding, &flag_skip_lines,
+                                            &flag_pair_limit, &flag_limit_each, &flag_max_words,
+                                            &flag_label_map, &flag_unchecked_side)}),
+        &masking_flags, &adaptive_study_flags,
+        (&(const flag_group){"Output", FLAGS(&flag_json, &flag_output, &flag_scores, &flag_report,
+                                             &flag_plots, &flag_force)}),
+        &runtime_flags, &shard_flags),
     .run = run,
     .shares_work = true,
 };

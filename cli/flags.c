@@ -15,6 +15,18 @@ const flag flag_format = {
     .argument = "text|csv|tsv|jsonl",
     .help = "the input's format, if its name does not tell",
 };
+const flag flag_encoding = {
+    .name = "encoding",
+    .argument = "NAME",
+    .help = "of files that are not in Unicode, such as windows-1252",
+};
+const flag flag_skip_lines = {
+    .name = "skip-lines",
+    .kind = FLAG_INTEGER,
+    .argument = "N",
+    .help = "leave out the first N lines of a file",
+    .most = MOST_ROWS,
+};
 const flag flag_header = {
     .name = "header",
     .kind = FLAG_SWITCH,
@@ -45,8 +57,8 @@ const flag flag_limit = {
 };
 const flag_group input_flags = {
     "Input",
-    FLAGS(&flag_input, &flag_format, &flag_header, &flag_no_header, &flag_text_column,
-          &flag_label_column, &flag_limit),
+    FLAGS(&flag_input, &flag_format, &flag_encoding, &flag_skip_lines, &flag_header,
+          &flag_no_header, &flag_text_column, &flag_label_column, &flag_limit),
 };
 
 const flag flag_pair_column = {

@@ -6,8 +6,8 @@
 enum { MOST_ROWS = INT32_MAX };
 
 /* Where texts come from. */
-extern const flag flag_input, flag_format, flag_header, flag_no_header, flag_text_column,
-    flag_label_column, flag_limit;
+extern const flag flag_input, flag_format, flag_encoding, flag_skip_lines, flag_header,
+    flag_no_header, flag_text_column, flag_label_column, flag_limit;
 extern const flag_group input_flags;
 
 /* Sentence pairs. The second group is for commands that edit one side. */

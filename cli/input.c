@@ -9,11 +9,23 @@
 #include "cli/flags.h"
 #include "cli/models.h"
 #include "cli/shard.h"
+#include "cli/terminal.h"
 #include "io/file.h"
 
 enum { BATCH_BYTES = 1 << 20 };
 
 static const double counting_seconds = 1;
+
+file_form form_of_files(const options *o)
+{
+    return (file_form){option_text(o, &flag_encoding), option_integer(o, &flag_skip_lines)};
+}
+
+void note_guesses(const table *t)
+{
+    for (size_t i = 0; table_remark(t, i); i++)
+        note("%s: %s", table_name(t), table_remark(t, i));
+}
 
 bool open_table(const options *o, const char *path, table_options layout, table **out, error *err)
 {
@@ -25,6 +37,7 @@ bool open_table(const options *o, const char *path, table_options layout, table 
     layout.text_columns = option_text(o, &flag_text_column);
     layout.label_column = option_text(o, &flag_label_column);
     layout.pair_column = option_text(o, &flag_pair_column);
+    layout.form = form_of_files(o);
     return table_open(path, &layout, out, err);
 }
 
@@ -60,8 +73,12 @@ static bool open_source(input *in, error *err)
     if (!check_pair_flags(o, err))
         return false;
     in->limit = option_integer(o, &flag_limit) ?: SIZE_MAX;
-    if (o->operands.count == 0)
-        return open_rows(in, &in->table, err);
+    if (o->operands.count == 0) {
+        if (!open_rows(in, &in->table, err))
+            return false;
+        note_guesses(in->table);
+        return true;
+    }
 
     in->limit = min_size(in->limit, o->operands.count);
     for (const flag *const *f = input_flags.flags; *f; f++)

@@ -24,6 +24,9 @@ typedef struct {
     size_t limit; /* of `taken` */
 } input;
 
+file_form form_of_files(const options *o);
+void note_guesses(const table *t);
+
 /* Completes `layout` from the flags. */
 bool open_table(const options *o, const char *path, table_options layout, table **out, error *err);
 

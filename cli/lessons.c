@@ -1,9 +1,10 @@
 #include "cli/lessons.h"
 
+#include "base/numbers.h"
 #include "cli/flags.h"
+#include "cli/input.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
-#include "io/table.h"
 
 const flag flag_training_set = {
     .name = "train",
@@ -60,15 +61,57 @@ static bool read_labelled(table *t, const label_map *names, labelled_rows *rows,
     return false;
 }
 
+/* The layout's flags are for --input. They count here too, unless this file needs none. */
+static bool open_training_set(const options *o, table **out, error *err)
+{
+    const char *path = option_text(o, &flag_training_set);
+    const table_options plain = {.form.encoding = form_of_files(o).encoding};
+    const bool opened = table_open(path, &plain, out, err);
+    if (!opened && err->kind == ERROR_MEMORY)
+        return false;
+    if (!opened || (!table_has_labels(*out) && option_given(o, &flag_label_column))) {
+        table_close(*out);
+        *out = NULL;
+        if (!open_table(o, path, (table_options){0}, out, err))
+            return false;
+    }
+    note_guesses(*out);
+    return true;
+}
+
+/* On rows from all over the file, which may be sorted. */
+static bool check_label_order(buckler_victim *victim, const labelled_rows *rows, const char *name,
+                              error *err)
+{
+    enum { MOST_CHECKED = 64 };
+    const size_t count = min_size(MOST_CHECKED, rows->texts.count);
+    buckler_text texts[MOST_CHECKED] = {0};
+    buckler_prediction answers[MOST_CHECKED];
+    for (size_t i = 0; i < count; i++)
+        texts[i] = rows->texts.items[i * rows->texts.count / count];
+    buckler_error cause;
+    if (!succeeded(buckler_predict(victim, texts, count, answers, NULL, NULL, &cause), &cause, err))
+        return false;
+    tally right = {0};
+    usual_answers usual = {0};
+    for (size_t i = 0; i < count; i++) {
+        const int truth = rows->labels.items[i * rows->texts.count / count];
+        tally_add(&right, truth, answers[i].label);
+        usual_answers_add(&usual, truth, answers[i].label);
+    }
+    warn_of_label_order(right, &usual, victim, name);
+    return true;
+}
+
 bool teach_training_set(const options *o, const models *m, error *err)
 {
     table *t = NULL;
     label_map *names = NULL;
     labelled_rows rows = {0};
     const bool ok =
-        open_label_map(o, m->victim, &names, err) &&
-        table_open(option_text(o, &flag_training_set), NULL, &t, err) &&
+        open_label_map(o, m->victim, &names, err) && open_training_set(o, &t, err) &&
         read_labelled(t, names, &rows, err) &&
+        check_label_order(m->victim, &rows, table_name(t), err) &&
         give(m->detector,
              (buckler_lessons){.training = {rows.texts.items, rows.labels.items, rows.texts.count},
                                .vectors = option_text(o, &flag_word_vectors)},

@@ -1,5 +1,6 @@
 #include <math.h>
 
+#include "base/each.h"
 #include "cli/attack_flags.h"
 #include "cli/attack_text_flags.h"
 #include "cli/cluster/ranks.h"
@@ -157,6 +158,15 @@ static buckler_training read_flags(const options *o)
     return job;
 }
 
+static void check_test_labels(const buckler_training *job, const watcher *w)
+{
+    ARRAY_EACH (e, &w->epochs)
+        if (e->epoch == w->best_epoch && !e->stuck && e->test_accuracy * (double)job->classes < 1)
+            warning("a test accuracy of %.1f%% is below chance. The labels of --test may be in "
+                    "another order than those of --train",
+                    100 * e->test_accuracy);
+}
+
 static bool run_job(const options *o, buckler_training *job, watcher *w, error *err)
 {
     *w = (watcher){progress_start("samples"), .json = option_given(o, &flag_json),
@@ -176,6 +186,7 @@ static bool run_job(const options *o, buckler_training *job, watcher *w, error *
     }
     if (!w->ok)
         return FAIL(err, w->failure.kind, "%s", w->failure.message);
+    check_test_labels(job, w);
     if (status == BUCKLER_OK)
         note("the model of epoch %zu is in %s", w->best_epoch, job->output);
     return succeeded(status, &cause, err);

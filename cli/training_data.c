@@ -31,15 +31,22 @@ static const flag flag_ignore_columns = {
     .argument = "COLUMNS",
     .help = "of a table: those that are not features",
 };
+static const flag flag_renaming = {
+    .name = "label-map",
+    .argument = "MAP",
+    .help = "new names for labels, as in -1=0,2=good; rows mapped to none are left out",
+};
 const flag_group training_data_flags = {
     "Input",
-    FLAGS(&flag_train, &flag_test, &flag_format, &flag_header, &flag_no_header, &flag_text_column,
-          &flag_feature_columns, &flag_ignore_columns, &flag_label_column, &flag_limit),
+    FLAGS(&flag_train, &flag_test, &flag_format, &flag_encoding, &flag_skip_lines, &flag_header,
+          &flag_no_header, &flag_text_column, &flag_feature_columns, &flag_ignore_columns,
+          &flag_label_column, &flag_renaming, &flag_limit),
 };
 
-static bool keep_row(training_file *f, table_row row, error *err)
+static bool keep_row(training_file *f, table_row row, const options *o, error *err)
 {
-    return (row.text.data = arena_copy(&f->memory, row.text, err)) &&
+    return label_rename(option_text(o, &flag_renaming), &row.label, err) &&
+           (row.text.data = arena_copy(&f->memory, row.text, err)) &&
            (row.label.data = arena_copy(&f->memory, row.label, err)) &&
            array_push(&f->rows, row, err);
 }
@@ -64,10 +71,11 @@ static bool read_rows(training_file *f, const options *o, table_options reading,
     table *t;
     if (!open_table(o, f->path, reading, &t, err))
         return false;
+    note_guesses(t);
     bool ok = true;
     for (const table_row *row;
          ok && f->rows.count < limit && (ok = table_next(t, &row, err)) && row;)
-        ok = keep_row(f, *row, err);
+        ok = keep_row(f, *row, o, err);
     ok = ok && keep_columns(f, t, err);
     table_close(t);
     return ok && (f->rows.count > 0 || FAIL(err, ERROR_INPUT, "%s holds no texts", f->path));

@@ -531,7 +531,7 @@ typedef enum {
     BUCKLER_ATTACK_SKIPPED, /* there is nothing to do: the victim is wrong already */
     BUCKLER_ATTACK_NO_WORDS,
     BUCKLER_ATTACK_UNLABELLED,
-    BUCKLER_ATTACK_TOO_LONG, /* over 64 KiB */
+    BUCKLER_ATTACK_TOO_LONG, /* over 512 KiB */
 } buckler_attack_status;
 
 typedef struct {

@@ -6,8 +6,8 @@
 #include "io/cell.h"
 #include "io/columns.h"
 #include "io/json.h"
+#include "io/logged_texts.h"
 #include "io/markers.h"
-#include "io/records.h"
 
 /* Each in order of preference. */
 #define ORIGINAL_COLUMNS "original_text,text"
@@ -20,8 +20,8 @@ struct attack_log {
     bool is_text_log;
     size_t banner_row; /* in a text log, the line that began the next result; 0 after the last */
     record row;
-    buffer original, perturbed, label;
-    arena exact_texts;
+    logged_texts texts;
+    buffer label;
     attack_result result;
 };
 
@@ -81,12 +81,11 @@ bool attack_log_decode(str original_cell, str perturbed_cell, buffer *original, 
     return true;
 }
 
-static bool set_exact_texts(attack_log *log, str cell, error *err)
+static bool set_exact_texts(arena *memory, str cell, attack_result *r, error *err)
 {
-    attack_result *r = &log->result;
     str *const places[] = {&r->original, &r->perturbed, &r->original_second, &r->perturbed_second};
-    arena_reset(&log->exact_texts);
-    const json *texts = json_parse(&log->exact_texts, cell, err);
+    arena_reset(memory);
+    const json *texts = json_parse(memory, cell, err);
     if (!texts && err->kind == ERROR_MEMORY)
         return false;
     const size_t count = texts && texts->type == JSON_ARRAY ? texts->count : 0;
@@ -99,6 +98,22 @@ static bool set_exact_texts(attack_log *log, str cell, error *err)
                       "found %s in " EXACT_TEXTS_COLUMN
                       ", expected a JSON array of two texts, or of four",
                       cell_quote(cell).text);
+}
+
+bool logged_texts_read(logged_texts *room, const record *r, str original_cell, str perturbed_cell,
+                       attack_result *out, error *err)
+{
+    const str exact = cell_named(r, EXACT_TEXTS_COLUMN);
+    return exact.size > 0 ? set_exact_texts(&room->exact, exact, out, err)
+                          : attack_log_decode(original_cell, perturbed_cell, &room->original,
+                                              &room->perturbed, out, err);
+}
+
+void logged_texts_free(logged_texts *room)
+{
+    array_free(&room->original);
+    array_free(&room->perturbed);
+    arena_free(&room->exact);
 }
 
 static bool take_plain_texts(attack_result *out, const record *r, str original, str perturbed,
@@ -124,10 +139,7 @@ static bool take_texts(attack_log *log, const record *r, str original, str pertu
     if (log->records.format == FORMAT_JSONL &&
         column_named(r->names, r->count, str_of("edits")) != NO_COLUMN)
         return take_plain_texts(&log->result, r, original, perturbed, err);
-    const str exact = cell_named(r, EXACT_TEXTS_COLUMN);
-    return exact.size > 0 ? set_exact_texts(log, exact, err)
-                          : attack_log_decode(original, perturbed, &log->original, &log->perturbed,
-                                              &log->result, err);
+    return logged_texts_read(&log->texts, r, original, perturbed, &log->result, err);
 }
 
 static bool parse_result_type(str cell, attack_outcome *outcome, error *err)
@@ -290,9 +302,10 @@ static bool parse_body(attack_log *log, str body, error *err)
         original.size--;
     str perturbed = original;
     if ((log->result.outcome == ATTACK_SUCCEEDED && !split_pair(&original, &perturbed, err)) ||
-        !set_text(&log->original, original, err) || !set_text(&log->perturbed, perturbed, err))
+        !set_text(&log->texts.original, original, err) ||
+        !set_text(&log->texts.perturbed, perturbed, err))
         return false;
-    take_printed_texts(&log->original, &log->perturbed, &log->result);
+    take_printed_texts(&log->texts.original, &log->texts.perturbed, &log->result);
     return true;
 }
 
@@ -322,10 +335,10 @@ static bool looks_like_text_log(line_reader *lines)
 
 /* ---- Either ---- */
 
-static bool start(attack_log *log, const char *path, error *err)
+static bool start(attack_log *log, const char *path, file_form form, error *err)
 {
     line_reader *lines = &log->records.lines;
-    if (!lines_open(lines, path, err) || !lines_inspect(lines, err))
+    if (!records_open(&log->records, path, form, err) || !lines_inspect(lines, err))
         return false;
     const layout_hints hints = {format_of_path(attack_log_name(log)), HEADER_PRESENT,
                                 ORIGINAL_COLUMNS "," PERTURBED_COLUMNS};
@@ -337,11 +350,11 @@ static bool start(attack_log *log, const char *path, error *err)
             FAIL_AT(err, "%s", attack_log_name(log)));
 }
 
-bool attack_log_open(const char *path, attack_log **out, error *err)
+bool attack_log_open(const char *path, file_form form, attack_log **out, error *err)
 {
     if (!(*out = calloc(1, sizeof **out)))
         return FAIL_MEMORY(err);
-    if (start(*out, path, err))
+    if (start(*out, path, form, err))
         return true;
     attack_log_close(*out);
     *out = NULL;
@@ -353,10 +366,8 @@ void attack_log_close(attack_log *log)
     if (!log)
         return;
     records_close(&log->records);
-    array_free(&log->original);
-    array_free(&log->perturbed);
+    logged_texts_free(&log->texts);
     array_free(&log->label);
-    arena_free(&log->exact_texts);
     free(log);
 }
 
@@ -370,8 +381,8 @@ bool attack_log_next(attack_log *log, const attack_result **result, error *err)
     if (r->number == 0)
         return true;
     r->label = buffer_str(&log->label);
-    if (!text_check(r->original, err) || !text_check(r->perturbed, err) ||
-        !text_check(r->original_second, err) || !text_check(r->perturbed_second, err))
+    if (!check_cell_text(r->original, err) || !check_cell_text(r->perturbed, err) ||
+        !check_cell_text(r->original_second, err) || !check_cell_text(r->perturbed_second, err))
         return FAIL_AT_ROW(err, &log->records.lines, r->number);
     *result = r;
     return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/array.h"
+#include "io/table.h"
 
 typedef enum {
     ATTACK_SUCCEEDED,
@@ -26,7 +27,7 @@ typedef struct {
 typedef struct attack_log attack_log;
 
 /* A NULL or "-" path is standard input. The caller owns *out. */
-bool attack_log_open(const char *path, attack_log **out, error *err);
+bool attack_log_open(const char *path, file_form form, attack_log **out, error *err);
 void attack_log_close(attack_log *log); /* accepts NULL */
 
 /* Sets *result to the next one, or to NULL at the end. Errors name the file and the row. */

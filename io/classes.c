@@ -5,12 +5,18 @@
 #include "base/c_locale.h"
 #include "io/cell.h"
 
+/* True is 1, and false is 0. */
+static double value_of(str label)
+{
+    return cell_truth(label) >= 0 ? cell_truth(label) : cell_number(label);
+}
+
 int classes_find(const class_set *set, str label)
 {
-    const double number = cell_number(label);
+    const double value = value_of(label);
     for (size_t i = 0; i < set->found.count; i++) {
         const found_class *known = &set->found.items[i];
-        if (isnan(number) ? cell_equal(label, str_of(known->name)) : number == known->number)
+        if (isnan(value) ? cell_equal(label, str_of(known->name)) : value == known->value)
             return (int)i;
     }
     return -1;
@@ -20,6 +26,11 @@ bool classes_add(class_set *set, str label, size_t row, error *err)
 {
     if (label.size == 0 || classes_find(set, label) >= 0)
         return true;
+    if (cell_listed(label, "#N/A,#VALUE!,#REF!,#DIV/0!,#NAME?,#NUM!,#NULL!"))
+        return FAIL(err, ERROR_INPUT,
+                    "row %zu: the label %s is a spreadsheet's error; --label-map FROM=none leaves "
+                    "such rows out",
+                    row, cell_quote(label).text);
     const double number = cell_number(label);
     if (set->found.count == MAX_CLASSES)
         return FAIL(err, ERROR_INPUT,
@@ -28,7 +39,8 @@ bool classes_add(class_set *set, str label, size_t row, error *err)
     const bool whole = fabs(number) < 1e9 && number == floor(number);
     const char *name = whole ? arena_format(&set->memory, err, "%d", (int)number)
                              : arena_copy(&set->memory, label, err);
-    return name && array_push(&set->found, ((found_class){name, number, row}), err);
+    return name &&
+           array_push(&set->found, ((found_class){name, number, value_of(label), row}), err);
 }
 
 /* Numbers come before names. */
@@ -50,7 +62,7 @@ static bool check_numbering(const class_set *set, error *err)
         if (found[i].number != (first == 1) + (double)i)
             return FAIL(err, ERROR_INPUT,
                         "row %zu: found the label %s, expected names, or numbers that run from 0 "
-                        "or 1 without a gap",
+                        "or 1 without a gap; --label-map FROM=TO renames a label",
                         found[i].first_row, cell_quote(str_of(found[i].name)).text);
     return true;
 }

@@ -9,6 +9,7 @@ enum { MAX_CLASSES = 1000 };
 typedef struct {
     const char *name;
     double number; /* NAN for a name */
+    double value;  /* the same, but 1 for True and 0 for False */
     size_t first_row;
 } found_class;
 
@@ -18,7 +19,7 @@ typedef struct {
     const char **names; /* once sorted */
 } class_set;
 
-/* Notes a row's label, unless it is empty. 1 and 1.0 are one class, as are Spam and spam. */
+/* Notes a row's label, unless it is empty. 1, 1.0 and True are one class, as are Spam and spam. */
 bool classes_add(class_set *set, str label, size_t row, error *err);
 
 /* Puts numbers in order, and names in alphabetical order. Numbers must run from 0 or from 1 without

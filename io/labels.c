@@ -35,6 +35,11 @@ static const label_entry *find_entry(const label_map *map, str label)
     return NULL;
 }
 
+static bool is_zero_and_one(const label_map *map)
+{
+    return map->count == 2 && cell_number(map->names[0]) == 0 && cell_number(map->names[1]) == 1;
+}
+
 /* The model's class that goes by this name or index, or LABEL_NONE. */
 static int find_class(const label_map *map, str label)
 {
@@ -46,7 +51,7 @@ static int find_class(const label_map *map, str label)
         if (similar == LABEL_NONE && same_label(label, map->names[i]))
             similar = (int)i;
     }
-    if (similar != LABEL_NONE || map->numeric_names)
+    if (similar != LABEL_NONE || (map->numeric_names && !is_zero_and_one(map)))
         return similar;
     if (number >= 0 && number < (double)map->count && number == floor(number))
         return (int)number;
@@ -64,15 +69,35 @@ static bool not_a_class(const label_map *map, str label, error_kind kind, const 
                 value.text, map->count - 1, names.text, advice);
 }
 
-static bool add_entry(label_map *map, str item, error *err)
+static bool split_entry(str item, str *from, str *to, error *err)
 {
     const char *equals = memrchr(item.data, '=', item.size);
     if (!equals || equals == item.data)
         return FAIL(err, ERROR_USAGE, "found %s, expected FROM=TO, as in 1=0,2=1,-1=none",
                     cell_quote(item).text);
     const size_t at = (size_t)(equals - item.data);
-    const str from = cell_trim(str_slice(item, 0, at));
-    const str to = cell_trim(str_slice(item, at + 1, item.size));
+    *from = cell_trim(str_slice(item, 0, at));
+    *to = cell_trim(str_slice(item, at + 1, item.size));
+    return true;
+}
+
+bool label_rename(const char *spec, str *label, error *err)
+{
+    const str given = *label;
+    for (str list = spec ? str_of(spec) : (str){0}, from, to; list.data;) {
+        if (!split_entry(cell_list_next(&list), &from, &to, err))
+            return FAIL_AT(err, "--label-map");
+        if (same_label(given, from))
+            *label = cell_equal(to, str_of("none")) ? str_of("") : to;
+    }
+    return true;
+}
+
+static bool add_entry(label_map *map, str item, error *err)
+{
+    str from, to;
+    if (!split_entry(item, &from, &to, err))
+        return false;
     const label_entry entry = {from, find_class(map, to)};
     if (entry.to == LABEL_NONE && !cell_equal(to, str_of("none")))
         return not_a_class(map, to, ERROR_USAGE, "", err);

@@ -21,3 +21,7 @@ void label_map_read_indexes(label_map *map);
  * classes, true and false. An empty label is LABEL_NONE. Any other fails with ERROR_INPUT and a
  * message that suggests --label-map, to which the caller adds the file and the row. */
 bool label_map_class(const label_map *map, str label, int *class_index, error *err);
+
+/* Where there are no classes yet, as in training, `spec` gives new names. "none" is the empty one.
+ * *label may then point into it. */
+bool label_rename(const char *spec, str *label, error *err);

@@ -131,11 +131,49 @@ static size_t first_wide_row(const sample *s)
     return index;
 }
 
+/* Whether every row above one of the table's width has a value that recurs, as a label does. */
+static bool has_data_above(const sample *s, size_t index)
+{
+    size_t found = 0;
+    for (const sample_row *row = s->rows; row < s->rows + index; row++) {
+        if (row->filled > 1 && (row->count != s->rows[index].count || !has_recurring_value(s, row)))
+            return false;
+        found += row->filled > 1;
+    }
+    return found > 0;
+}
+
 /* Whether what stands above a row is set apart from it, or has one value to a row. */
 static bool only_titles_above(const sample *s, size_t index)
 {
-    return index <= first_wide_row(s) || follows_blank_row(s, index) ||
+    return index <= first_wide_row(s) ||
+           (follows_blank_row(s, index) && !has_data_above(s, index)) ||
            (s->rows[index - 1].filled < 2 && only_titles_above(s, index - 1));
+}
+
+/* pandas heads unnamed columns 0, 1 and so on, after a blank for its index. */
+static bool starts_with_numbering(const sample *s)
+{
+    const sample_row *first = s->rows, *second = s->rows + 1;
+    if (s->count < 2 || first->filled < 2 || second->count != first->count)
+        return false;
+    const size_t start = cell_is_blank(first->cells[0]);
+    bool has_prose = false;
+    for (size_t i = start; i < first->count; i++) {
+        if (cell_number(first->cells[i]) != (double)(i - start))
+            return false;
+        has_prose |= column_kind_of(second->cells[i]) == COLUMN_PROSE;
+    }
+    return has_prose;
+}
+
+/* In a single column, any name but the plainest could be one of the texts. */
+static bool may_be_header(const sample *s, size_t index)
+{
+    const sample_row *row = &s->rows[index];
+    return s->dialect.separator != NO_SEPARATOR
+               ? row->count > 1
+               : index == 0 || cell_equal(row->cells[0], str_of("text"));
 }
 
 static void find_top(sample *s, const layout_hints *hints)
@@ -143,16 +181,17 @@ static void find_top(sample *s, const layout_hints *hints)
     const size_t reach =
         hints->header == HEADER_ABSENT ? 0 : min_size(s->count, MOST_TITLE_ROWS + 1);
     for (size_t i = 0; i < reach; i++) {
-        const bool lone = s->dialect.separator == NO_SEPARATOR;
-        const bool possible = lone ? i == 0 : s->rows[i].count > 1;
-        const size_t names = possible ? count_names(s, &s->rows[i], hints) : 0;
+        const size_t names = may_be_header(s, i) ? count_names(s, &s->rows[i], hints) : 0;
         if (names > s->names && (hints->header == HEADER_GUESSED || only_titles_above(s, i)))
             s->top = i, s->names = names;
     }
+    if (s->names > 0)
+        return;
     const size_t wide = first_wide_row(s);
-    if (s->names == 0 && wide <= MOST_TITLE_ROWS && s->rows[wide].filled > 1 &&
-        follows_blank_row(s, wide))
+    if (wide <= MOST_TITLE_ROWS && s->rows[wide].filled > 1 && follows_blank_row(s, wide))
         s->top = wide;
+    else if (hints->header == HEADER_GUESSED && starts_with_numbering(s))
+        s->top = 1;
 }
 
 static void find_width(sample *s)
@@ -206,8 +245,12 @@ static bool choose_sample(line_reader *lines, const layout_hints *hints, arena *
         const arena_mark mark = arena_here(memory);
         if (!take_sample(lines, separators[i], hints, memory, s, err))
             return false;
-        if (plausibility(s, hints->format) > best)
-            chosen = separators[i], best = plausibility(s, hints->format);
+        /* Excel saves its "Unicode Text" as .txt, even with one column. */
+        const bool unicode_text =
+            hints->format == FORMAT_UNKNOWN && lines->stream.encoding == ENCODING_UTF16;
+        const size_t score = plausibility(s, unicode_text ? FORMAT_TSV : hints->format);
+        if (score > best)
+            chosen = separators[i], best = score;
         arena_rewind(memory, mark);
     }
     *s = (sample){0};
@@ -223,8 +266,8 @@ static bool decide_header(const sample *s, header_choice choice, bool *has_heade
         return true;
     const char *doubt = NULL;
     if (s->names > 0 && !only_titles_above(s, s->top))
-        doubt = "looks like a header, but the rows above it look like data; remove them, or give "
-                "--header if the first row is the header, or --no-header";
+        doubt = "looks like a header, but the rows above it look like data; give --skip-lines if "
+                "they are not, or --header if the first row is the header, or --no-header";
     else if (s->names == 0 && top->count > 1 && top->count == s->width && !looks_like_data(s, top))
         doubt = "may be a header or data; give --header or --no-header, or --format text if each "
                 "line is one text";
@@ -260,8 +303,16 @@ static bool describe(const line_reader *lines, const sample *s, bool has_header,
         for (size_t i = 0; row->count >= width && i < width; i++)
             kinds[i] = (column_kind)max_size(kinds[i], column_kind_of(row->cells[i]));
 
-    *out = (layout){s->dialect, top->start.rows + has_header,   width,
-                    width,      has_header ? top->cells : NULL, kinds};
+    *out = (layout){
+        .dialect = s->dialect,
+        .rows_above = top->start.rows + has_header,
+        .titles = s->top,
+        .first_title = s->rows[0].cells[0],
+        .width = width,
+        .least_width = width,
+        .names = has_header ? top->cells : NULL,
+        .kinds = kinds,
+    };
     out->dialect.padded = s->dialect.padded && width > 1 && is_padded(lines, s);
     while (has_header && out->least_width > 1 && cell_is_blank(top->cells[out->least_width - 1]))
         out->least_width--;

@@ -19,7 +19,9 @@ column_kind column_kind_of(str cell);
 
 typedef struct {
     dialect dialect;
-    size_t rows_above;        /* the titles and the header */
+    size_t rows_above; /* the titles and the header */
+    size_t titles;     /* rows that are not blank, among the former */
+    str first_title;
     size_t width;             /* 0 if there are no rows */
     size_t least_width;       /* without the unnamed columns at the end */
     const str *names;         /* [width], or NULL without a header */

@@ -20,7 +20,7 @@ void lines_close(line_reader *r)
     array_free(&r->name);
 }
 
-static str unread(const line_reader *r)
+str lines_unread(const line_reader *r)
 {
     return str_slice(buffer_str(&r->text), r->at.offset, r->text.count);
 }
@@ -44,10 +44,10 @@ static bool read_more(line_reader *r, error *err)
 
 bool lines_inspect(line_reader *r, error *err)
 {
-    while (!r->stream.ended && r->text.count < LOOKAHEAD_BYTES && !has_byte(unread(r), '\n'))
+    while (!r->stream.ended && r->text.count < LOOKAHEAD_BYTES && !has_byte(lines_unread(r), '\n'))
         if (!read_more(r, err))
             return FAIL_AT_ROW(err, r, (size_t)1);
-    const str start = unread(r);
+    const str start = lines_unread(r);
     if (has_byte(str_slice(start, 0, min_size(start.size, SIGNATURE_BYTES)), '\0'))
         return FAIL(err, ERROR_FORMAT, "%s: not a text file; save it as CSV in UTF-8",
                     r->name.items);
@@ -74,9 +74,9 @@ static size_t find_line_end(const line_reader *r, str text, size_t at)
 
 bool lines_next(line_reader *r, text_line *line, error *err)
 {
-    str text = unread(r);
+    str text = lines_unread(r);
     size_t end = 0;
-    for (;; text = unread(r)) {
+    for (;; text = lines_unread(r)) {
         if ((end = find_line_end(r, text, end)) > ROW_MAX_BYTES)
             return FAIL_LONG_ROW(err, "");
         /* An LF may yet follow a CR that is the last byte. */

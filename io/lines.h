@@ -42,6 +42,9 @@ bool lines_inspect(line_reader *r, error *err);
 
 bool lines_next(line_reader *r, text_line *line, error *err);
 
+/* What has been fetched, from the current position on. */
+str lines_unread(const line_reader *r);
+
 /* Lets go of what has been read. */
 void lines_forget(line_reader *r);
 

@@ -48,6 +48,24 @@ static bool survey(record_reader *r, const layout_hints *hints, error *err)
     return true;
 }
 
+bool records_open(record_reader *r, const char *path, file_form form, error *err)
+{
+    line_reader *lines = &r->lines;
+    if (!lines_open(lines, path, err))
+        return false;
+    lines->stream.declared = form.encoding;
+    lines->cr_ends_lines = true;
+    for (text_line line; lines->at.rows < form.skipped_lines; lines_forget(lines)) {
+        lines->at.rows++;
+        if (!lines_next(lines, &line, err))
+            return FAIL_AT_ROW(err, lines, lines->at.rows);
+        if (line.whole.size == 0)
+            break;
+    }
+    lines->cr_ends_lines = false;
+    return true;
+}
+
 bool records_start(record_reader *r, layout_hints hints, file_format fallback, error *err)
 {
     r->format = hints.format;
@@ -56,7 +74,7 @@ bool records_start(record_reader *r, layout_hints hints, file_format fallback, e
         return true; /* someone may be typing */
     if (!lines_inspect(&r->lines, err))
         return false;
-    if (r->format == FORMAT_UNKNOWN && str_starts_with(buffer_str(&r->lines.text), "{\""))
+    if (r->format == FORMAT_UNKNOWN && str_starts_with(lines_unread(&r->lines), "{\""))
         r->format = FORMAT_JSONL;
     if (r->format == FORMAT_UNKNOWN) {
         if (!survey(r, &hints, err))
@@ -125,6 +143,25 @@ static bool read_line_row(record_reader *r, record *out, bool *skip, error *err)
     return true;
 }
 
+/* As where files were joined. Each may have brought its byte-order mark. */
+static bool repeats_header(const layout *l, const str *cells)
+{
+    static const char mark[] = "\uFEFF";
+    bool same = l->names && l->width > 1;
+    for (size_t i = 0; same && i < l->width; i++) {
+        const size_t start = str_starts_with(cells[i], mark) ? strlen(mark) : 0;
+        same = cell_equal(str_slice(cells[i], start, cells[i].size), l->names[i]);
+    }
+    return same;
+}
+
+static const char *width_advice(const layout *l)
+{
+    return !l->names      ? "; give --format text if each line is one text"
+           : l->width < 2 ? "; give --skip-lines if that header is a title"
+                          : "";
+}
+
 static bool read_delimited_row(record_reader *r, record *out, bool *skip, error *err)
 {
     const layout *l = &r->layout;
@@ -141,10 +178,11 @@ static bool read_delimited_row(record_reader *r, record *out, bool *skip, error 
         return FAIL(err, ERROR_FORMAT, "found %zu field%s, expected %zu as in %s%s%s", count,
                     count == 1 ? "" : "s", l->least_width, l->names ? "the header" : "other rows",
                     count > l->width ? "; a field that holds the separator must be in quotes" : "",
-                    l->names ? "" : "; give --format text if each line is one text");
+                    width_advice(l));
     while (r->row.cells.count < l->width)
         if (!array_push(&r->row.cells, str_of(""), err))
             return false;
+    *skip = repeats_header(l, r->row.cells.items);
     *out = (record){l->names, r->row.cells.items, .count = l->width};
     return true;
 }
@@ -181,4 +219,14 @@ bool records_ready(record_reader *r)
     r->lines.never_wait = false;
     r->lines.at = start;
     return ready;
+}
+
+bool check_cell_text(str text, error *err)
+{
+    if (text_check(text, err))
+        return true;
+    const error cause = *err;
+    return text.size <= TEXT_MAX_BYTES &&
+           FAIL(err, cause.kind, "%s; give --encoding, such as windows-1252 for Excel's plain CSV",
+                cause.message);
 }

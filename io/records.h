@@ -22,14 +22,19 @@ typedef struct {
 /* By its name, as in train.csv.gz. */
 file_format format_of_path(const char *path);
 
-/* Call on a zeroed reader, after lines_open on its `lines`. It settles a FORMAT_UNKNOWN from the
- * content, or else takes `fallback`. Close the reader even if this fails. */
+/* Call on a zeroed reader, and close it even if this fails. The path is as for lines_open. */
+bool records_open(record_reader *r, const char *path, file_form form, error *err);
+
+/* It settles a FORMAT_UNKNOWN from the content, or else takes `fallback`. */
 bool records_start(record_reader *r, layout_hints hints, file_format fallback, error *err);
 void records_close(record_reader *r);
 
-/* Skips titles, the header and blank rows, except that each line of plain text is a row. Errors
- * name the file and the row. */
+/* Skips titles, blank rows and the header, even if it comes again, except that each line of plain
+ * text is a row. Errors name the file and the row. */
 bool records_next(record_reader *r, record *out, error *err);
+
+/* As text_check, with advice for a file. */
+bool check_cell_text(str text, error *err);
 
 /* Whether records_next would return without waiting. */
 bool records_ready(record_reader *r);

@@ -5,7 +5,7 @@
 #include "base/numbers.h"
 #include "io/cell.h"
 #include "io/features.h"
-#include "io/records.h"
+#include "io/logged_texts.h"
 
 struct table {
     record_reader records;
@@ -19,6 +19,11 @@ struct table {
     buffer text, label, pair;
     table_row row;
     const char *label_name; /* only beside features */
+    ARRAY(const char *) remarks;
+
+    /* Unless NO_COLUMN, these hold an attack's texts, with markers. */
+    size_t original_column, perturbed_column;
+    logged_texts attack;
 };
 
 /* Enough of a model's columns to know a header by. */
@@ -158,16 +163,54 @@ static bool start_records(table *t, error *err)
     return ok;
 }
 
+static bool add_remark(table *t, const char *sentence, error *err)
+{
+    return sentence && array_push(&t->remarks, sentence, err);
+}
+
+static bool remark_on_guesses(table *t, error *err)
+{
+    const layout *l = &t->records.layout;
+    if (l->titles > 0 &&
+        !add_remark(t,
+                    arena_format(&t->memory, err, "left out %zu title row%s, from %s on", l->titles,
+                                 l->titles > 1 ? "s" : "", cell_quote(l->first_title).text),
+                    err))
+        return false;
+    const bool guessed = !l->names && !t->options.text_columns && t->features.count == 0;
+    return !guessed || t->columns.count == l->width ||
+           add_remark(t,
+                      arena_format(&t->memory, err,
+                                   "found no header, and the text %s column %zu of %zu; --format "
+                                   "text takes whole lines",
+                                   t->columns.count > 1 ? "from" : "in", t->columns.items[0] + 1,
+                                   l->width),
+                      err);
+}
+
+static void find_attack_columns(table *t)
+{
+    const layout *l = &t->records.layout;
+    const size_t original = column_named(l->names, l->width, str_of("original_text"));
+    const size_t perturbed = column_named(l->names, l->width, str_of("perturbed_text"));
+    if (original != NO_COLUMN && perturbed != NO_COLUMN)
+        t->original_column = original, t->perturbed_column = perturbed;
+}
+
 static bool start(table *t, const char *path, error *err)
 {
-    if (!lines_open(&t->records.lines, path, err) || !start_records(t, err))
+    if (!records_open(&t->records, path, t->options.form, err) || !start_records(t, err))
         return false;
     if (t->records.format == FORMAT_TEXT)
         return array_push(&t->columns, 0, err);
     const layout *l = &t->records.layout;
+    if (l->width == 0)
+        return true;
     t->numbers.semicolons = l->dialect.separator == ';';
-    return l->width == 0 || choose_columns(t, &(column_set){l->names, l->kinds, l->width}, err) ||
-           FAIL_AT(err, "%s", table_name(t));
+    find_attack_columns(t);
+    return (choose_columns(t, &(column_set){l->names, l->kinds, l->width}, err) ||
+            FAIL_AT(err, "%s", table_name(t))) &&
+           remark_on_guesses(t, err);
 }
 
 bool table_open(const char *path, const table_options *options, table **out, error *err)
@@ -176,7 +219,9 @@ bool table_open(const char *path, const table_options *options, table **out, err
         return FAIL_MEMORY(err);
     **out = (table){.options = options ? *options : (table_options){0},
                     .label_column = NO_COLUMN,
-                    .pair_column = NO_COLUMN};
+                    .pair_column = NO_COLUMN,
+                    .original_column = NO_COLUMN,
+                    .perturbed_column = NO_COLUMN};
     if (start(*out, path, err))
         return true;
     table_close(*out);
@@ -194,6 +239,8 @@ void table_close(table *t)
     array_free(&t->text);
     array_free(&t->label);
     array_free(&t->pair);
+    array_free(&t->remarks);
+    logged_texts_free(&t->attack);
     free(t);
 }
 
@@ -226,21 +273,26 @@ static bool find_cell(const table *t, const record *r, size_t column, str *cell,
                 cell_quote(key).text);
 }
 
-static bool require_cell(const table *t, const record *r, size_t column, str *cell, error *err)
+static bool read_attacked_text(table *t, const record *r, size_t column, str *text, error *err)
+{
+    attack_result plain = {0};
+    if (!logged_texts_read(&t->attack, r, r->cells[t->original_column],
+                           r->cells[t->perturbed_column], &plain, err))
+        return false;
+    *text = column == t->original_column ? plain.original : plain.perturbed;
+    return !plain.original_second.data ||
+           FAIL(err, ERROR_INPUT,
+                "the cell holds an attacked sentence pair, which only eval reads");
+}
+
+static bool require_cell(table *t, const record *r, size_t column, str *cell, error *err)
 {
     *cell = (str){0};
+    if (column == t->original_column || column == t->perturbed_column)
+        return read_attacked_text(t, r, column, cell, err);
     return find_cell(t, r, column, cell, err) &&
            (!t->keys || cell->data ||
             FAIL(err, ERROR_INPUT, "the object has no %s", cell_quote(t->keys[column]).text));
-}
-
-static bool check_encoding(str text, error *err)
-{
-    if (text_check(text, err))
-        return true;
-    const error cause = *err;
-    return text.size <= TEXT_MAX_BYTES &&
-           FAIL(err, cause.kind, "%s; save the file as UTF-8", cause.message);
 }
 
 static bool append_text(table *t, str part, error *err)
@@ -267,7 +319,7 @@ static bool join_columns(table *t, const record *r, error *err)
         if (!(t->features.count > 0 ? append_cell(t, i, cell, err) : append_text(t, cell, err)))
             return false;
     }
-    return check_encoding(buffer_str(&t->text), err);
+    return check_cell_text(buffer_str(&t->text), err);
 }
 
 static bool copy_label(table *t, const record *r, error *err)
@@ -277,7 +329,7 @@ static bool copy_label(table *t, const record *r, error *err)
         return false;
     t->label.count = 0;
     return buffer_append(&t->label, cell_trim(label), err) &&
-           (check_encoding(buffer_str(&t->label), err) || FAIL_AT(err, "the label"));
+           (check_cell_text(buffer_str(&t->label), err) || FAIL_AT(err, "the label"));
 }
 
 static bool copy_pair(table *t, const record *r, error *err)
@@ -285,7 +337,7 @@ static bool copy_pair(table *t, const record *r, error *err)
     str cell;
     t->pair.count = 0;
     return require_cell(t, r, t->pair_column, &cell, err) && buffer_append(&t->pair, cell, err) &&
-           (check_encoding(buffer_str(&t->pair), err) || FAIL_AT(err, "the second text"));
+           (check_cell_text(buffer_str(&t->pair), err) || FAIL_AT(err, "the second text"));
 }
 
 bool table_next(table *t, const table_row **row, error *err)
@@ -313,6 +365,11 @@ bool table_ready(table *t)
 const char *table_name(const table *t)
 {
     return t->records.lines.name.items;
+}
+
+const char *table_remark(const table *t, size_t index)
+{
+    return index < t->remarks.count ? t->remarks.items[index] : NULL;
 }
 
 column_names table_feature_columns(const table *t)

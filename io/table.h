@@ -6,6 +6,12 @@
 
 typedef enum { HEADER_GUESSED, HEADER_PRESENT, HEADER_ABSENT } header_choice;
 
+/* What a file may not say of itself. */
+typedef struct {
+    const char *encoding; /* --encoding, or NULL for UTF-8. A byte-order mark overrules it */
+    size_t skipped_lines; /* --skip-lines */
+} file_form;
+
 /* The flags as typed. Whatever is zero is worked out from the file. */
 typedef struct {
     const char *format;       /* --format: "text", "csv", "tsv" or "jsonl" */
@@ -19,6 +25,8 @@ typedef struct {
     bool may_hold_features;                        /* recognise one without those flags */
     column_names model_columns;                    /* read just these, whatever the rest says */
     const char *model_label;                       /* with them, the default of label_column */
+
+    file_form form;
 } table_options;
 
 /* Its bytes last until the next call on the table. */
@@ -45,6 +53,9 @@ bool table_ready(table *t);
 
 /* The path, or "standard input", for the caller's own messages: "NAME: row NUMBER: cause". */
 const char *table_name(const table *t);
+
+/* Sentences on the guesses that leave part of the file out; NULL past the last. */
+const char *table_remark(const table *t, size_t index);
 
 /* None for a file of texts. Known once a row has been read, they live as long as the table. */
 column_names table_feature_columns(const table *t);

@@ -27,8 +27,8 @@ void text_stream_close(text_stream *s)
         close(s->fd);
     if (s->packing == PACKING_GZIP)
         inflateEnd(&s->gzip);
-    if (s->encoding == ENCODING_UTF16)
-        iconv_close(s->from_utf16);
+    if (s->encoding >= ENCODING_UTF16)
+        iconv_close(s->converter);
     array_free(&s->raw);
     array_free(&s->bytes);
 }
@@ -112,17 +112,35 @@ static bool unpack(text_stream *s, error *err)
     return s->packing == PACKING_GZIP ? gunzip(s, err) : move_all(&s->raw, &s->bytes, err);
 }
 
-static bool convert_utf16(text_stream *s, buffer *text, error *err)
+static bool convert(text_stream *s, buffer *text, error *err)
 {
-    size_t left = s->bytes.count, room = 2 * left;
+    size_t left = s->bytes.count, room = 4 * left;
     if (!array_reserve(text, room, err))
         return false;
     char *in = s->bytes.items, *out = text->items + text->count;
-    const bool invalid = iconv(s->from_utf16, &in, &left, &out, &room) == (size_t)-1 &&
+    const bool invalid = left > 0 && iconv(s->converter, &in, &left, &out, &room) == (size_t)-1 &&
                          (errno == EILSEQ || s->file_ended);
     text->count = (size_t)(out - text->items);
     buffer_drop_front(&s->bytes, s->bytes.count - left);
-    return !invalid || FAIL(err, ERROR_INPUT, "the UTF-16 text is damaged or cut short");
+    return !invalid || FAIL(err, ERROR_INPUT, "the %.40s text is damaged or cut short",
+                            s->encoding == ENCODING_UTF16 ? "UTF-16" : s->declared);
+}
+
+static bool choose_encoding(text_stream *s, error *err)
+{
+    const str start = buffer_str(&s->bytes);
+    const bool marked = str_starts_with(start, UTF8_MARK);
+    const bool wide =
+        str_starts_with(start, UTF16_LE_MARK) || str_starts_with(start, UTF16_BE_MARK);
+    const char *name = wide ? "UTF-16" : marked ? NULL : s->declared;
+    if (name && (intptr_t)(s->converter = iconv_open("UTF-8", name)) == -1)
+        return errno == EINVAL ? FAIL(err, ERROR_USAGE,
+                                      "there is no encoding %.40s: `iconv -l` lists them", name)
+                               : FAIL_ERRNO(err, name);
+    if (marked)
+        buffer_drop_front(&s->bytes, strlen(UTF8_MARK));
+    s->encoding = wide ? ENCODING_UTF16 : name ? ENCODING_DECLARED : ENCODING_UTF8;
+    return true;
 }
 
 static bool decode(text_stream *s, buffer *text, error *err)
@@ -131,17 +149,10 @@ static bool decode(text_stream *s, buffer *text, error *err)
         if (undecided(s, &s->bytes, UTF8_MARK) || undecided(s, &s->bytes, UTF16_LE_MARK) ||
             undecided(s, &s->bytes, UTF16_BE_MARK))
             return true;
-        const str start = buffer_str(&s->bytes);
-        const bool wide =
-            str_starts_with(start, UTF16_LE_MARK) || str_starts_with(start, UTF16_BE_MARK);
-        if (wide && (intptr_t)(s->from_utf16 = iconv_open("UTF-8", "UTF-16")) == -1)
-            return FAIL_ERRNO(err, "converting from UTF-16");
-        if (str_starts_with(start, UTF8_MARK))
-            buffer_drop_front(&s->bytes, strlen(UTF8_MARK));
-        s->encoding = wide ? ENCODING_UTF16 : ENCODING_UTF8;
+        if (!choose_encoding(s, err))
+            return false;
     }
-    return s->encoding == ENCODING_UTF16 ? convert_utf16(s, text, err)
-                                         : move_all(&s->bytes, text, err);
+    return s->encoding == ENCODING_UTF8 ? move_all(&s->bytes, text, err) : convert(s, text, err);
 }
 
 bool text_stream_read(text_stream *s, buffer *text, error *err)

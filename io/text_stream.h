@@ -14,9 +14,10 @@ typedef struct {
     enum { PACKING_UNKNOWN, PACKING_NONE, PACKING_GZIP } packing;
     z_stream gzip;
     bool inside_gzip_member, gzip_has_more;
-    buffer bytes; /* gunzipped, not yet decoded */
-    enum { ENCODING_UNKNOWN, ENCODING_UTF8, ENCODING_UTF16 } encoding;
-    iconv_t from_utf16;
+    buffer bytes;         /* gunzipped, not yet decoded */
+    const char *declared; /* iconv's name, for a file without a mark; set it before reading */
+    enum { ENCODING_UNKNOWN, ENCODING_UTF8, ENCODING_UTF16, ENCODING_DECLARED } encoding;
+    iconv_t converter; /* for the last two */
 } text_stream;
 
 /* NULL is standard input. Reads nothing yet. Close the stream even if this fails. */

@@ -3,6 +3,7 @@
 #include "base/numbers.h"
 #include "base/random.h"
 #include "cli/flags.h"
+#include "cli/input.h"
 #include "cli/progress.h"
 #include "cli/terminal.h"
 #include "detect/words.h"
@@ -61,6 +62,7 @@ typedef struct {
 typedef struct {
     eval_corpus *corpus;
     buckler_victim *victim;
+    file_form form;
     buckler_detector *confidence; /* asks the victim through the cache */
     label_map *labels;
     size_t limit, limit_each, max_words;
@@ -201,7 +203,7 @@ static bool read_log(reader *r, const char *path, error *err)
     eval_corpus *c = r->corpus;
     r->usual = (usual_answers){0};
     attack_log *file;
-    if (!attack_log_open(path, &file, err))
+    if (!attack_log_open(path, r->form, &file, err))
         return false;
     const char *name = arena_copy(&c->chosen.memory, str_of(attack_log_name(file)), err);
     const bool ok = name && array_push(&c->logs, (log_summary){.name = name}, err) &&
@@ -270,6 +272,7 @@ bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char 
     reader r = {
         .corpus = c,
         .victim = m->victim,
+        .form = form_of_files(o),
         .limit = option_integer(o, &flag_pair_limit) ?: SIZE_MAX,
         .limit_each = option_integer(o, &flag_limit_each) ?: SIZE_MAX,
         .max_words = option_integer(o, &flag_max_words) ?: SIZE_MAX,

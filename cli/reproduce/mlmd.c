@@ -139,7 +139,7 @@ static bool put_example(report *r, const subject *who, attack_id a, error *err)
     if (!who->attacks[a] || who->attacks[a]->state != STEP_DONE)
         return true;
     attack_log *log;
-    if (!attack_log_open(who->attacks[a]->path, &log, err))
+    if (!attack_log_open(who->attacks[a]->path, (file_form){0}, &log, err))
         return false;
     const attack_result *result;
     bool ok;

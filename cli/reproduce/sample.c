@@ -57,7 +57,7 @@ static bool only_letters(reservoir *r, str text, error *err)
 static bool note_originals(reservoir *r, const char *path, error *err)
 {
     attack_log *log;
-    if (!attack_log_open(path, &log, err))
+    if (!attack_log_open(path, (file_form){0}, &log, err))
         return false;
     bool ok = true;
     for (const attack_result *row; ok && (ok = attack_log_next(log, &row, err)) && row;) {

@@ -119,7 +119,7 @@ static bool read_attack_log(const char *folder, const char *first, error *err)
     (void)folder;
     attack_log *log = NULL;
     const attack_result *r;
-    bool ok = attack_log_open(first, &log, err);
+    bool ok = attack_log_open(first, (file_form){0}, &log, err);
     while (ok && (ok = attack_log_next(log, &r, err)) && r)
         require(text_check(r->original, err) && text_check(r->perturbed, err));
     attack_log_close(log);

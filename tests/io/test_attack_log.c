@@ -10,7 +10,7 @@ static bool read_all(const char *name, const char *content, buffer *rows, error 
 {
     attack_log *log;
     const attack_result *r;
-    if (!attack_log_open(scratch_file(name, str_of(content)), &log, err))
+    if (!attack_log_open(scratch_file(name, str_of(content)), (file_form){0}, &log, err))
         return false;
     bool ok = true;
     while (ok && (ok = attack_log_next(log, &r, err)) && r)

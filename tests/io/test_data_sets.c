@@ -111,7 +111,8 @@ static void attack_logs_have_their_published_counts(void **state)
     for (size_t i = 0; i < COUNT_OF(logs); i++) {
         error err;
         attack_log *log;
-        assert_ok(attack_log_open(data_path("adversarial/", logs[i].name), &log, &err));
+        assert_ok(
+            attack_log_open(data_path("adversarial/", logs[i].name), (file_form){0}, &log, &err));
         size_t counts[3] = {0};
         for (const attack_result *r;; counts[r->outcome]++) {
             assert_ok(attack_log_next(log, &r, &err));

@@ -85,6 +85,14 @@ static void numeric_names_are_not_mixed_with_indexes(void **state)
     assert_int_equal(class_of(map, "3"), 2);
     assert_refused(map, "0", "classes (\"1\", \"2\", \"3\")");
     label_map_close(map);
+
+    map = open_map(stars, 2, NULL);
+    assert_refused(map, "true", "none of the model's classes");
+    label_map_close(map);
+    map = open_map((const char *const[]){"0", "1"}, 2, NULL);
+    assert_int_equal(class_of(map, "True"), 1);
+    assert_int_equal(class_of(map, "FALSE"), 0);
+    label_map_close(map);
 }
 
 static void a_wrong_map_is_a_usage_error(void **state)

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <iconv.h>
+#include <uchar.h>
 #include <unistd.h>
 #include <zlib.h>
 
@@ -75,6 +76,8 @@ static void saved_forms_give_the_clean_rows(void **state)
         {"title.csv", "Reviews of May,\ntext,label\n" ROWS},
         {"notes.csv", "Exported,2024-05-01\nBy,me\n\ntext,label\n" ROWS},
         {"title-headerless.csv", "Reviews\n\n" ROWS},
+        {"joined.csv", "text,label\n" ROW_1 "\n\xEF\xBB\xBFText,label\n" ROW_2 "\n"},
+        {"pandas.csv", "0,1\n" ROWS},
         {"case.csv", " Text , LABEL\n" ROWS},
         {"other-names.csv", "review,sentiment\n" ROWS},
         {"unknown-text-name.csv", "phrase,label\n" ROWS},
@@ -108,6 +111,7 @@ static void texts_come_back_exactly(void **state)
          .expected = " a\r\n\nb |1\n c |0\n"},
         {"gaps.csv", "text,label\n,1\n5\" disk,\n", .expected = "|1\n5\" disk|\n"},
         {"one.csv", "text\na, b\n\"\"\n\"c; \"\"d\"\"\"\n", .expected = "a, b|\n|\nc; \"d\"|\n"},
+        {"titled.csv", "Reviews\ntext\ncomment\n", .expected = "comment|\n"},
         {"numbers.csv", "12\n13\n", .expected = "12|\n13|\n"},
         {"decimal.csv", "so good;1,0\nso bad;0,0\n", .expected = "so good|1,0\nso bad|0,0\n"},
         {"names.csv", "review,pos\nso good,pos\n", .expected = "review|pos\nso good|pos\n"},
@@ -134,6 +138,15 @@ static void flags_settle_the_layout(void **state)
         {"a.csv", "so good,pos\nbad,neg\n", "so good|pos\nbad|neg\n", {.header = HEADER_ABSENT}},
         {"a.csv", "text,label\na,1\n", "text,label|\na,1|\n", {.format = "text"}},
         {"a.txt", "7,so good,1\n", "so good|1\n", {.text_columns = "2", .label_column = "3"}},
+        {"a.csv", "text\ncaf\xE9 \x80\n", "café €|\n", {.form.encoding = "windows-1252"}},
+        {"a.csv", "\xEF\xBB\xBFtext\ncafé\n", "café|\n", {.form.encoding = "windows-1252"}},
+        {"a.csv", "From:,IMDB\r\ntext,label\r\na,1\r\n", "a|1\n", {.form.skipped_lines = 1}},
+        {"a.txt", "Notes\r\r{\"text\": \"a\"}", "a|\n", {.form.skipped_lines = 2}},
+        {"a.csv",
+         "original_text,perturbed_text,exact_texts\na [[b]],a [[c]]<SPLIT>d,\n"
+         "'=1,'=2,\"[\"\"=1\"\", \"\"=2\"\"]\"\n",
+         "a c\nd|\n=2|\n",
+         {.text_columns = "perturbed_text"}},
         {"a.log", "{\"a\": \"x\", \"b\": \"y\"}\n", "x y|\n", {.text_columns = "a,b"}},
     };
     check_each(examples, COUNT_OF(examples), assert_reads);
@@ -150,6 +163,11 @@ static void faults_and_doubts_name_their_cause(void **state)
         {"a.csv", "text,label\n\"a,1\n\"b\",0\n", .expected = "row 2: a quote is out of place"},
         {"a.tsv", "\"a \"\"b\"\"\"\t1\n\"c d\t0\n", .expected = "row 2: a quote is never closed"},
         {"a.csv", "text,label\ncaf\xE9,1\n", .expected = "row 2: the text is not UTF-8 (byte 0xE9"},
+        {"a.csv", "text\n\xE9\n", .expected = "give --encoding, such as windows-1252"},
+        {"a.csv", "text\na\n\x81\n", "row 3: the cp1252 text is", {.form.encoding = "cp1252"}},
+        {"a.csv", "text\n", "no encoding ansi: `iconv -l`", {.form.encoding = "ansi"}},
+        {"a.csv", "a b,1\nc d,0\n\ntext,label\ne,1\nf,0\n", .expected = "give --skip-lines"},
+        {"a.csv", "Reviews\nfoo,bar\na b,1\n", "--skip-lines", {.header = HEADER_PRESENT}},
         {"a.csv", "text,label\na,\xE9\n", .expected = "row 2: the label: "},
         {"a.txt", "ok\nfine\xF0\x9F", .expected = "a.txt: row 2: the text is not UTF-8"},
         {"a.csv", "foo,bar\nso good,1\n", .expected = "give --header or --no-header"},
@@ -197,6 +215,31 @@ static void reads_utf16_in_either_byte_order(void **state)
         const size_t size = sizeof wide - room;
         assert_reads(scratch_file("u.txt", (str){wide, size}), NULL, "né, \U0001F600|1\nb|0\n");
         assert_refused(scratch_file("u.txt", (str){wide, size - 1}), NULL, "row 3: the UTF-16");
+    }
+}
+
+static void one_column_of_excels_unicode_text_is_a_table(void **state)
+{
+    (void)state;
+    static const char16_t text[] = u"\uFEFFtext\r\n\"a \"\"b\"\"\nc\"\r\nd\r\n";
+    const str bytes = {(const char *)text, sizeof text - sizeof *text};
+    assert_reads(scratch_file("u.txt", bytes), NULL, "a \"b\"\nc|\nd|\n");
+}
+
+static void what_a_guess_leaves_out_is_remarked_on(void **state)
+{
+    (void)state;
+    static const char *const files[][2] = {
+        {"Reviews\ntext,label\na,1\n", "left out 1 title row, from \"Reviews\" on"},
+        {"10,000 good days\n2,500 bad days\n", "the text in column 2 of 2"},
+    };
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        error err;
+        table *t;
+        assert_ok(table_open(scratch_file("a.csv", str_of(files[i][0])), NULL, &t, &err));
+        assert_contains(table_remark(t, 0), files[i][1]);
+        assert_null(table_remark(t, 1));
+        table_close(t);
     }
 }
 
@@ -453,6 +496,8 @@ int main(void)
         cmocka_unit_test(flags_settle_the_layout),
         cmocka_unit_test(faults_and_doubts_name_their_cause),
         cmocka_unit_test(reads_utf16_in_either_byte_order),
+        cmocka_unit_test(one_column_of_excels_unicode_text_is_a_table),
+        cmocka_unit_test(what_a_guess_leaves_out_is_remarked_on),
         cmocka_unit_test(a_cut_or_damaged_gzip_never_passes),
         cmocka_unit_test(random_texts_survive_quoting_and_gzip),
         cmocka_unit_test(limits_hold_at_their_edges),

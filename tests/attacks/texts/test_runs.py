@@ -25,7 +25,7 @@ def rows_of(path):
 
 
 def test_degenerate_rows_get_a_status_each(sanitized, command, tmp_path):
-    rows = [("great", 0), ("great", 1), ("?!", 0), ("", 1), ("fine film", ""), ("ab " * 22000, 0)]
+    rows = [("great", 0), ("great", 1), ("?!", 0), ("", 1), ("fine film", ""), ("ab " * 175_000, 0)]
     flags = command("pwws", input=None, format="jsonl", query_budget=2, summary=tmp_path / "s")
     done = sanitized.run(*flags, "--json", stdin=as_jsonl(rows).encode())
     statuses = [json.loads(line)["status"] for line in done.stdout.splitlines()]
