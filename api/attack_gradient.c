@@ -37,8 +37,9 @@ static bool check_victim(const buckler_victim *handle, error *err)
         return FAIL(err, ERROR_UNSUPPORTED,
                     "%s has sigmoid outputs, and gradient attacks need a softmax over classes",
                     handle->name);
-    return handle->asked != BUCKLER_PRECISION_INT8 ||
-           FAIL(err, ERROR_USAGE, "gradient attacks run in fp32, not in int8");
+    return precision_asked(handle->asked) == PRECISION_FP32 ||
+           FAIL(err, ERROR_USAGE, "gradient attacks run in fp32, not in %s",
+                precision_name(precision_asked(handle->asked)));
 }
 
 /* A model that is open for gradients, and the examples as it reads them. */

@@ -121,7 +121,7 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
                  o->target,
                  (float)o->min_confidence,
                  {o->guard ? inspect : NULL, o->guard}},
-        .probes = c->offers & OFFERS_INT8 ? precision_asked(v->asked) : PRECISION_FP32,
+        .probes = c->offers & OFFERS_PRECISIONS ? precision_asked(v->asked) : PRECISION_FP32,
         .query_budget = o->query_budget,
         .time_budget = o->time_budget,
         .seed = o->seed,

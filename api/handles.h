@@ -40,7 +40,9 @@ static inline encoder_choices choices_for(head_kind head, const buckler_options 
 /* Where the default is fp32. */
 static inline precision precision_asked(buckler_precision asked)
 {
-    return asked == BUCKLER_PRECISION_INT8 ? PRECISION_INT8 : PRECISION_FP32;
+    return asked == BUCKLER_PRECISION_INT8   ? PRECISION_INT8
+           : asked == BUCKLER_PRECISION_BF16 ? PRECISION_BF16
+                                             : PRECISION_FP32;
 }
 
 /* The texts, each checked, in `memory`; NULL on failure. */

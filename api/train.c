@@ -117,7 +117,8 @@ static bool read_attack(buckler_training *job, gradient_attack *attack, error *e
             FAIL(err, ERROR_USAGE, "adversarial training needs an epsilon above 0"));
 }
 
-static bool read_settings(buckler_training *job, training_settings *s, error *err)
+static bool read_settings(buckler_training *job, buckler_options options, training_settings *s,
+                          error *err)
 {
     int loss_index, optimizer_index, schedule_index;
     if (!choose("loss", job->loss, loss_names, LOSS_COUNT, &loss_index, err) ||
@@ -136,6 +137,7 @@ static bool read_settings(buckler_training *job, training_settings *s, error *er
         .loss = {(loss_kind)loss_index, (float)job->margin, (float)job->center_weight, NULL},
         .optimizer = {(optimizer_kind)optimizer_index, (schedule_kind)schedule_index,
                       job->learning_rate, job->warmup, job->weight_decay, job->clip},
+        .precision = precision_asked(options.precision),
         .epochs = job->epochs,
         .batch_size = job->batch_size,
         .validation = job->validation,
@@ -157,6 +159,8 @@ static bool identify(const buckler_training *job, const trainable *model,
         return false;
     const size_t start = record->count;
     if (!describe_settings(job, model->fingerprint, opened, record, err) ||
+        (s->precision == PRECISION_BF16 &&
+         !buffer_format(record, err, ", \"precision\": \"bf16\"")) ||
         !buffer_format(record, err, "}\n"))
         return false;
     s->identity = XXH3_64bits(record->items + start, record->count - start);
@@ -201,8 +205,9 @@ static void pass_epoch(void *context, size_t number, const epoch_record *r, atta
 static bool open_model(const buckler_training *job, labelled_texts training,
                        buckler_options options, trainable *model, error *err)
 {
-    if (options.precision == BUCKLER_PRECISION_INT8)
-        return FAIL(err, ERROR_USAGE, "training runs in fp32, not in int8");
+    const precision asked = precision_asked(options.precision);
+    if (asked == PRECISION_INT8)
+        return FAIL(err, ERROR_USAGE, "training runs in fp32 or bf16, not in int8");
     const training_start start = {
         .class_names = job->masked_lm ? NULL : job->class_names,
         .classes = job->classes,
@@ -215,6 +220,9 @@ static bool open_model(const buckler_training *job, labelled_texts training,
         .vectors = job->vectors,
     };
     return open_trainable(job->model, &start, model, err) &&
+           (asked == PRECISION_FP32 || model->takes_bf16 ||
+            FAIL(err, ERROR_USAGE, "only encoders train in bf16, and %s is not one", job->model)) &&
+           kernels_require(model->runtime->kernels, asked, err) &&
            (!job->adversarial.recipe || require_inputs_to_shift(model, job->model, err));
 }
 
@@ -237,6 +245,7 @@ buckler_status buckler_train_together(const buckler_training *given, const buckl
                                       const buckler_options *options, buckler_error *err)
 {
     buckler_training settled = *given, *job = &settled;
+    const buckler_options chosen = options_or_defaults(options);
     error cause;
     arena memory = {0};
     buffer record = {0};
@@ -245,11 +254,12 @@ buckler_status buckler_train_together(const buckler_training *given, const buckl
     trainable model = {0};
     training_attacker opened = {0};
     const training_watcher watcher = {pass_progress, pass_epoch, job};
-    const bool ok = settle_batch_size(job, &cause) && read_settings(job, &settings, &cause) &&
+    const bool ok = settle_batch_size(job, &cause) &&
+                    read_settings(job, chosen, &settings, &cause) &&
                     read_team(ranks, &settings.team, &cause) &&
                     read_examples(job, "training", job->training, &memory, &training, &cause) &&
                     read_examples(job, "test", job->test, &memory, &test, &cause) &&
-                    open_model(job, training, options_or_defaults(options), &model, &cause) &&
+                    open_model(job, training, chosen, &model, &cause) &&
                     (!job->text_attack.recipe ||
                      training_attacker_open(job, &model, &opened, &settings.adversary, &cause)) &&
                     identify(job, &model, &opened, &settings, &record, &cause) &&

@@ -36,8 +36,18 @@ static void multiply_bytes(size_t turns)
     }
 }
 
+static void multiply_pairs(size_t turns)
+{
+    const __m512i x = _mm512_set1_epi32(0x3F333F33), w = _mm512_set1_epi32(0x3A833A83);
+    __m512 sums[SUMS] = {0};
+    while (turns--) {
+        EACH_SUM(__asm__ volatile("vdpbf16ps %2, %1, %0" : "+v"(sums[i]) : "v"(x), "v"(w)));
+    }
+}
+
 const ceiling ceilings_avx512[MAX_CEILINGS] = {
     {"fp32 FMA", PRECISION_FP32, multiply_floats, 2 * FLOATS *SUMS},
     {"fp32 FMA beside additions", PRECISION_FP32, multiply_and_add_floats, 3 * FLOATS *SUMS},
     {"int8 with 32-bit sums", PRECISION_INT8, multiply_bytes, 2 * BYTES *SUMS},
+    {"bf16", PRECISION_BF16, multiply_pairs, 4 * FLOATS *SUMS},
 };

@@ -26,6 +26,6 @@ typedef struct {
 
 enum { MAX_CEILINGS = 4 };
 
-/* Unused entries are zero. Using a table that the CPU lacks is a crash. */
+/* Unused entries are zero, and bf16 comes last. Using a table that the CPU lacks is a crash. */
 extern const ceiling ceilings_avx2[MAX_CEILINGS], ceilings_avx512[MAX_CEILINGS],
     ceilings_neon[MAX_CEILINGS];

@@ -53,7 +53,8 @@ bool report_ceilings(const settings *s, double highest[PRECISION_COUNT], error *
     if (!all.ceilings)
         return true;
     size_t count = 0;
-    while (count < MAX_CEILINGS && all.ceilings[count].name)
+    while (count < MAX_CEILINGS && all.ceilings[count].name &&
+           kernels_at(0)->gemm[all.ceilings[count].precision])
         count++;
     figure figures[MAX_CEILINGS];
     if (!race(spin, &all, count, ROUNDS, figures, err))

@@ -22,6 +22,7 @@ typedef struct {
 } shape;
 
 typedef struct {
+    const kernel_set *kernels;
     classifier own, on_blas;
     shape shape;
     rng r;
@@ -38,6 +39,9 @@ static bool time_batches(void *context, size_t contestant, double *rate, error *
     str inputs[MOST_TEXTS];
     float logits[MOST_TEXTS][2];
 
+    *rate = 0;
+    if (!c->kernels->gemm[p])
+        return true;
     size_t tokens = 0;
     double seconds = 0;
     for (; tokens < LAP_TOKENS; tokens += c->shape.texts * c->shape.tokens) {
@@ -59,8 +63,8 @@ static bool report_shapes(contest *c, error *err)
 {
     static const shape shapes[] = {{1, 25}, {MOST_TEXTS, 25}, {43, 55}, {8, MOST_TOKENS}};
     printf("\n## Encoder\n\nTokens/s of a classifier of BERT-base's shape, on fresh random tokens; "
-           "%d rounds.\n\n| Texts x tokens | fp32 | int8 | fp32 with --isa blas |\n"
-           "| --- | --- | --- | --- |\n",
+           "%d rounds.\n\n| Texts x tokens | fp32 | int8 | bf16 | fp32 with --isa blas |\n"
+           "| --- | --- | --- | --- | --- |\n",
            ROUNDS);
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         c->shape = shapes[i];
@@ -79,7 +83,7 @@ bool report_encoder(const settings *s, error *err)
 {
     const buckler_options own = {.threads = s->threads, .isa = s->kernels->name};
     const buckler_options on_blas = {.threads = s->threads, .isa = "blas"};
-    contest c = {0};
+    contest c = {.kernels = s->kernels};
     if (!classifier_open(s->victim, &own, &c.own, err))
         return false;
     bool ok = classifier_open(s->victim, &on_blas, &c.on_blas, err);

@@ -39,7 +39,7 @@ static const float *matrix_at(const product *p, size_t index)
 static bool pack_all(product *p, arena *memory, error *err)
 {
     for (size_t i = 0; i < PRECISION_COUNT; i++) {
-        for (size_t m = 0; m < p->matrices; m++) {
+        for (size_t m = 0; p->settings->kernels->gemm[i] && m < p->matrices; m++) {
             packed_matrix *w = &p->packed[i][m];
             if (!gemm_allocate(w, p->settings->kernels->gemm[i], p->outputs, p->depth, memory, err))
                 return false;
@@ -68,7 +68,9 @@ static bool multiply(product *p, size_t contestant, error *err)
 static bool time_products(void *context, size_t contestant, double *gops, error *err)
 {
     product *p = context;
-    double operations = 0;
+    double operations = *gops = 0;
+    if (contestant != OPENBLAS && !p->settings->kernels->gemm[contestant])
+        return true;
     const double start = clock_seconds();
     while (operations < LAP_OPERATIONS) {
         if (!multiply(p, contestant, err))
@@ -105,8 +107,9 @@ bool report_gemm(const settings *s, const double ceilings[PRECISION_COUNT], erro
     printf("\n## GEMM\n\nGop/s, and the share of that precision's highest ceiling; %d rounds. "
            "Weights come from memory.\nOurs are packed beforehand; packing and quantizing the "
            "input is timed.\nOpenBLAS chose its %s kernels (OPENBLAS_CORETYPE overrides that): %s."
-           "\n\n| Weights | Rows | fp32 | Share | int8 | Share | OpenBLAS sgemm | Share |\n"
-           "| --- | --- | --- | --- | --- | --- | --- | --- |\n",
+           "\n\n| Weights | Rows | fp32 | Share | int8 | Share | bf16 | Share | OpenBLAS sgemm | "
+           "Share |\n"
+           "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |\n",
            ROUNDS, openblas_get_corename(), openblas_get_config());
 
     arena memory = {0};

@@ -32,5 +32,8 @@ bool race(lap *run, void *context, size_t contestants, size_t rounds, figure *fi
 
 void print_figure(figure f, int decimals)
 {
-    printf(" %.*f (%.*f-%.*f) |", decimals, f.median, decimals, f.lowest, decimals, f.highest);
+    if (f.highest == 0)
+        printf(" - |");
+    else
+        printf(" %.*f (%.*f-%.*f) |", decimals, f.median, decimals, f.lowest, decimals, f.highest);
 }

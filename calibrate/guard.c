@@ -20,7 +20,7 @@ typedef enum {
 } field_kind;
 
 static const char *const expectations[] = {
-    [FIELD_STRING] = "a short string",        [FIELD_PRECISION] = "\"fp32\" or \"int8\"",
+    [FIELD_STRING] = "a short string",        [FIELD_PRECISION] = "\"fp32\", \"bf16\" or \"int8\"",
     [FIELD_COUNT] = "a whole number",         [FIELD_RATE] = "a number from 0 to 1",
     [FIELD_SIDE] = "\"first\" or \"second\"", [FIELD_BYTES] = "base64",
 };
@@ -106,7 +106,7 @@ static bool read_field(const guard_field *field, const json *value, guard_file *
     if (field->kind == FIELD_SIDE)
         return str_is(value->text, "first") || str_is(value->text, "second");
     return field->kind == FIELD_STRING || str_is(value->text, "fp32") ||
-           str_is(value->text, "int8");
+           str_is(value->text, "bf16") || str_is(value->text, "int8");
 }
 
 static bool read_fields(const json *root, guard_file *guard, error *err)

@@ -16,7 +16,7 @@ typedef struct {
     size_t fills;                        /* per word: the paper's k. 0 without a masked LM */
     double mask_rate;                    /* its r */
     size_t seed;                         /* which chooses the words at a lower rate than 1 */
-    char precision[8], mlm_precision[8]; /* of the probes and the fills: "fp32" or "int8" */
+    char precision[8], mlm_precision[8]; /* of the probes and the fills, as in "fp32" */
     guard_model victim, mlm;
     char fixed[8]; /* of sentence pairs, the side that was held: "first" or "second"; or empty */
     double threshold;

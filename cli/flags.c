@@ -114,7 +114,7 @@ const flag flag_isa = {
 const flag flag_precision = {
     .name = "precision",
     .kind = FLAG_CHOICE,
-    .argument = "fp32|int8|mixed",
+    .argument = "fp32|bf16|int8|mixed",
     .help = "mixed is fp32, with int8 for a detector's probes: the default of all but eval",
 };
 const flag flag_seed = {
@@ -171,7 +171,7 @@ const flag flag_mask_rate = {
 const flag flag_mlm_precision = {
     .name = "mlm-precision",
     .kind = FLAG_CHOICE,
-    .argument = "fp32|int8",
+    .argument = "fp32|bf16|int8",
     .help = "of the fills, in place of --precision",
 };
 const flag_group masking_flags = {

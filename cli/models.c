@@ -13,6 +13,7 @@ static buckler_precision precision_of(const options *o, const flag *f)
 {
     const char *name = option_text(o, f) ?: "mixed";
     return strcmp(name, "fp32") == 0   ? BUCKLER_PRECISION_FP32
+           : strcmp(name, "bf16") == 0 ? BUCKLER_PRECISION_BF16
            : strcmp(name, "int8") == 0 ? BUCKLER_PRECISION_INT8
                                        : BUCKLER_PRECISION_DEFAULT;
 }

@@ -90,6 +90,7 @@ typedef enum {
     BUCKLER_PRECISION_DEFAULT, /* fp32; int8 for a detector's probes and an attack's similarity */
     BUCKLER_PRECISION_FP32,
     BUCKLER_PRECISION_INT8,
+    BUCKLER_PRECISION_BF16, /* of an encoder's products, also in training; only some CPUs have it */
 } buckler_precision;
 
 typedef struct {
@@ -375,7 +376,7 @@ double buckler_detector_seconds(const buckler_detector *detector);
 /* What a result file needs to say where it came from. */
 typedef struct {
     const char *method;
-    const char *precision, *mlm_precision; /* of the probes and the fills: "fp32" or "int8" */
+    const char *precision, *mlm_precision; /* of the probes and the fills, as in "fp32" */
     const char *isa;
     const char *victim_fingerprint;
     const char *mlm_fingerprint; /* "" without a masked LM, as is its precision */

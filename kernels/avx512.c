@@ -59,8 +59,21 @@ INLINE ivec dot_total(ivec sums)
     return sums;
 }
 
+/* In assembly, so that the compiler uses this extension nowhere else. SIMDe has no form of it. */
+INLINE vec pairs_add(vec sums, vec x, vec w)
+{
+#ifdef SIMDE_ENABLE_NATIVE_ALIASES
+    sums = vec_fma((vec)((uvec)x & 0xFFFF0000), (vec)((uvec)w & 0xFFFF0000), sums);
+    return vec_fma((vec)((uvec)x << 16), (vec)((uvec)w << 16), sums);
+#else
+    __asm__("vdpbf16ps %2, %1, %0" : "+v"(sums) : "v"(x), "v"(w));
+    return sums;
+#endif
+}
+
 #include "kernels/simd/all.h"
+#include "kernels/simd/gemm_bf16.h"
 #include "kernels/simd/gemm_winograd.h"
 
-const kernel_set kernels_avx512 = SIMD_KERNELS("avx512", gemm_fp32);
-const kernel_set kernels_avx512_zen = SIMD_KERNELS("avx512-zen", gemm_winograd);
+const kernel_set kernels_avx512 = SIMD_KERNELS("avx512", gemm_fp32, &gemm_bf16);
+const kernel_set kernels_avx512_zen = SIMD_KERNELS("avx512-zen", gemm_winograd, &gemm_bf16);

@@ -5,16 +5,23 @@
 #include "base/array.h"
 #include "kernels/sets.h"
 
-static const kernel_set *runnable[8];
+static kernel_set runnable[8];
 static size_t runnable_count;
-static kernel_set with_blas;
+
+static kernel_set *add(const kernel_set *set, bool with_bf16)
+{
+    runnable[runnable_count] = *set;
+    if (!with_bf16)
+        runnable[runnable_count].gemm[PRECISION_BF16] = NULL;
+    return &runnable[runnable_count++];
+}
 
 #if defined(__x86_64__)
 
 static void add_twins(const kernel_set *plain, const kernel_set *zen, bool separate_adders)
 {
-    runnable[runnable_count++] = separate_adders ? zen : plain;
-    runnable[runnable_count++] = separate_adders ? plain : zen;
+    add(separate_adders ? zen : plain, __builtin_cpu_supports("avx512bf16"));
+    add(separate_adders ? plain : zen, __builtin_cpu_supports("avx512bf16"));
 }
 
 /* These built-ins also check that the operating system saves the wide registers. */
@@ -36,7 +43,7 @@ static void find_native_sets(void)
 static void find_native_sets(void)
 {
     if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
-        runnable[runnable_count++] = &kernels_neon;
+        add(&kernels_neon, getauxval(AT_HWCAP2) & HWCAP2_BF16);
 }
 
 #else
@@ -50,31 +57,30 @@ static void find_native_sets(void)
 static void find_sets(void)
 {
     find_native_sets();
-    with_blas = runnable_count > 0 ? *runnable[0] : kernels_scalar;
-    with_blas.name = "blas";
-    with_blas.probing = PRECISION_FP32;
-    with_blas.gemm[PRECISION_FP32] = &gemm_blas;
-    runnable[runnable_count++] = &with_blas;
-    runnable[runnable_count++] = &kernels_scalar;
+    kernel_set *with_blas = add(runnable_count > 0 ? runnable : &kernels_scalar, false);
+    with_blas->name = "blas";
+    with_blas->probing = PRECISION_FP32;
+    with_blas->gemm[PRECISION_FP32] = &gemm_blas;
+    add(&kernels_scalar, true);
 }
 
 const kernel_set *kernels_at(size_t index)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_sets);
-    return index < runnable_count ? runnable[index] : NULL;
+    return index < runnable_count ? &runnable[index] : NULL;
 }
 
 const kernel_set *kernels_find(const char *name, error *err)
 {
     for (size_t i = 0; kernels_at(i); i++)
-        if (!name || strcmp(name, runnable[i]->name) == 0)
-            return runnable[i];
+        if (!name || strcmp(name, runnable[i].name) == 0)
+            return &runnable[i];
 
     buffer names = {0};
     bool listed = true;
     for (size_t i = 0; listed && kernels_at(i); i++)
-        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", runnable[i]->name);
+        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", runnable[i].name);
     if (listed)
         error_set(err, ERROR_USAGE, "no instruction set \"%s\" on this CPU, which has: %s", name,
                   names.items);
@@ -82,7 +88,14 @@ const kernel_set *kernels_find(const char *name, error *err)
     return NULL;
 }
 
+bool kernels_require(const kernel_set *kernels, precision p, error *err)
+{
+    return kernels->gemm[p] ||
+           FAIL(err, ERROR_UNSUPPORTED, "the instruction set %s has no %s on this CPU: use fp32",
+                kernels->name, precision_name(p));
+}
+
 const char *precision_name(precision p)
 {
-    return p == PRECISION_INT8 ? "int8" : "fp32";
+    return (const char *const[PRECISION_COUNT]){"fp32", "int8", "bf16"}[p];
 }

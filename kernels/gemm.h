@@ -30,7 +30,8 @@ size_t gemm_panel_rows(const packed_matrix *w, size_t panel);
 /* `rows` is [gemm_panel_rows, depth]. Threads may pack different panels at once. */
 void gemm_pack(packed_matrix *w, size_t panel, const float *rows);
 
-/* Every panel of an fp32 matrix, from rows that are `stride` apart: w's own, or its transpose's. */
+/* Every panel of a matrix that is not in int8, from rows that are `stride` apart: w's own, or its
+ * transpose's. */
 void gemm_pack_all(packed_matrix *w, const float *rows, size_t stride, bool transposed,
                    int threads);
 

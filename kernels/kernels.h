@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "kernels/sequence.h"
 
-typedef enum { PRECISION_FP32, PRECISION_INT8, PRECISION_COUNT } precision;
+typedef enum { PRECISION_FP32, PRECISION_INT8, PRECISION_BF16, PRECISION_COUNT } precision;
 
 typedef enum {
     ACTIVATION_NONE,
@@ -32,7 +32,7 @@ typedef struct {
     const float *data;
     size_t rows, depth, stride;
     const float *gain; /* [depth], multiplied in; only for kernels that ask to be equalized */
-    bool transposed;   /* the data is [depth, rows]; only for fp32 panels */
+    bool transposed;   /* the data is [depth, rows]; only for panels, and not in int8 */
 } row_block;
 
 /* One step of x wᵀ: a tile of x's rows by a panel of w's, over a slice of their depth. */
@@ -96,7 +96,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const gemm_kernel *gemm[PRECISION_COUNT];
+    const gemm_kernel *gemm[PRECISION_COUNT]; /* NULL for bf16 where the CPU has none */
     precision
         probing; /* for a detector's probes, unless told: int8 where it is this set's strength */
     void (*finish)(const float *sums, size_t sums_stride, size_t rows, size_t columns,
@@ -140,5 +140,8 @@ const kernel_set *kernels_at(size_t index);
 
 /* The set of that name, if this CPU can run it; the fastest for NULL. */
 const kernel_set *kernels_find(const char *name, error *err);
+
+/* Fails for a precision that the set lacks. */
+bool kernels_require(const kernel_set *kernels, precision p, error *err);
 
 const char *precision_name(precision p);

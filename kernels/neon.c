@@ -46,6 +46,14 @@ INLINE ivec dot_total(ivec sums)
     return sums;
 }
 
-#include "kernels/simd/all.h"
+/* In assembly, so that the compiler uses this extension nowhere else. */
+INLINE vec pairs_add(vec sums, vec x, vec w)
+{
+    __asm__(".arch_extension bf16\n\tbfdot %0.4s, %1.8h, %2.8h" : "+w"(sums) : "w"(x), "w"(w));
+    return sums;
+}
 
-const kernel_set kernels_neon = SIMD_KERNELS("neon", gemm_fp32);
+#include "kernels/simd/all.h"
+#include "kernels/simd/gemm_bf16.h"
+
+const kernel_set kernels_neon = SIMD_KERNELS("neon", gemm_fp32, &gemm_bf16);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/numbers.h"
+#include "kernels/bf16.h"
 #include "kernels/descent.h"
 #include "kernels/int8.h"
 #include "kernels/sets.h"
@@ -42,6 +43,17 @@ static void fp32_multiply(const tile_product *p)
                 sum += (double)x[i * p->depth + k] * w[j * p->depth + k];
             p->sums[i * SIDE + j] = (float)sum;
         }
+    }
+}
+
+static void bf16_pack(const row_block *block, void *out)
+{
+    pack_plain(block, SIDE, out);
+    for (float *x = out; x < (float *)out + SIDE * block->depth; x++) {
+        uint32_t bits;
+        memcpy(&bits, x, sizeof bits);
+        bits = BF16_ROUNDED(bits, isnan(*x) ? UINT32_MAX : 0);
+        memcpy(x, &bits, sizeof bits);
     }
 }
 
@@ -263,18 +275,15 @@ static void mix(const float *const *rows, const float *factors, size_t count, si
     }
 }
 
-static const gemm_kernel gemm_fp32 = {
-    .tile_rows = SIDE,
-    .panel_width = SIDE,
-    .depth_unit = 1,
-    .slice_depth = SIZE_MAX,
-    .block_rows = 64,
-    .tile_bytes = fp32_bytes,
-    .panel_bytes = fp32_bytes,
-    .pack_tile = fp32_pack,
-    .pack_panel = fp32_pack,
-    .multiply = fp32_multiply,
-};
+#define PRODUCT_OF_FLOATS(pack)                                                           \
+    {                                                                                     \
+        .tile_rows = SIDE, .panel_width = SIDE, .depth_unit = 1, .slice_depth = SIZE_MAX, \
+        .block_rows = 64, .tile_bytes = fp32_bytes, .panel_bytes = fp32_bytes,            \
+        .pack_tile = (pack), .pack_panel = (pack), .multiply = fp32_multiply,             \
+    }
+
+static const gemm_kernel gemm_fp32 = PRODUCT_OF_FLOATS(fp32_pack);
+static const gemm_kernel gemm_bf16 = PRODUCT_OF_FLOATS(bf16_pack);
 
 static const gemm_kernel gemm_int8 = {
     .tile_rows = SIDE,
@@ -292,7 +301,7 @@ static const gemm_kernel gemm_int8 = {
 
 const kernel_set kernels_scalar = {
     .name = "scalar",
-    .gemm = {&gemm_fp32, &gemm_int8},
+    .gemm = {&gemm_fp32, &gemm_int8, &gemm_bf16},
     .finish = finish,
     .activation_backward = activation_backward,
     .attention = attention,

@@ -76,9 +76,10 @@ struct trainable {
     runtime *runtime;
     parameter_set *parameters;
     size_t outputs, feature_width;
-    size_t pass_ids;           /* the most ids that one pass should take, which bounds its memory */
-    size_t overhead_ids;       /* the memory that an example takes however short it is, in ids */
-    uint64_t fingerprint;      /* of the model that training starts from */
+    size_t pass_ids;      /* the most ids that one pass should take, which bounds its memory */
+    size_t overhead_ids;  /* the memory that an example takes however short it is, in ids */
+    uint64_t fingerprint; /* of the model that training starts from */
+    bool takes_bf16;
     const size_t *class_swaps; /* from that model's classes to these (class_order.h), or NULL */
 
     /* The real numbers that the model reads of an example, which an attack can shift: a vector for

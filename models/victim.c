@@ -289,7 +289,7 @@ static bool answer(victim *v, precision p, const edit *edits, size_t count, floa
     if (!g)
         return FAIL_MEMORY(err);
     g->v = v;
-    g->precision = v->c.offers & OFFERS_INT8 ? p : PRECISION_FP32;
+    g->precision = v->c.offers & OFFERS_PRECISIONS ? p : PRECISION_FP32;
     v->queries += count;
 
     bool ok = true;

@@ -10,7 +10,7 @@
 /* What a classifier gives beyond labels. */
 enum {
     OFFERS_LOGITS = 1,     /* without it, "logits" are 1 for its label and 0 for the others */
-    OFFERS_INT8 = 2,       /* without it, every query runs at the classifier's own precision */
+    OFFERS_PRECISIONS = 2, /* without it, every query runs at the classifier's own precision */
     OFFERS_THREADS = 4,    /* it takes texts, and yet any thread may ask it */
     OFFERS_TRUNCATION = 8, /* it takes texts, and follows each one's logits with 1 if cut, or 0 */
 };

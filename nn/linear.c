@@ -37,7 +37,7 @@ bool linear_prepare(const linear_list *list, runtime *r, precision p, arena *mem
     linear *const *layers = list->items;
     const size_t count = list->count;
     packed_matrix *fresh = arena_zalloc(memory, count, sizeof *fresh, err);
-    if (!fresh)
+    if (!fresh || !kernels_require(r->kernels, p, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         const precision own = precision_of(layers[i], p);

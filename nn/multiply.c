@@ -12,8 +12,9 @@ void multiply_block(pass *p, tensor x, const row_block *w, const epilogue *out)
         return;
     const arena_mark mark = arena_here(&p->scratch);
     packed_matrix packed;
-    p->failed = p->failed || !gemm_allocate(&packed, p->kernels->gemm[PRECISION_FP32], w->rows,
-                                            w->depth, &p->scratch, &p->cause);
+    const precision own = p->precision == PRECISION_INT8 ? PRECISION_FP32 : p->precision;
+    p->failed = p->failed || !gemm_allocate(&packed, p->kernels->gemm[own], w->rows, w->depth,
+                                            &p->scratch, &p->cause);
     if (p->failed)
         return;
     gemm_pack_all(&packed, w->data, w->stride, w->transposed, p->threads);

@@ -18,6 +18,7 @@ typedef struct {
     optimizer_settings optimizer;
     gradient_attack attack;   /* on half of each batch, unless it has no steps */
     text_adversary adversary; /* in place of that */
+    precision precision;      /* of the products in a learning step; all else is in fp32 */
     size_t epochs, batch_size;
     double validation; /* the share of training examples held out, to choose the best epoch */
     size_t patience;   /* stop after so many epochs without a better one; 0 never stops */

@@ -48,7 +48,8 @@ bool run_pass(const run *r, helping examples, const float *shift, rng *dropout, 
 {
     const trainable *m = r->model;
     const example_list own = examples.own;
-    pass p = pass_begin(m->runtime, PRECISION_FP32, m->runtime->threads);
+    pass p = pass_begin(m->runtime, dropout ? r->settings.precision : PRECISION_FP32,
+                        m->runtime->threads);
     p.random = dropout;
     p.recording = p.learning = dropout;
     p.omitted.before = (size_t)(own.items - examples.all.items);

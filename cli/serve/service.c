@@ -202,7 +202,7 @@ bool service_open(service *s, const options *o, error *err)
 {
     *s = (service){.name = option_text(o, &flag_victim),
                    .precision =
-                       runtime_options(o).precision == BUCKLER_PRECISION_INT8 ? "int8" : "fp32"};
+                       runtime_options(o).precision ? option_text(o, &flag_precision) : "fp32"};
     if (option_number(o, &flag_seconds) <= 0)
         return FAIL(err, ERROR_USAGE, "--time-budget is %s, expected more than 0",
                     option_text(o, &flag_seconds));

@@ -8,9 +8,9 @@
 #include "kernels/simd/rowwise.h"
 #include "kernels/simd/sequence.h"
 
-#define SIMD_KERNELS(set_name, fp32)                                                          \
+#define SIMD_KERNELS(set_name, fp32, bf16)                                                    \
     {                                                                                         \
-        .name = (set_name), .gemm = {&(fp32), &gemm_int8}, .probing = PRECISION_INT8,         \
+        .name = (set_name), .gemm = {&(fp32), &gemm_int8, (bf16)}, .probing = PRECISION_INT8, \
         .finish = finish, .activation_backward = activation_backward, .attention = attention, \
         .attention_backward = attention_backward, .layer_norm = layer_norm,                   \
         .layer_norm_backward = layer_norm_backward, .softmax = softmax, .mix = mix,           \

@@ -34,10 +34,7 @@ INLINE void fp32_multiply_rows(size_t rows, const tile_product *p)
     prefetcher ahead = prefetcher_for(p, PREFETCH_DEPTH);
 
     sum_tile sums;
-    if (p->from == 0)
-        tile_clear(rows, sums);
-    else
-        tile_load(rows, sums, p->sums);
+    tile_begin(rows, sums, p);
     for (size_t round = 0; round < rounds; round++, x += TILE_ROWS * LANES) {
         EACH (part, LANES / PREFETCH_DEPTH) {
             prefetch_round(&ahead);

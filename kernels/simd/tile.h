@@ -33,6 +33,15 @@ INLINE void tile_load(size_t rows, sum_tile sums, const float *from)
             sums[i][j] = vec_load(from + i * PANEL_WIDTH + j * LANES);
 }
 
+/* From nothing, or from the earlier slices. */
+INLINE void tile_begin(size_t rows, sum_tile sums, const tile_product *p)
+{
+    if (p->from == 0)
+        tile_clear(rows, sums);
+    else
+        tile_load(rows, sums, p->sums);
+}
+
 INLINE void tile_store(size_t rows, sum_tile sums, float *to, size_t stride)
 {
     EACH (i, rows)

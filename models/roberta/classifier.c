@@ -83,7 +83,7 @@ classifier encoder_without_head(encoder *e)
     return (classifier){
         .model = e,
         .name = checkpoint_path(e->checkpoint),
-        .offers = OFFERS_LOGITS | OFFERS_INT8,
+        .offers = OFFERS_LOGITS | OFFERS_PRECISIONS,
         .tokenize = tokenize,
         .tokenize_pair = tokenize_pair,
         .fingerprint = fingerprint,

@@ -34,7 +34,12 @@ DEFAULT_VICTIM: str = _header.BUCKLER_DEFAULT_VICTIM
 DEFAULT_MLM: str = _header.BUCKLER_DEFAULT_MLM
 DEFAULT_EMBEDDER: str = _header.BUCKLER_DEFAULT_EMBEDDER
 
-_PRECISIONS = {None: None, "fp32": lib.BUCKLER_PRECISION_FP32, "int8": lib.BUCKLER_PRECISION_INT8}
+_PRECISIONS = {
+    None: None,
+    "fp32": lib.BUCKLER_PRECISION_FP32,
+    "bf16": lib.BUCKLER_PRECISION_BF16,
+    "int8": lib.BUCKLER_PRECISION_INT8,
+}
 
 
 class Runtime(TypedDict, total=False):
@@ -42,14 +47,14 @@ class Runtime(TypedDict, total=False):
 
     threads: int | None
     isa: str | None
-    precision: Literal["fp32", "int8"] | None
+    precision: Literal["fp32", "bf16", "int8"] | None
 
 
 def runtime_struct(memory: Memory, runtime: Runtime, label: str | int | None = None) -> Any:
     check_keywords(runtime, Runtime)
     precision = runtime.get("precision")
     if precision not in _PRECISIONS:
-        raise UsageError(f"found {precision!r} for precision, expected 'fp32' or 'int8'")
+        raise UsageError(f"found {precision!r} for precision, expected 'fp32', 'bf16' or 'int8'")
     members = {**runtime, "precision": _PRECISIONS[precision]}
     return memory.struct("buckler_options", label=None if label is None else str(label), **members)
 

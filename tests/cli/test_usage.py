@@ -64,7 +64,7 @@ def test_mlmd_eval_is_eval(sanitized):
         ("predict --model", "--model needs a value"),
         ("predict --model= a", "--model is empty"),
         ("predict --model a --model b c", "--model is given twice"),
-        ("predict --precision bf16 a", "--precision bf16 is not supported"),
+        ("predict --precision fp16 a", "--precision fp16 is not supported"),
         ("predict --precision fp a", "--precision fp is not supported"),
         ("predict --threads 0 a", "--threads is '0'"),
         ("predict --limit -1 a", "--limit is '-1'"),

@@ -45,6 +45,7 @@ static const struct {
     TEST(gemm_rows_ignore_neighbours_and_threads),
     TEST(gemm_packs_a_transpose_alike),
     TEST(gemm_passes_nan_on),
+    TEST(bf16_is_fp32_of_the_rounded_values),
     TEST(int8_matches_the_scalar_twin_exactly),
     TEST(int8_is_exact_at_the_extremes),
     TEST(activations_match_the_scalar_twin),

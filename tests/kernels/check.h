@@ -37,6 +37,7 @@ void gemm_is_accurate_with_outliers_and_at_any_scale(trial *t);
 void gemm_rows_ignore_neighbours_and_threads(trial *t);
 void gemm_packs_a_transpose_alike(trial *t);
 void gemm_passes_nan_on(trial *t);
+void bf16_is_fp32_of_the_rounded_values(trial *t);
 void int8_matches_the_scalar_twin_exactly(trial *t);
 void int8_is_exact_at_the_extremes(trial *t);
 void activations_match_the_scalar_twin(trial *t);

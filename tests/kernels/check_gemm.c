@@ -47,6 +47,12 @@ static float *run(trial *t, const kernel_set *kernels, precision precision_used,
     return out.y;
 }
 
+/* Only the last precision can be lacking. */
+static bool has(const trial *t, precision p)
+{
+    return p < PRECISION_COUNT && t->kernels->gemm[p];
+}
+
 static double dot(const float *a, const float *b, size_t size)
 {
     double sum = 0;
@@ -63,9 +69,11 @@ static const size_t shapes[][3] = {
 
 void gemm_matches_the_definition(trial *t)
 {
-    /* The rounding of fp32; and six standard deviations of int8's. */
-    static const double tolerances[PRECISION_COUNT] = {1e-5, 0.12};
+    /* The rounding of fp32; and six standard deviations of int8's and of bf16's. */
+    static const double tolerances[PRECISION_COUNT] = {1e-5, 0.12, 0.02};
     for (size_t s = 0; s < COUNT_OF(shapes) * PRECISION_COUNT; s++) {
+        if (!t->kernels->gemm[s % PRECISION_COUNT])
+            continue;
         const size_t *shape = shapes[s / PRECISION_COUNT], stride = shape[1] + 3;
         const product p = random_product(t, shape[0], shape[1], shape[2]);
         float *y = random_floats(t, p.rows * stride, 1),
@@ -109,7 +117,7 @@ void gemm_rows_ignore_neighbours_and_threads(trial *t)
     const product all = random_product(t, 23, 70, 420);
     /* BLAS makes no such promise. */
     const bool own_fp32 = t->kernels->gemm[PRECISION_FP32] != &gemm_blas;
-    for (precision p = own_fp32 ? PRECISION_FP32 : PRECISION_INT8; p < PRECISION_COUNT; p++) {
+    for (precision p = own_fp32 ? PRECISION_FP32 : PRECISION_INT8; has(t, p); p++) {
         const float *together = run(t, t->kernels, p, 3, &all);
         for (size_t first = 1, rows = 1; rows <= 6; first += rows++) {
             product some = all;
@@ -121,7 +129,7 @@ void gemm_rows_ignore_neighbours_and_threads(trial *t)
     }
 }
 
-void gemm_packs_a_transpose_alike(trial *t)
+static void check_transposes(trial *t, precision used)
 {
     for (size_t s = 0; s < COUNT_OF(shapes); s++) {
         const product p = random_product(t, shapes[s][0], shapes[s][1], shapes[s][2]);
@@ -133,20 +141,49 @@ void gemm_packs_a_transpose_alike(trial *t)
         error err;
         packed_matrix w;
         const epilogue out = {.y = random_floats(t, p.rows * p.outputs, 0), .stride = p.outputs};
-        if (!gemm_allocate(&w, t->kernels->gemm[PRECISION_FP32], p.outputs, p.depth, &t->memory,
-                           &err))
+        if (!gemm_allocate(&w, t->kernels->gemm[used], p.outputs, p.depth, &t->memory, &err))
             abort();
         gemm_pack_all(&w, columns, stride, true, 2);
         if (!gemm(t->kernels, 2, p.x, p.rows, &w, &out, &t->memory, &err))
             abort();
-        check_close(t, "y", out.y, run(t, t->kernels, PRECISION_FP32, 1, &p), p.rows * p.outputs,
-                    0);
+        check_close(t, "y", out.y, run(t, t->kernels, used, 1, &p), p.rows * p.outputs, 0);
+    }
+}
+
+void gemm_packs_a_transpose_alike(trial *t)
+{
+    check_transposes(t, PRECISION_FP32);
+    if (has(t, PRECISION_BF16))
+        check_transposes(t, PRECISION_BF16);
+}
+
+/* Eight bits of precision, and at a tie the even neighbour. */
+static float nearest_bf16(float x)
+{
+    int exponent;
+    const float fraction = frexpf(x, &exponent);
+    return ldexpf(rintf(256 * fraction), exponent - 8);
+}
+
+void bf16_is_fp32_of_the_rounded_values(trial *t)
+{
+    for (size_t s = 0; has(t, PRECISION_BF16) && s < COUNT_OF(shapes); s++) {
+        const product p = random_product(t, shapes[s][0], shapes[s][1], shapes[s][2]);
+        for (size_t i = 0; i < p.rows; i++)
+            p.x[i * p.depth] = (float)(257 + 2 * i) / 256; /* ties */
+        const float *y = run(t, t->kernels, PRECISION_BF16, 2, &p);
+        for (size_t i = 0; i < p.rows * p.depth; i++)
+            p.x[i] = nearest_bf16(p.x[i]);
+        for (size_t i = 0; i < p.outputs * p.depth; i++)
+            p.w[i] = nearest_bf16(p.w[i]);
+        check_close(t, "y", y, run(t, &kernels_scalar, PRECISION_FP32, 1, &p), p.rows * p.outputs,
+                    1e-5);
     }
 }
 
 void gemm_passes_nan_on(trial *t)
 {
-    for (precision p = 0; p < PRECISION_COUNT; p++) {
+    for (precision p = 0; has(t, p); p++) {
         const product two = random_product(t, 2, 3, 200);
         two.x[7] = NAN;
         const float *y = run(t, t->kernels, p, 1, &two);

@@ -20,9 +20,11 @@ build/emulated/avx512: $(KERNEL_CHECK_INPUTS) kernels/avx512.c kernels/avx2.c
 	$(CC) $(EMULATED_FLAGS) -O1 $(FLAGS_avx2) -Wno-psabi -DSIMDE_ENABLE_NATIVE_ALIASES -o $@ \
 	    $(KERNEL_CHECK) kernels/avx512.c kernels/avx2.c -lm
 
-# The Cortex-A53 has no dot product, and Nehalem no AVX: dispatch must not choose them there.
+# The Neoverse N1 has no bf16, the Cortex-A53 no dot product, and Nehalem no AVX: dispatch must not
+# choose them there.
 .PHONY: test-emulated
 test-emulated: build/emulated/neon $(if $(filter x86_64,$(MACHINE)),build/emulated/avx512 $(BUILD)/check_kernels)
+	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu max,sve=off build/emulated/neon neon
 	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu neoverse-n1 build/emulated/neon neon
 	qemu-aarch64 -L /usr/aarch64-linux-gnu -cpu cortex-a53 build/emulated/neon blas
 ifeq ($(MACHINE),x86_64)

@@ -49,6 +49,15 @@ def test_each_head_on_each_instruction_set(buckler, sanitized, isas, tmp_path, f
 
 
 @pytest.mark.parametrize("head", ERRORS)
+def test_bf16_is_near_where_it_exists_and_refused_elsewhere(sanitized, tmp_path, head):
+    tiny_models.write(tmp_path, "bert", head)
+    flags = ["--precision", "bf16", "--isa"]
+    assert TOLERANCE < ERRORS[head](sanitized, tmp_path, *flags, "scalar") < 0.05
+    done = sanitized.run("embed", "--model", tmp_path, *flags, "blas", "a", status=1)
+    assert "blas has no bf16" in done.stderr
+
+
+@pytest.mark.parametrize("head", ERRORS)
 @pytest.mark.parametrize(("layers", "groups", "inner"), [(4, 2, 2), (5, 3, 1), (1, 1, 3)])
 def test_albert_with_groups_and_inner_layers(sanitized, tmp_path, head, layers, groups, inner):
     shape = {"num_hidden_layers": layers, "num_hidden_groups": groups, "inner_group_num": inner}

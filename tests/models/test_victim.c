@@ -60,7 +60,7 @@ static classifier classifier_of(fake *f)
                         .name = "fake",
                         .outputs = OUTPUTS,
                         .output_names = names,
-                        .offers = OFFERS_LOGITS | OFFERS_INT8,
+                        .offers = OFFERS_LOGITS | OFFERS_PRECISIONS,
                         .classify = classify,
                         .fingerprint = fingerprint,
                         .close = count_close};

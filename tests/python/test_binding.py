@@ -126,7 +126,7 @@ def test_bad_options(model, mlm, texts, tmp_path):
         (lambda: buckler.Victim("a\0b"), usage, "NUL"),
         (lambda: buckler.Victim(len), TypeError, "Victim.wrap"),
         (lambda: buckler.Victim(model.name, thread=1), TypeError, "'thread'"),
-        (lambda: buckler.Victim(model.name, precision="bf16"), usage, "bf16"),
+        (lambda: buckler.Victim(model.name, precision="fp16"), usage, "fp16"),
         (lambda: buckler.Detector("never/opened", "magic"), usage, ", ".join(buckler.methods())),
         (lambda: buckler.Detector(model, guard=tmp_path / "none"), OSError, "none"),
         (lambda: buckler.Detector(model, mlm=model), TypeError, "expected a MaskedLM"),

@@ -49,6 +49,24 @@ def test_a_classifier(buckler, tmp_path, rows, write_rows, family, kind, setting
     assert oracles.distance(answers, "logits", oracles.logits(output, texts[:5])) < 1e-5
 
 
+def test_bf16_stays_near_fp32_and_is_another_run(sanitized, tmp_path, rows, write_rows):
+    start = tiny_models.write(tmp_path / "start", num_labels=3, num_hidden_layers=1, **NO_DROPOUT)
+    command = ["train", "--train", write_rows("train.csv", rows[:16]), "--isa", "scalar"]
+    command += ["--epochs", 6, "--validation", 0, "--learning-rate", 0.003]
+
+    def losses(precision):
+        flags = ["--precision", precision, "--output", tmp_path / precision]
+        return [epoch["loss"] for epoch in sanitized.json(*command, "--model", start, *flags)]
+
+    exact, rounded = losses("fp32"), losses("bf16")
+    assert rounded == pytest.approx(exact, abs=0.01) and rounded != exact
+    assert exact[-1] < exact[0] - 0.05
+
+    command += ["--precision", "bf16", "--output", tmp_path / "fp32"]
+    assert "another" in sanitized.run(*command, "--model", start, status=2).stderr
+    assert "only encoders" in sanitized.run(*command, "--model", "lstm", status=2).stderr
+
+
 @pytest.mark.parametrize(
     "kind, channels", [("ce", 140), ("center", 10), ("marginal", 10), ("marg-contr", 10)]
 )
