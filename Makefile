@@ -10,7 +10,9 @@ CORE_PACKAGES := libutf8proc zlib libxxhash openblas sqlite3
 NET_PACKAGES := libcurl libcrypto libarchive
 
 # Fused multiply-adds are written out, never inferred, so that results do not depend on the compiler.
-PROJECT_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Iinclude -fopenmp -ffp-contract=off -fno-math-errno \
+# Nothing reads errno or the exception flags after arithmetic, and keeping them stops vectorizing.
+LANGUAGE_FLAGS := -std=gnu23 -D_GNU_SOURCE -ffp-contract=off -fno-math-errno -fno-trapping-math
+PROJECT_FLAGS = $(LANGUAGE_FLAGS) -I. -Iinclude -fopenmp \
     -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(PACKAGE_FLAGS)
 PACKAGE_FLAGS := \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CORE_PACKAGES) $(NET_PACKAGES) 2>/dev/null))
@@ -80,8 +82,6 @@ $(BUILD)/packages-found: scripts/packages
 	@$(PACKAGES) check
 	@mkdir -p $(@D) && touch $@
 
-$(BUILD)/calibrate/shipped.o: $(wildcard calibrate/*.json)
-$(BUILD)/cli/serve/request.o: $(wildcard cli/serve/page.*)
 $(BUILD)/%.o: %.c | $(BUILD)/packages-found
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<

@@ -4,25 +4,25 @@
 #include "models/kinds.h"
 #include "train/centres.h"
 
-_Static_assert((int)BUCKLER_FATE_UNANSWERED == (int)FATE_UNANSWERED, "fates mirror each other");
+static_assert((int)BUCKLER_FATE_UNANSWERED == (int)FATE_UNANSWERED, "fates mirror each other");
 
 buckler_status buckler_gradient_attack_settle(buckler_gradient_attack *attack, buckler_error *err)
 {
     error cause;
-    return status_of(settle_gradient_attack(attack, &(gradient_attack){0}, &cause), &cause, err);
+    return status_of(settle_gradient_attack(attack, &(gradient_attack){}, &cause), &cause, err);
 }
 
 static const gradient_attack *settle_all(const buckler_gradient_job *job, arena *memory, error *err)
 {
     if (job->attack_count == 0) {
         error_set(err, ERROR_USAGE, "found no attack, expected one or more");
-        return NULL;
+        return nullptr;
     }
     gradient_attack *attacks = arena_alloc(memory, job->attack_count, sizeof *attacks, err);
     for (size_t i = 0; attacks && i < job->attack_count; i++) {
         buckler_gradient_attack given = job->attacks[i];
         if (!settle_gradient_attack(&given, &attacks[i], err))
-            return NULL;
+            return nullptr;
     }
     return attacks;
 }
@@ -118,8 +118,8 @@ buckler_status buckler_attack_gradient(const buckler_victim *handle,
                                        const char **second_loss, buckler_error *err)
 {
     error cause;
-    arena memory = {0};
-    reader target = {0}, source = {0};
+    arena memory = {};
+    reader target = {}, source = {};
     trainable *climbed = job->source ? &source.model : &target.model;
     loss trained = {.kind = LOSS_CE};
     const gradient_attack *attacks = settle_all(job, &memory, &cause);
@@ -133,10 +133,10 @@ buckler_status buckler_attack_gradient(const buckler_victim *handle,
     ok = ok &&
          (job->cross_entropy_only ||
           centres_recall_loss(climbed, (job->source ?: handle)->name, &trained, &cause)) &&
-         attack_all(&target, job->source ? climbed : NULL, &trained, job, attacks, fates, &memory,
-                    &cause);
+         attack_all(&target, job->source ? climbed : nullptr, &trained, job, attacks, fates,
+                    &memory, &cause);
     if (ok && second_loss)
-        *second_loss = trained.centres ? loss_names[trained.kind] : NULL;
+        *second_loss = trained.centres ? loss_names[trained.kind] : nullptr;
     reader_close(&source);
     reader_close(&target);
     arena_free(&memory);

@@ -9,8 +9,8 @@
 #include "attacks/recipes.h"
 #include "base/numbers.h"
 
-_Static_assert((int)BUCKLER_ATTACK_TOO_LONG == (int)ROW_TOO_LONG, "statuses mirror the rows'");
-_Static_assert((int)BUCKLER_NO_LABEL == (int)TRUTH_UNKNOWN, "labels are handed over as they are");
+static_assert((int)BUCKLER_ATTACK_TOO_LONG == (int)ROW_TOO_LONG, "statuses mirror the rows'");
+static_assert((int)BUCKLER_NO_LABEL == (int)TRUTH_UNKNOWN, "labels are handed over as they are");
 
 enum { MOST_DEPARTURES = 3 };
 
@@ -46,12 +46,12 @@ buckler_status buckler_recipe_find(const char *name, buckler_recipe *out, buckle
 
 static bool inspect(void *guard, const edit *e, float *score, bool *passes, error *err)
 {
-    buffer text = {0};
+    buffer text = {};
     buckler_verdict verdict;
     buckler_error cause;
-    const partner fixed = e->partner ? *e->partner : (partner){0};
+    const partner fixed = e->partner ? *e->partner : (partner){};
     const buckler_text other = {fixed.text.data, fixed.text.size};
-    const buckler_partners partners = {e->partner ? &other : NULL, fixed.comes_first};
+    const buckler_partners partners = {e->partner ? &other : nullptr, fixed.comes_first};
     const bool ok = edit_apply(e, &text, err) &&
                     succeeded(buckler_detect_pairs(guard, &(buckler_text){text.items, text.count},
                                                    partners, 1, &verdict, &cause),
@@ -120,15 +120,15 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
         .goal = {o->has_target,
                  o->target,
                  (float)o->min_confidence,
-                 {o->guard ? inspect : NULL, o->guard}},
+                 {o->guard ? inspect : nullptr, o->guard}},
         .probes = c->offers & OFFERS_PRECISIONS ? precision_asked(v->asked) : PRECISION_FP32,
         .query_budget = o->query_budget,
         .time_budget = o->time_budget,
         .seed = o->seed,
-        .embedder = o->embedder ? o->embedder->vectors : NULL,
+        .embedder = o->embedder ? o->embedder->vectors : nullptr,
         .embedding = o->embedder && o->embedder->asked != BUCKLER_PRECISION_FP32 ? PRECISION_INT8
                                                                                  : PRECISION_FP32,
-        .mlm = o->mlm ? o->mlm->encoder : NULL,
+        .mlm = o->mlm ? o->mlm->encoder : nullptr,
         .bug = &a->bug.settings,
     };
     if (!a->attack.recipe || !check_options(v, o, err) ||
@@ -143,12 +143,12 @@ buckler_status buckler_attacker_open(buckler_victim *v, const buckler_attack_opt
                                      buckler_attacker **out, buckler_error *err)
 {
     error cause;
-    const buckler_attack_options chosen = options ? *options : (buckler_attack_options){0};
+    const buckler_attack_options chosen = options ? *options : (buckler_attack_options){};
     *out = calloc(1, sizeof **out);
     const bool ok = *out ? set_up(*out, v, &chosen, &cause) : FAIL_MEMORY(&cause);
     if (!ok) {
         buckler_attacker_close(*out);
-        *out = NULL;
+        *out = nullptr;
     }
     return status_of(ok, &cause, err);
 }
@@ -169,7 +169,7 @@ const text_attack *attacker_attack(const buckler_attacker *a)
 
 const char *buckler_attacker_departure(const buckler_attacker *a, size_t index)
 {
-    return index < MOST_DEPARTURES ? a->departures[index] : NULL;
+    return index < MOST_DEPARTURES ? a->departures[index] : nullptr;
 }
 
 uint64_t buckler_attacker_lexicon_fingerprint(const buckler_attacker *a)
@@ -187,7 +187,7 @@ static attack_row *checked_rows(const buckler_attacker *a, const buckler_attack_
     text_list texts;
     if ((guard && !detector_check_side(guard, given->partners, err)) ||
         !check_pairs(given->texts, given->partners, given->count, memory, &texts, err))
-        return NULL;
+        return nullptr;
     attack_row *rows = arena_alloc(memory, given->count, sizeof *rows, err);
     const int labels = (int)a->victim->info.labels;
     for (size_t i = 0; rows && i < given->count; i++) {
@@ -195,7 +195,7 @@ static attack_row *checked_rows(const buckler_attacker *a, const buckler_attack_
         if (given->labels && (truth < BUCKLER_NO_LABEL || truth >= labels)) {
             error_set(err, ERROR_INPUT, "text %zu: found the label %d, expected 0 to %d", i + 1,
                       truth, labels - 1);
-            return NULL;
+            return nullptr;
         }
         const edit whole = unedited_at(texts, i);
         rows[i] = (attack_row){whole.base, whole.partner, truth, given->first_row + i};
@@ -251,8 +251,8 @@ static bool measure_successes(const text_attack *a, const attack_row *rows, size
         }
     }
     const size_t width = victim_classifier(a->embedder)->outputs;
-    float *vectors = texts ? arena_alloc(memory, taken, width * sizeof *vectors, err) : NULL;
-    if (!vectors || !victim_query(a->embedder, a->embedding, texts, taken, vectors, NULL, err))
+    float *vectors = texts ? arena_alloc(memory, taken, width * sizeof *vectors, err) : nullptr;
+    if (!vectors || !victim_query(a->embedder, a->embedding, texts, taken, vectors, nullptr, err))
         return false;
     for (size_t i = 0; i < count; i++) {
         if (results[i].status == BUCKLER_ATTACK_SUCCESSFUL) {
@@ -267,11 +267,11 @@ buckler_status buckler_attack(const buckler_attacker *a, const buckler_attack_ro
                               buckler_attack_result *results, buckler_error *err)
 {
     error cause;
-    arena memory = {0};
+    arena memory = {};
     const size_t count = given->count;
     const attack_progress progress = {given->progress.report, given->progress.context};
     const attack_row *rows = checked_rows(a, given, &memory, &cause);
-    attack_report *reports = rows ? arena_alloc(&memory, count, sizeof *reports, &cause) : NULL;
+    attack_report *reports = rows ? arena_alloc(&memory, count, sizeof *reports, &cause) : nullptr;
     const bool attacked = reports && text_attack_run(&a->attack, a->victim->victim, rows, count,
                                                      a->threads, progress, reports, &cause);
     size_t handed = 0;
@@ -293,6 +293,6 @@ void buckler_attack_results_release(buckler_attack_result *results, size_t count
 {
     for (size_t i = 0; i < count; i++) {
         free(results[i].edits);
-        results[i] = (buckler_attack_result){0};
+        results[i] = (buckler_attack_result){};
     }
 }

@@ -3,23 +3,21 @@
 #include "base/watch.h"
 
 /* Hands a backend's progress on to the watch of the call that it serves. */
-static bool relay(void *counted, const char *what, uint64_t done, uint64_t total)
+static bool relay(void *counted, const char *, uint64_t done, uint64_t)
 {
-    (void)what, (void)total;
     uint64_t *so_far = counted;
     if (done > *so_far) {
         watch_count_inputs(done - *so_far);
         *so_far = done;
     }
-    return carry_on(&(error){0});
+    return carry_on(&(error){});
 }
 
-static bool classify(void *model, precision p, const str *inputs, size_t count, float *rows,
+static bool classify(void *model, precision, const str *inputs, size_t count, float *rows,
                      error *err)
 {
-    (void)p;
     const buckler_backend *b = model;
-    arena memory = {0};
+    arena memory = {};
     const buckler_text *texts = public_texts(inputs, count, &memory, err);
     float *logits = arena_alloc(&memory, count, b->outputs * sizeof *logits, err);
     bool *truncated = arena_zalloc(&memory, count, sizeof *truncated, err);
@@ -40,9 +38,8 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
     return ok;
 }
 
-static bool fingerprint(void *model, uint64_t *hash, error *err)
+static bool fingerprint(void *model, uint64_t *hash, error *)
 {
-    (void)err;
     *hash = ((const buckler_backend *)model)->fingerprint;
     return true;
 }
@@ -69,7 +66,7 @@ static bool check_backend(const buckler_backend *b, error *err)
 static bool adopt(const buckler_backend *b, const buckler_options *options, buckler_victim **out,
                   error *err)
 {
-    buckler_backend *own = NULL;
+    buckler_backend *own = nullptr;
     if (!check_backend(b, err) || !((own = malloc(sizeof *own)) || FAIL_MEMORY(err))) {
         release(b);
         return false;
@@ -94,7 +91,7 @@ static bool adopt(const buckler_backend *b, const buckler_options *options, buck
 buckler_status buckler_victim_adopt(const buckler_backend *backend, const buckler_options *options,
                                     buckler_victim **out, buckler_error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     error cause;
     return status_of(adopt(backend, options, out, &cause), &cause, err);
 }

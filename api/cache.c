@@ -10,7 +10,7 @@ buckler_status buckler_cache_open(const char *path, buckler_cache **out, buckler
     const bool ok = store_open(path, &opened, &cause);
     if (!ok)
         store_close(opened);
-    *out = ok ? (buckler_cache *)opened : NULL;
+    *out = ok ? (buckler_cache *)opened : nullptr;
     return status_of(ok, &cause, err);
 }
 
@@ -19,20 +19,19 @@ void buckler_cache_close(buckler_cache *cache)
     store_close((store *)cache);
 }
 
-static bool ignore(void *context, size_t index, const finding *f, error *err)
+static bool ignore(void *, size_t, const finding *, error *)
 {
-    (void)context, (void)index, (void)f, (void)err;
     return true;
 }
 
 bool detector_fill_cache(buckler_detector *d, const buckler_text *texts, buckler_partners partners,
                          size_t count, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     text_list checked;
     const bool ok = detector_check_partners(d, partners, err) &&
                     check_pairs(texts, partners, count, &memory, &checked, err) &&
-                    detector_examine(d, checked, NULL, NULL, ignore, NULL, err);
+                    detector_examine(d, checked, nullptr, nullptr, ignore, nullptr, err);
     arena_free(&memory);
     return ok;
 }
@@ -40,7 +39,7 @@ bool detector_fill_cache(buckler_detector *d, const buckler_text *texts, buckler
 bool cache_export(buckler_cache *cache, const buckler_text *texts, buckler_partners partners,
                   size_t count, buffer *parcel, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     text_list checked;
     store_key *keys = arena_alloc(&memory, count, sizeof *keys, err);
     bool ok = keys && check_pairs(texts, partners, count, &memory, &checked, err);

@@ -11,9 +11,8 @@ typedef struct {
 } score_sheet;
 
 /* A text without a word says nothing about false alarms, and one that it learned from flatters. */
-static bool add_score(void *context, size_t index, const finding *f, error *err)
+static bool add_score(void *context, size_t index, const finding *f, error *)
 {
-    (void)err;
     score_sheet *sheet = context;
     if (detector_learned_from(sheet->detector, sheet->texts[index]))
         sheet->familiar++;
@@ -29,7 +28,7 @@ static bool learn_and_score(score_sheet *sheet, text_list texts, const buckler_p
     for (size_t i = 0; i < texts.count; i++)
         sheet->scores[i] = NAN;
     watch w = watch_for(progress, "calibrating", texts.count);
-    const syllabus s = {{texts.texts, NULL, texts.count},
+    const syllabus s = {{texts.texts, nullptr, texts.count},
                         .partners = texts.partners,
                         sheet->scores,
                         watch_advance,
@@ -67,11 +66,11 @@ buckler_status buckler_calibrate_pairs(buckler_detector *d, const buckler_text *
                                        buckler_calibration *out, buckler_error *err)
 {
     error cause;
-    arena memory = {0};
+    arena memory = {};
     guard_file guard = d->guard;
     const bool learns = path && d->kind->about.calibrates_itself;
     if (learns)
-        guard.notes = (buffer){0};
+        guard.notes = (buffer){};
     guard.asked_fpr = fpr;
     snprintf(guard.fixed, sizeof guard.fixed, "%s", fixed_side(partners));
     text_list checked;
@@ -91,6 +90,6 @@ buckler_status buckler_calibrate(buckler_detector *d, const buckler_text *texts,
                                  double fpr, const char *path, const buckler_progress *progress,
                                  buckler_calibration *out, buckler_error *err)
 {
-    return buckler_calibrate_pairs(d, texts, (buckler_partners){0}, count, fpr, path, progress, out,
+    return buckler_calibrate_pairs(d, texts, (buckler_partners){}, count, fpr, path, progress, out,
                                    err);
 }

@@ -24,11 +24,10 @@ static bool call(const buckler_callback *c, const buckler_text *texts, size_t co
     return true;
 }
 
-static bool classify(void *model, precision p, const str *inputs, size_t count, float *logits,
+static bool classify(void *model, precision, const str *inputs, size_t count, float *logits,
                      error *err)
 {
-    (void)p;
-    arena memory = {0};
+    arena memory = {};
     const buckler_text *texts = public_texts(inputs, count, &memory, err);
     int *labels = arena_zalloc(&memory, count, sizeof *labels, err);
     const bool ok =
@@ -38,9 +37,8 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
     return ok;
 }
 
-static bool fingerprint(void *model, uint64_t *hash, error *err)
+static bool fingerprint(void *model, uint64_t *hash, error *)
 {
-    (void)err;
     const buckler_callback *c = &((const wrapped *)model)->callback;
     *hash = XXH3_64bits_withSeed(c->name, strlen(c->name), c->classes);
     return true;
@@ -90,13 +88,13 @@ static bool wrap(const buckler_callback *callback, buckler_victim **out, error *
         .fingerprint = fingerprint,
         .close = close_wrapped,
     };
-    return victim_handle_open(&c, callback->name, NULL, out, err);
+    return victim_handle_open(&c, callback->name, nullptr, out, err);
 }
 
 buckler_status buckler_victim_wrap(const buckler_callback *callback, buckler_victim **out,
                                    buckler_error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     error cause;
     return status_of(wrap(callback, out, &cause), &cause, err);
 }

@@ -4,9 +4,9 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
-_Static_assert(sizeof(buckler_span) == sizeof(span) &&
-                   offsetof(buckler_span, end) == offsetof(span, end),
-               "suspects are copied as they are");
+static_assert(sizeof(buckler_span) == sizeof(span) &&
+                  offsetof(buckler_span, end) == offsetof(span, end),
+              "suspects are copied as they are");
 
 /* ---- Checks ---- */
 
@@ -121,7 +121,7 @@ static bool judge(void *context, size_t index, const finding *f, error *err)
 {
     docket *all = context;
     const size_t bytes = f->suspect_count * sizeof *f->suspects;
-    buckler_span *suspects = bytes > 0 ? malloc(bytes) : NULL;
+    buckler_span *suspects = bytes > 0 ? malloc(bytes) : nullptr;
     if (bytes > 0 && !suspects)
         return FAIL_MEMORY(err);
     const double score = detector_score(all->detector, f);
@@ -136,7 +136,7 @@ static bool judge(void *context, size_t index, const finding *f, error *err)
         .truncated = f->truncated,
         .checked_words = f->checked_words,
         .unchecked_words = f->unchecked_words,
-        .suspects = suspects ? memcpy(suspects, f->suspects, bytes) : NULL,
+        .suspects = suspects ? memcpy(suspects, f->suspects, bytes) : nullptr,
         .suspect_count = f->suspect_count,
     };
     all->count++;
@@ -149,7 +149,7 @@ buckler_status buckler_detect_watched(buckler_detector *d, const buckler_text *t
                                       buckler_error *err)
 {
     error cause;
-    arena memory = {0};
+    arena memory = {};
     text_list checked;
     docket all = {d, verdicts, 0};
     const bool ok = detector_check_side(d, partners, &cause) && detector_check_ready(d, &cause) &&
@@ -165,20 +165,20 @@ buckler_status buckler_detect_pairs(buckler_detector *d, const buckler_text *tex
                                     buckler_partners partners, size_t count,
                                     buckler_verdict *verdicts, buckler_error *err)
 {
-    return buckler_detect_watched(d, texts, partners, count, NULL, verdicts, err);
+    return buckler_detect_watched(d, texts, partners, count, nullptr, verdicts, err);
 }
 
 buckler_status buckler_detect(buckler_detector *d, const buckler_text *texts, size_t count,
                               buckler_verdict *verdicts, buckler_error *err)
 {
-    return buckler_detect_pairs(d, texts, (buckler_partners){0}, count, verdicts, err);
+    return buckler_detect_pairs(d, texts, (buckler_partners){}, count, verdicts, err);
 }
 
 void buckler_verdicts_release(buckler_verdict *verdicts, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         free(verdicts[i].suspects);
-        verdicts[i].suspects = NULL;
+        verdicts[i].suspects = nullptr;
         verdicts[i].suspect_count = 0;
     }
 }

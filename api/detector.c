@@ -30,7 +30,7 @@ static bool load_guard(const char *path, guard_file *stored, error *err)
 {
     if (!guard_load(path, stored, err))
         return false;
-    if (!detector_kind_named(stored->detector, &(error){0}))
+    if (!detector_kind_named(stored->detector, &(error){}))
         return FAIL(err, ERROR_UNSUPPORTED,
                     "%s: the guard is for the detector \"%s\", which this version lacks", path,
                     stored->detector);
@@ -39,27 +39,27 @@ static bool load_guard(const char *path, guard_file *stored, error *err)
                 stored->fills, MOST_FILLS);
 }
 
-/* Writes out what the guard, or else the defaults, supply. NULL on failure. */
+/* Writes out what the guard, or else the defaults, supply. nullptr on failure. */
 static const detector_kind *settle(buckler_detector_options *o, guard_file *stored, error *err)
 {
     if (o->guard && !load_guard(o->guard, stored, err))
-        return NULL;
+        return nullptr;
     o->method = o->method ?: o->guard ? stored->detector : "fast";
     o->fills = o->fills ?: stored->fills ?: USUAL_FILLS;
     o->mask_rate = o->mask_rate ?: stored->mask_rate ?: 1;
     o->seed = o->seed ?: stored->seed;
-    return check_settings(o, err) ? detector_kind_named(o->method, err) : NULL;
+    return check_settings(o, err) ? detector_kind_named(o->method, err) : nullptr;
 }
 
 buckler_status buckler_detector_options_check(const buckler_detector_options *options,
                                               const buckler_method **chosen, buckler_error *err)
 {
     error cause;
-    buckler_detector_options o = options ? *options : (buckler_detector_options){0};
-    guard_file stored = {0};
+    buckler_detector_options o = options ? *options : (buckler_detector_options){};
+    guard_file stored = {};
     const detector_kind *kind = settle(&o, &stored, &cause);
     guard_free(&stored);
-    *chosen = kind ? &kind->about : NULL;
+    *chosen = kind ? &kind->about : nullptr;
     return status_of(kind, &cause, err);
 }
 
@@ -110,7 +110,7 @@ static bool take_victim(buckler_detector *d, const buckler_victim *v, const guar
         return false;
     core->victim = v->victim;
     core->runtime = &d->runtime;
-    core->opened = insides ? &d->opened : NULL;
+    core->opened = insides ? &d->opened : nullptr;
     /* A victim that takes texts has no lower precision to offer, and its guard must not say so. */
     const bool is_ours = victim_classifier(v->victim)->tokenize;
     core->report = is_ours ? precision_asked(v->asked) : PRECISION_FP32;
@@ -177,7 +177,7 @@ bool detector_recite(buckler_detector *d, buffer *notes, error *err)
     const method *m = d->core.method;
     detector taught = d->core;
     taught.notes = buffer_str(notes);
-    taught.knowing = NULL;
+    taught.knowing = nullptr;
     if (!m->recite(&taught, err)) {
         m->forget(taught.knowing);
         return false;
@@ -198,7 +198,7 @@ static bool adopt_guard(buckler_detector *d, guard_file *stored, error *err)
         return false;
     SET_TEXT(own->fixed, stored->fixed);
     own->learned = stored->learned;
-    stored->learned = (buffer){0};
+    stored->learned = (buffer){};
     const learner *l = d->kind->learner;
     if (l && (own->learned.count == 0 ||
               !l->is_sound((const float *)own->learned.items, own->learned.count / sizeof(float))))
@@ -214,11 +214,11 @@ static bool find_shipped_guard(const guard_file *own, guard_file *stored, error 
     for (size_t i = 0; i < SHIPPED_GUARDS; i++) {
         if (!shipped_guard(i, stored, err))
             return false;
-        if (check_guard(stored, own, &(error){0}))
+        if (check_guard(stored, own, &(error){}))
             return true;
         guard_free(stored);
     }
-    *stored = (guard_file){0};
+    *stored = (guard_file){};
     return true;
 }
 
@@ -250,7 +250,7 @@ static bool set_up(buckler_detector *d, buckler_victim *v, buckler_mlm *mlm,
     const bool guarded = *stored->detector;
     if (guarded && !adopt_guard(d, stored, err))
         return FAIL_AT(err, "%s", o.guard ?: "the shipped guard");
-    if (!guarded && about->calibrates_itself && !detector_recite(d, &(buffer){0}, err))
+    if (!guarded && about->calibrates_itself && !detector_recite(d, &(buffer){}, err))
         return false;
 
     d->calibrated = guarded && !o.has_threshold;
@@ -275,14 +275,14 @@ buckler_status buckler_detector_open(buckler_victim *v, buckler_mlm *mlm,
                                      buckler_detector **out, buckler_error *err)
 {
     error cause;
-    const buckler_detector_options chosen = options ? *options : (buckler_detector_options){0};
-    guard_file stored = {0};
+    const buckler_detector_options chosen = options ? *options : (buckler_detector_options){};
+    guard_file stored = {};
     *out = calloc(1, sizeof **out);
     const bool ok = *out ? set_up(*out, v, mlm, chosen, &stored, &cause) : FAIL_MEMORY(&cause);
     guard_free(&stored);
     if (!ok) {
         buckler_detector_close(*out);
-        *out = NULL;
+        *out = nullptr;
     }
     return status_of(ok, &cause, err);
 }

@@ -16,7 +16,7 @@ typedef struct {
     bool sorted; /* the classifier reads the features in ascending order */
 } detector_kind;
 
-/* In any letter case. NULL, with an error that lists the names, if there is none. */
+/* In any letter case. nullptr, with an error that lists the names, if there is none. */
 const detector_kind *detector_kind_named(const char *name, error *err);
 
 typedef ARRAY(uint64_t) hash_array;
@@ -39,7 +39,7 @@ struct buckler_detector {
  * nothing. */
 bool detector_recite(buckler_detector *d, buffer *notes, error *err);
 
-/* As examine_each, keeping time. `progress` may be NULL, and `what` is for it. */
+/* As examine_each, keeping time. `progress` may be nullptr, and `what` is for it. */
 bool detector_examine(buckler_detector *d, text_list texts, const buckler_progress *progress,
                       const char *what, finding_taker *take, void *context, error *err);
 

@@ -48,7 +48,7 @@ static const detector_kind kinds[] = {
 
 const buckler_method *buckler_method_at(size_t index)
 {
-    return index < COUNT_OF(kinds) ? &kinds[index].about : NULL;
+    return index < COUNT_OF(kinds) ? &kinds[index].about : nullptr;
 }
 
 const detector_kind *detector_kind_named(const char *name, error *err)
@@ -56,7 +56,7 @@ const detector_kind *detector_kind_named(const char *name, error *err)
     for (const detector_kind *k = kinds; k < kinds + COUNT_OF(kinds); k++)
         if (compare_caseless(name, k->about.name) == 0)
             return k;
-    buffer names = {0};
+    buffer names = {};
     bool listed = true;
     for (size_t i = 0; listed && i < COUNT_OF(kinds); i++)
         listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", kinds[i].about.name);
@@ -64,5 +64,5 @@ const detector_kind *detector_kind_named(const char *name, error *err)
         error_set(err, ERROR_USAGE, "found the detector \"%.40s\", expected one of %s", name,
                   names.items);
     array_free(&names);
-    return NULL;
+    return nullptr;
 }

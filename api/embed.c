@@ -14,7 +14,7 @@ buckler_status buckler_embedder_open(const char *name, const buckler_options *op
         embedder->asked = options_or_defaults(options).precision;
     else
         free(embedder);
-    *out = ok ? embedder : NULL;
+    *out = ok ? embedder : nullptr;
     return status_of(ok, &cause, err);
 }
 
@@ -35,15 +35,15 @@ buckler_status buckler_embed_watched(buckler_embedder *embedder, const buckler_t
                                      buckler_error *err)
 {
     error cause;
-    arena memory = {0};
+    arena memory = {};
     watch w = watch_for_inputs(progress, "embedding", count);
     const str *checked =
-        watch_begin(&w, &cause) ? checked_texts(texts, count, &memory, &cause) : NULL;
-    edit *edits = checked ? arena_alloc(&memory, count, sizeof *edits, &cause) : NULL;
+        watch_begin(&w, &cause) ? checked_texts(texts, count, &memory, &cause) : nullptr;
+    edit *edits = checked ? arena_alloc(&memory, count, sizeof *edits, &cause) : nullptr;
     for (size_t i = 0; edits && i < count; i++)
         edits[i] = unedited(checked[i]);
     const bool ok = edits && victim_query(embedder->vectors, precision_asked(embedder->asked),
-                                          edits, count, vectors, NULL, &cause);
+                                          edits, count, vectors, nullptr, &cause);
     arena_free(&memory);
     return status_of(watch_end(&w, ok, &cause), &cause, err);
 }
@@ -51,5 +51,5 @@ buckler_status buckler_embed_watched(buckler_embedder *embedder, const buckler_t
 buckler_status buckler_embed(buckler_embedder *embedder, const buckler_text *texts, size_t count,
                              float *vectors, buckler_error *err)
 {
-    return buckler_embed_watched(embedder, texts, count, NULL, vectors, err);
+    return buckler_embed_watched(embedder, texts, count, nullptr, vectors, err);
 }

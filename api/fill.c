@@ -14,7 +14,7 @@ buckler_status buckler_mlm_open(const char *name, const buckler_options *options
         mlm->asked = options_or_defaults(options).precision;
     else
         buckler_mlm_close(mlm);
-    *out = ok ? mlm : NULL;
+    *out = ok ? mlm : nullptr;
     return status_of(ok, &cause, err);
 }
 
@@ -48,7 +48,7 @@ static bool describe_fill(const encoder *e, mask_fill found, buckler_fill *fill,
         return FAIL(err, ERROR_INPUT, "the mask lies past the %zu tokens that the model reads",
                     e->max_tokens);
     *fill = (buckler_fill){.id = found.id, .probability = found.probability};
-    buffer token = {0};
+    buffer token = {};
     const bool ok = tokenizer_decode(e->tokenizer, found.id, &token, err);
     size_t size = min_size(token.count, sizeof fill->token - 1);
     while (size < token.count && (token.items[size] & 0xC0) == 0x80) /* cut between characters */
@@ -82,10 +82,10 @@ buckler_status buckler_fill_masks_watched(buckler_mlm *mlm, const buckler_text *
                                           buckler_fill *fills, buckler_error *err)
 {
     error cause;
-    arena memory = {0};
+    arena memory = {};
     watch w = watch_for_inputs(progress, "filling", count);
     const str *checked =
-        watch_begin(&w, &cause) ? checked_texts(texts, count, &memory, &cause) : NULL;
+        watch_begin(&w, &cause) ? checked_texts(texts, count, &memory, &cause) : nullptr;
     const bool ok = checked && fill_masks(mlm, checked, count, top, fills, &memory, &cause);
     arena_free(&memory);
     return status_of(watch_end(&w, ok, &cause), &cause, err);
@@ -94,5 +94,5 @@ buckler_status buckler_fill_masks_watched(buckler_mlm *mlm, const buckler_text *
 buckler_status buckler_fill_masks(buckler_mlm *mlm, const buckler_text *texts, size_t count,
                                   size_t top, buckler_fill *fills, buckler_error *err)
 {
-    return buckler_fill_masks_watched(mlm, texts, count, top, NULL, fills, err);
+    return buckler_fill_masks_watched(mlm, texts, count, top, nullptr, fills, err);
 }

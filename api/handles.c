@@ -9,7 +9,7 @@ const str *checked_texts(const buckler_text *texts, size_t count, arena *memory,
         checked[i] = str_of_text(texts[i]);
         if (!text_check(checked[i], err)) {
             error_locate(err, "text %zu", i + 1);
-            return NULL;
+            return nullptr;
         }
     }
     return checked;
@@ -18,11 +18,11 @@ const str *checked_texts(const buckler_text *texts, size_t count, arena *memory,
 bool check_pairs(const buckler_text *texts, buckler_partners partners, size_t count, arena *memory,
                  text_list *out, error *err)
 {
-    *out = (text_list){checked_texts(texts, count, memory, err), NULL, count};
+    *out = (text_list){checked_texts(texts, count, memory, err), nullptr, count};
     if (!out->texts || !partners.texts)
         return out->texts;
     const str *fixed = checked_texts(partners.texts, count, memory, err);
-    partner *all = fixed ? arena_alloc(memory, count, sizeof *all, err) : NULL;
+    partner *all = fixed ? arena_alloc(memory, count, sizeof *all, err) : nullptr;
     for (size_t i = 0; all && i < count; i++)
         all[i] = (partner){fixed[i], partners.come_first};
     out->partners = all;

@@ -8,11 +8,11 @@
 
 struct buckler_victim {
     victim *victim;
-    char *name, *isa; /* the second is NULL for the best */
+    char *name, *isa; /* the second is nullptr for the best */
     int threads;
     buckler_precision asked;
     buckler_victim_info info;
-    const trainable *in_training; /* NULL unless it stands for a model that is being trained */
+    const trainable *in_training; /* nullptr unless it stands for a model that is being trained */
 };
 
 struct buckler_mlm {
@@ -28,7 +28,7 @@ struct buckler_embedder {
 
 static inline buckler_options options_or_defaults(const buckler_options *options)
 {
-    return options ? *options : (buckler_options){0};
+    return options ? *options : (buckler_options){};
 }
 
 static inline encoder_choices choices_for(head_kind head, const buckler_options *options)
@@ -45,7 +45,7 @@ static inline precision precision_asked(buckler_precision asked)
                                              : PRECISION_FP32;
 }
 
-/* The texts, each checked, in `memory`; NULL on failure. */
+/* The texts, each checked, in `memory`; nullptr on failure. */
 const str *checked_texts(const buckler_text *texts, size_t count, arena *memory, error *err);
 
 /* The same, with their partners. */

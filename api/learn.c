@@ -52,7 +52,7 @@ static bool study(buckler_detector *d, const buckler_lessons *l, arena *memory, 
         &w};
     if (!s.training.texts)
         return false;
-    buffer notes = {0};
+    buffer notes = {};
     const bool studied = watch_begin(&w, err) && d->core.method->study(&d->core, &s, &notes, err);
     const bool ok = watch_end(&w, studied, err) && detector_recite(d, &notes, err);
     if (ok)
@@ -70,9 +70,8 @@ typedef struct {
     size_t width;
 } feature_rows;
 
-static bool add_row(void *context, size_t index, const finding *f, error *err)
+static bool add_row(void *context, size_t, const finding *f, error *err)
 {
-    (void)index;
     feature_rows *rows = context;
     if (!array_reserve(&rows->features, FEATURE_TABLE_MAX_WIDTH, err))
         return false;
@@ -120,8 +119,8 @@ static bool fit(buckler_detector *d, const buckler_lessons *l, text_list origina
                     d->info.method, BUCKLER_FEWEST_ATTACKS, l->attacks);
     feature_rows rows = {.detector = d, .width = 1};
     feature_table table;
-    float_array model = {0};
-    buffer learned = {0};
+    float_array model = {};
+    buffer learned = {};
     const bool ok =
         detector_examine(d, originals, &l->progress, "reading originals", add_row, &rows, err) &&
         detector_examine(d, perturbed, &l->progress, "reading attacks", add_row, &rows, err) &&
@@ -164,7 +163,7 @@ buckler_status buckler_detector_learn(buckler_detector *d, const buckler_lessons
                                       buckler_error *err)
 {
     error cause;
-    arena memory = {0};
+    arena memory = {};
     const buckler_method *about = &d->kind->about;
     const bool studies =
         (about->needs_training || about->calibrates_itself) && l->training.count > 0;

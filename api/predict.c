@@ -33,7 +33,7 @@ buckler_status buckler_predict_watched(buckler_victim *handle, const buckler_tex
                                        float *probabilities, buckler_error *err)
 {
     error cause;
-    arena memory = {0};
+    arena memory = {};
     text_list checked;
     watch w = watch_for_inputs(progress, "predicting", count);
     const bool ok = watch_begin(&w, &cause) &&
@@ -48,7 +48,7 @@ buckler_status buckler_predict_pairs(buckler_victim *handle, const buckler_text 
                                      buckler_prediction *predictions, float *logits,
                                      float *probabilities, buckler_error *err)
 {
-    return buckler_predict_watched(handle, texts, partners, count, NULL, predictions, logits,
+    return buckler_predict_watched(handle, texts, partners, count, nullptr, predictions, logits,
                                    probabilities, err);
 }
 
@@ -56,6 +56,6 @@ buckler_status buckler_predict(buckler_victim *handle, const buckler_text *texts
                                buckler_prediction *predictions, float *logits, float *probabilities,
                                buckler_error *err)
 {
-    return buckler_predict_pairs(handle, texts, (buckler_partners){0}, count, predictions, logits,
+    return buckler_predict_pairs(handle, texts, (buckler_partners){}, count, predictions, logits,
                                  probabilities, err);
 }

@@ -15,7 +15,7 @@ bool choose(const char *what, const char *name, const char *const *names, int co
     for (*out = 0; name && *out < count; ++*out)
         if (strcmp(name, names[*out]) == 0)
             return true;
-    buffer known = {0};
+    buffer known = {};
     bool listed = true;
     for (int i = 0; listed && i < count; i++)
         listed = buffer_format(&known, err, "%s%s", i > 0 ? ", " : "", names[i]);
@@ -93,7 +93,7 @@ bool check_examples(buckler_examples given, size_t classes, arena *memory, label
                     error *err)
 {
     *out = (labelled_texts){checked_texts(given.texts, given.count, memory, err),
-                            classes > 0 ? given.labels : NULL, given.count};
+                            classes > 0 ? given.labels : nullptr, given.count};
     for (size_t i = 0; out->texts && classes > 0 && i < given.count; i++)
         if (!given.labels || (size_t)given.labels[i] >= classes)
             return FAIL(err, ERROR_INPUT, "text %zu has no label from 0 to %zu", i + 1,

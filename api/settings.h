@@ -4,7 +4,7 @@
 #include "attacks/gradient.h"
 #include "buckler.h"
 
-/* The index of `name`, which may be NULL, among `names`. */
+/* The index of `name`, which may be nullptr, among `names`. */
 bool choose(const char *what, const char *name, const char *const *names, int count, int *out,
             error *err);
 

@@ -8,8 +8,8 @@
 #include "base/watch.h"
 #include "buckler.h"
 
-_Static_assert((int)BUCKLER_ERROR_CANCELLED == (int)ERROR_CANCELLED, "statuses mirror error kinds");
-_Static_assert(sizeof(buckler_error) == sizeof((error){0}.message), "messages are copied whole");
+static_assert((int)BUCKLER_ERROR_CANCELLED == (int)ERROR_CANCELLED, "statuses mirror error kinds");
+static_assert(sizeof(buckler_error) == sizeof((error){}.message), "messages are copied whole");
 
 /* Ends a public call. */
 static inline buckler_status status_of(bool ok, const error *cause, buckler_error *err)
@@ -27,10 +27,10 @@ static inline bool succeeded(buckler_status status, const buckler_error *cause, 
     return status == BUCKLER_OK || FAIL(err, (error_kind)status, "%s", cause->message);
 }
 
-/* Ready for watch_begin. `progress` may be NULL or zeroed. */
+/* Ready for watch_begin. `progress` may be nullptr or zeroed. */
 static inline watch watch_for(const buckler_progress *progress, const char *what, size_t total)
 {
-    const buckler_progress given = progress ? *progress : (buckler_progress){0};
+    const buckler_progress given = progress ? *progress : (buckler_progress){};
     return (watch){given.report, given.context, what, .total = total};
 }
 

@@ -12,8 +12,8 @@ enum { TEXTS_PER_TASK = 16 };
 buckler_status buckler_tokenizer_open(const char *name, buckler_tokenizer **out, buckler_error *err)
 {
     error cause;
-    buffer folder = {0};
-    tokenizer *t = NULL;
+    buffer folder = {};
+    tokenizer *t = nullptr;
     const bool ok =
         hub_locate(name, false, &folder, &cause) && tokenizer_open(folder.items, &t, &cause);
     array_free(&folder);
@@ -42,11 +42,11 @@ static bool encode(const tokenizer *t, str text, buckler_partners partners, size
 static bool tokenize(const tokenizer *t, str text, buckler_partners partners, size_t index,
                      buckler_tokens *tokens, error *err)
 {
-    id_array ids = {0};
-    *tokens = (buckler_tokens){0};
+    id_array ids = {};
+    *tokens = (buckler_tokens){};
     const bool ok = text_check(text, err) && encode(t, text, partners, index, &ids, tokens, err);
     /* The last word may have run far past the cut. */
-    int32_t *trimmed = ok ? reallocarray(ids.items, ids.count, sizeof *trimmed) : NULL;
+    int32_t *trimmed = ok ? reallocarray(ids.items, ids.count, sizeof *trimmed) : nullptr;
     tokens->ids = trimmed ? trimmed : ids.items;
     tokens->count = ids.count;
     return ok;
@@ -91,14 +91,13 @@ buckler_status buckler_tokenize(const buckler_tokenizer *handle, const buckler_t
                                 size_t count, const buckler_options *options,
                                 buckler_tokens *tokens, buckler_error *err)
 {
-    return buckler_tokenize_pairs(handle, texts, (buckler_partners){0}, count, options, tokens,
-                                  err);
+    return buckler_tokenize_pairs(handle, texts, (buckler_partners){}, count, options, tokens, err);
 }
 
 void buckler_tokens_release(buckler_tokens *tokens, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
         free(tokens[i].ids);
-        tokens[i] = (buckler_tokens){0};
+        tokens[i] = (buckler_tokens){};
     }
 }

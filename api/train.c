@@ -12,9 +12,9 @@
 
 buckler_training buckler_training_defaults(const char *model, bool masked_lm)
 {
-    const training_defaults *own = defaults_for(model, &(error){0});
+    const training_defaults *own = defaults_for(model, &(error){});
     if (!own)
-        return (buckler_training){0};
+        return (buckler_training){};
     buckler_training job = {
         .model = model,
         .masked_lm = masked_lm,
@@ -134,7 +134,7 @@ static bool read_settings(buckler_training *job, buckler_options options, traini
     if (!job->masked_lm && !job->class_names)
         return FAIL(err, ERROR_USAGE, "found no class_names, expected one for each class");
     *s = (training_settings){
-        .loss = {(loss_kind)loss_index, (float)job->margin, (float)job->center_weight, NULL},
+        .loss = {(loss_kind)loss_index, (float)job->margin, (float)job->center_weight, nullptr},
         .optimizer = {(optimizer_kind)optimizer_index, (schedule_kind)schedule_index,
                       job->learning_rate, job->warmup, job->weight_decay, job->clip},
         .precision = precision_asked(options.precision),
@@ -144,7 +144,7 @@ static bool read_settings(buckler_training *job, buckler_options options, traini
         .patience = job->patience,
         .seed = job->seed,
         .save_seconds = job->save_seconds,
-        .source = is_untrained(job->model) ? NULL : job->model,
+        .source = is_untrained(job->model) ? nullptr : job->model,
     };
     return read_attack(job, &s->attack, err);
 }
@@ -209,7 +209,7 @@ static bool open_model(const buckler_training *job, labelled_texts training,
     if (asked == PRECISION_INT8)
         return FAIL(err, ERROR_USAGE, "training runs in fp32 or bf16, not in int8");
     const training_start start = {
-        .class_names = job->masked_lm ? NULL : job->class_names,
+        .class_names = job->masked_lm ? nullptr : job->class_names,
         .classes = job->classes,
         .seed = job->seed,
         .isa = options.isa,
@@ -247,12 +247,12 @@ buckler_status buckler_train_together(const buckler_training *given, const buckl
     buckler_training settled = *given, *job = &settled;
     const buckler_options chosen = options_or_defaults(options);
     error cause;
-    arena memory = {0};
-    buffer record = {0};
+    arena memory = {};
+    buffer record = {};
     training_settings settings;
     labelled_texts training, test;
-    trainable model = {0};
-    training_attacker opened = {0};
+    trainable model = {};
+    training_attacker opened = {};
     const training_watcher watcher = {pass_progress, pass_epoch, job};
     const bool ok = settle_batch_size(job, &cause) &&
                     read_settings(job, chosen, &settings, &cause) &&

@@ -36,8 +36,8 @@ bool settle_text_attack(buckler_training *job, error *err)
 
     o->recipe = r->name;
     o->seed = job->seed;
-    o->embedder = recipe_needs_embedder(r) ? o->embedder : NULL;
-    o->mlm = recipe_needs_mlm(r) ? o->mlm : NULL;
+    o->embedder = recipe_needs_embedder(r) ? o->embedder : nullptr;
+    o->mlm = recipe_needs_mlm(r) ? o->mlm : nullptr;
     if (isnan(job->clean_epochs))
         job->clean_epochs = (double)job->epochs / 4;
     return true;
@@ -50,7 +50,7 @@ bool training_attacker_open(const buckler_training *job, trainable *model,
         return FAIL(err, ERROR_USAGE, "%s reads a table's rows, but %s changes texts", job->model,
                     job->text_attack.recipe);
     const classifier live = live_classifier(model, job->model, job->class_names);
-    if (!victim_handle_open(&live, job->model, NULL, &opened->victim, err))
+    if (!victim_handle_open(&live, job->model, nullptr, &opened->victim, err))
         return false;
     opened->victim->in_training = model;
 
@@ -80,7 +80,7 @@ static bool write_hash(const char *name, uint64_t hash, buffer *out, error *err)
 /* By its contents, so that it may move. */
 static bool describe_file(const char *name, const char *path, buffer *out, error *err)
 {
-    str bytes = {0};
+    str bytes = {};
     if (path && !is_file(path))
         return FAIL(err, ERROR_USAGE, "%s is not a regular file, so the run could not resume",
                     path);

@@ -8,12 +8,12 @@ bool victim_handle_open(const classifier *c, const char *name, const buckler_opt
                         buckler_victim **out, error *err)
 {
     victim *v;
-    if (!victim_open(c, options ? options->label : NULL, &v, err))
+    if (!victim_open(c, options ? options->label : nullptr, &v, err))
         return false;
     buckler_victim *handle = malloc(sizeof *handle);
     char *own_name = strdup(name);
-    const char *isa = options ? options->isa : NULL;
-    char *own_isa = isa ? strdup(isa) : NULL;
+    const char *isa = options ? options->isa : nullptr;
+    char *own_isa = isa ? strdup(isa) : nullptr;
     if (!handle || !own_name || (isa && !own_isa)) {
         free(handle);
         free(own_isa);
@@ -43,7 +43,7 @@ bool victim_handle_open(const classifier *c, const char *name, const buckler_opt
 buckler_status buckler_victim_open(const char *name, const buckler_options *options,
                                    buckler_victim **out, buckler_error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     error cause;
     const buckler_options chosen = options_or_defaults(options);
     classifier c;

@@ -78,7 +78,7 @@ edit attacked_edit(const attacked_text *t, span part, str replacement)
 bool attacked_change(attacked_text *t, span part, str replacement, error *err)
 {
     const edit e = attacked_edit(t, part, replacement);
-    buffer next = {0};
+    buffer next = {};
     if (!array_reserve(&t->changes, 1, err) || !edit_apply(&e, &next, err)) {
         array_free(&next);
         return false;

@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     str original;
-    const partner *partner; /* which every edit carries; NULL unless it is one of a pair */
+    const partner *partner; /* which every edit carries; nullptr unless it is one of a pair */
     ARRAY(span) words;      /* of the original */
     ARRAY(change) changes;  /* in order; none overlaps another */
     buffer current;         /* the original with its changes */

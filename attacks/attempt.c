@@ -48,7 +48,7 @@ static bool ask(attempt *a, precision p, candidate *candidates, size_t count, er
     bool ok = edits && logits;
     for (size_t i = 0; ok && i < count; i++)
         edits[i] = candidates[i].edit;
-    ok = ok && victim_query(a->victim, p, edits, count, logits, NULL, err);
+    ok = ok && victim_query(a->victim, p, edits, count, logits, nullptr, err);
     for (size_t i = 0; ok && i < count; i++)
         candidates[i].answer = goal_appraise(&a->attack->goal, a->victim, a->truth,
                                              logits + i * outputs, logits + count * outputs);

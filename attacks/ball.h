@@ -2,8 +2,6 @@
  * row, within [0, 1]. A point is held as its shift from the originals, so steps cannot drift. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "base/random.h"
 
 typedef enum { NORM_LINF, NORM_L2, NORM_COUNT } norm_kind;
@@ -12,7 +10,7 @@ typedef struct {
     norm_kind norm;
     double epsilon;
     size_t size;
-    const int32_t *bounded; /* the bits of originals that must stay in [0, 1], or NULL */
+    const int32_t *bounded; /* the bits of originals that must stay in [0, 1], or nullptr */
 } ball;
 
 /* Draws a point uniformly, and then clips it to [0, 1]. */

@@ -24,7 +24,7 @@ static part_of_speech tag_in_place(const attempt *a, size_t word, str spelling)
 {
     const size_t before = min_size(word, TAGGED_BEFORE);
     const size_t count = before + min_size(a->text->words.count - word, 1 + TAGGED_AFTER);
-    str context[TAGGED_BEFORE + 1 + TAGGED_AFTER] = {0};
+    str context[TAGGED_BEFORE + 1 + TAGGED_AFTER] = {};
     for (size_t i = 0; i < count; i++)
         context[i] = i == before ? spelling : attacked_word(a->text, word - before + i);
 
@@ -62,7 +62,7 @@ static bool is_near_original(attempt *a, size_t word, const edit *e, size_t limi
     }
     if ((*near = bound <= limit))
         return true;
-    buffer edited = {0};
+    buffer edited = {};
     const bool ok =
         edit_apply(e, &edited, err) &&
         within_edit_distance(t->original, buffer_str(&edited), limit, &a->scratch, near, err);

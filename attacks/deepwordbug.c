@@ -56,7 +56,7 @@ static bool change_best(bug_target *t, const double *scores, error *err)
     qsort(ranking, known, sizeof *ranking, best_first);
 
     const size_t offset = (size_t)(t->text.data - a->text->original.data);
-    buffer changed = {0};
+    buffer changed = {};
     bool ok = true;
     for (size_t i = 0; ok && i < min_size(known, a->attack->bug->budget); i++) {
         const span at = t->tokens.items[ranking[i].index].at;

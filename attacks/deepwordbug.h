@@ -51,7 +51,7 @@ typedef struct {
     attempt *attempt;
     str text;              /* the part of the original that the victim reads */
     located_tokens tokens; /* of that part, in the order in which they are read */
-    const char *alphabet;  /* NULL if they are words */
+    const char *alphabet;  /* nullptr if they are words */
     rng random;
 } bug_target;
 

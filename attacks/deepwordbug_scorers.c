@@ -31,7 +31,8 @@ static bool measure(attempt *a, const edit *edits, size_t count, double *f, erro
     attempt_spend(a, count);
     for (size_t first = 0; first < count && !attempt_is_over(a); first += step) {
         const size_t size = min_size(step, count - first);
-        if (!victim_query(a->victim, a->attack->probes, edits + first, size, logits, NULL, err) ||
+        if (!victim_query(a->victim, a->attack->probes, edits + first, size, logits, nullptr,
+                          err) ||
             !attempt_check_clock(a, err))
             return false;
         for (size_t i = 0; i < size; i++)
@@ -91,7 +92,7 @@ static bool add_gains(bug_target *t, bool from_first, double *scores, error *err
     const size_t count = t->tokens.count;
     edit *edits = arena_alloc(&a->scratch, count, sizeof *edits, err);
     double *f = arena_zalloc(&a->scratch, count + 1, sizeof *f, err); /* of so many tokens */
-    buffer blanks = {0};
+    buffer blanks = {};
     bool ok = edits && f;
     for (size_t i = 0; ok && t->alphabet && i < count; i++)
         ok = buffer_append(&blanks, str_of(BLANK_CHARACTER), err);
@@ -109,16 +110,18 @@ static bool add_gains(bug_target *t, bool from_first, double *scores, error *err
     return true;
 }
 
-/* The gradient of the loss at each token's input vector, in the pass; NULL if that has failed. */
+/* The gradient of the loss at each token's input vector, in the pass; nullptr if that has failed.
+ */
 static const float *input_gradient(pass *p, const word_bug *bug, const example *x)
 {
     const trainable *m = bug->model;
     const tensor no_shift = tensor_zeros(p, x->count, m->embedding_width);
-    const outcome o = p->failed ? (outcome){0} : m->forward(p, m->model, x, 1, no_shift.data, NULL);
+    const outcome o =
+        p->failed ? (outcome){} : m->forward(p, m->model, x, 1, no_shift.data, nullptr);
     if (p->failed)
-        return NULL;
+        return nullptr;
     const loss_gradients d = bug->loss.ascent(p, bug->loss.context, &o);
-    return p->failed ? NULL : m->backward(p, m->model, &o, d.logits, d.features);
+    return p->failed ? nullptr : m->backward(p, m->model, &o, d.logits, d.features);
 }
 
 /* The squared length of that gradient. */
@@ -127,7 +130,7 @@ static bool score_gradient(bug_target *t, double *scores, error *err)
     const attempt *a = t->attempt;
     const classifier *c = victim_classifier(a->victim);
     const trainable *m = a->attack->bug->model;
-    id_array ids = {0};
+    id_array ids = {};
     bool truncated, ok = c->tokenize(c->model, t->text, &ids, &truncated, err);
     if (ok) {
         pass p = pass_begin(m->runtime, PRECISION_FP32, m->runtime->threads);

@@ -111,7 +111,7 @@ bool transform_token(bug_target *t, str token, buffer *out, error *err)
     const bug_transformer how = t->attempt->attack->bug->transformer;
     out->count = 0;
     if (t->alphabet)
-        return transform_character(t, how, utf8_next(token, &(size_t){0}), out, err);
+        return transform_character(t, how, utf8_next(token, &(size_t){}), out, err);
 
     spelling s = {arena_alloc(&t->attempt->scratch, token.size + 1, sizeof *s.letters, err),
                   .random = &t->random};

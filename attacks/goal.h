@@ -14,7 +14,7 @@ typedef struct {
     bool targeted;
     int target;
     float min_confidence;
-    attack_guard guard; /* none if `inspect` is NULL */
+    attack_guard guard; /* none if `inspect` is nullptr */
 } attack_goal;
 
 typedef struct {

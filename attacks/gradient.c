@@ -84,12 +84,12 @@ static outcome forward_shifted(pass *p, const trainable *m, const search *s)
     example *examples = pass_alloc(p, s->count, sizeof *examples);
     float *shifts = pass_alloc(p, size, sizeof *shifts);
     if (p->failed)
-        return (outcome){0};
+        return (outcome){};
     for (size_t i = 0, at = 0; i < s->count; at += s->standing[i++].ball.size) {
         examples[i] = s->standing[i].example;
         memcpy(shifts + at, s->standing[i].shift, s->standing[i].ball.size * sizeof *shifts);
     }
-    return m->forward(p, m->model, examples, s->count, shifts, NULL);
+    return m->forward(p, m->model, examples, s->count, shifts, nullptr);
 }
 
 /* Judges the standing examples where they are and, given a loss, moves each one step up it. A
@@ -103,10 +103,10 @@ static bool visit(search *s, const objective *loss, error *err)
     pass p = pass_begin(m->runtime, PRECISION_FP32, s->threads);
     p.recording = true;
     const outcome o = forward_shifted(&p, m, s);
-    const float *gradient = NULL;
+    const float *gradient = nullptr;
     if (loss && !p.failed) {
         const loss_gradients d = loss->ascent(&p, loss->context, &o);
-        gradient = p.failed ? NULL : m->backward(&p, m->model, &o, d.logits, d.features);
+        gradient = p.failed ? nullptr : m->backward(&p, m->model, &o, d.logits, d.features);
     }
     for (size_t i = 0, at = 0; !p.failed && i < s->count; at += s->standing[i++].ball.size) {
         const target *t = &s->standing[i];
@@ -141,10 +141,10 @@ static bool run(search *s, error *err)
         for (size_t i = 0; i < s->count; i++)
             start(s, &s->standing[i], r / losses);
         for (size_t step = 0; ok && step < s->attack->steps; step++)
-            ok = (!s->by->source || visit(s, NULL, err)) &&
+            ok = (!s->by->source || visit(s, nullptr, err)) &&
                  visit(s, &s->by->objectives[r % losses], err);
         if (!s->persistent || r + 1 < runs)
-            ok = ok && visit(s, NULL, err);
+            ok = ok && visit(s, nullptr, err);
     }
     return ok;
 }
@@ -164,9 +164,9 @@ static bool set_targets(search *s, example_list examples, fate *fates, arena *me
     for (s->count = 0; s->count < examples.count; s->count++) {
         const example *x = &examples.items[s->count];
         const ball b = {s->attack->norm, s->attack->epsilon, input_size(m, x),
-                        m->numeric_columns > 0 ? x->ids : NULL};
+                        m->numeric_columns > 0 ? x->ids : nullptr};
         s->standing[s->count] =
-            (target){*x, b, shift, has_velocity ? shift + size : NULL, &fates[s->count]};
+            (target){*x, b, shift, has_velocity ? shift + size : nullptr, &fates[s->count]};
         shift += b.size;
     }
     return true;
@@ -176,7 +176,7 @@ static bool judge_clean(const trainable *m, example_list examples, int threads, 
                         error *err)
 {
     pass p = pass_begin(m->runtime, PRECISION_FP32, threads);
-    const outcome o = m->forward(&p, m->model, examples.items, examples.count, NULL, NULL);
+    const outcome o = m->forward(&p, m->model, examples.items, examples.count, nullptr, nullptr);
     for (size_t i = 0; !p.failed && i < examples.count; i++) {
         fates[i] = FATE_FLAT;
         judge(tensor_row(o.logits, i), m->outputs, examples.items[i].label, true, &fates[i]);
@@ -187,7 +187,7 @@ static bool judge_clean(const trainable *m, example_list examples, int threads, 
 bool gradient_decide(const attacker *a, const gradient_attack *attacks, size_t attack_count,
                      example_list examples, int threads, fate *fates, size_t stride, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     bool ok = judge_clean(a->model, examples, threads, fates, err);
     for (size_t i = 1; ok && i < attack_count; i++)
         memcpy(fates + i * stride, fates, examples.count * sizeof *fates);
@@ -208,5 +208,5 @@ const float *gradient_perturb(const attacker *a, const gradient_attack *attack,
     for (size_t i = 0; ok && i < examples.count; i++)
         ok = fates[i] != FATE_NOT_FINITE ||
              FAIL(err, ERROR_INPUT, "the attack's gradient is not finite");
-    return ok ? s.shifts : NULL;
+    return ok ? s.shifts : nullptr;
 }

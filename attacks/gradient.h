@@ -29,8 +29,8 @@ typedef struct {
     const objective *objectives; /* an example must withstand each of them */
     size_t objective_count;
     uint64_t seed;
-    /* NULL, or a model of the same inputs whose gradients are followed instead. `model` then only
-     * judges, so nothing that it does to its own gradients can protect it. */
+    /* nullptr, or a model of the same inputs whose gradients are followed instead. `model` then
+     * only judges, so nothing that it does to its own gradients can protect it. */
     const trainable *source;
 } attacker;
 
@@ -59,7 +59,7 @@ bool gradient_decide(const attacker *a, const gradient_attack *attacks, size_t a
                      example_list examples, int threads, fate *fates, size_t stride, error *err);
 
 /* For training: every example takes all its steps. Returns where each ends, end to end and in
- * `memory`: after its first run that ends misclassified, or else its last. NULL on failure, which
- * includes a gradient that is not finite. */
+ * `memory`: after its first run that ends misclassified, or else its last. nullptr on failure,
+ * which includes a gradient that is not finite. */
 const float *gradient_perturb(const attacker *a, const gradient_attack *attack,
                               example_list examples, int threads, arena *memory, error *err);

@@ -87,7 +87,7 @@ static const recipe recipes[] = {
 
 const recipe *recipe_at(size_t index)
 {
-    return index < COUNT_OF(recipes) ? &recipes[index] : NULL;
+    return index < COUNT_OF(recipes) ? &recipes[index] : nullptr;
 }
 
 const recipe *recipe_named(const char *name, error *err)
@@ -96,7 +96,7 @@ const recipe *recipe_named(const char *name, error *err)
         if (compare_caseless(name, r->name) == 0 ||
             compare_caseless(name, r->class_name ?: r->name) == 0)
             return r;
-    buffer names = {0};
+    buffer names = {};
     bool listed = true;
     for (size_t i = 0; listed && i < COUNT_OF(recipes); i++)
         listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", recipes[i].name);
@@ -104,7 +104,7 @@ const recipe *recipe_named(const char *name, error *err)
         error_set(err, ERROR_USAGE, "found the recipe \"%.40s\", expected one of %s", name ?: "",
                   names.items);
     array_free(&names);
-    return NULL;
+    return nullptr;
 }
 
 bool recipe_needs_embedder(const recipe *r)

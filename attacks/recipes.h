@@ -10,7 +10,7 @@ enum { MOST_TRANSFORMATIONS = 5 };
 
 struct recipe {
     const char *name;
-    const char *class_name; /* TextAttack's, or NULL */
+    const char *class_name; /* TextAttack's, or nullptr */
     const char *summary;
     /* It works on the victim's own tokens, and also changes a text that the victim gets wrong. */
     bool blind;
@@ -22,10 +22,10 @@ struct recipe {
     bool (*search)(attempt *a, error *err);
 };
 
-/* NULL past the last. */
+/* nullptr past the last. */
 const recipe *recipe_at(size_t index);
 
-/* By either name, in any case. NULL on failure. */
+/* By either name, in any case. nullptr on failure. */
 const recipe *recipe_named(const char *name, error *err);
 
 bool recipe_needs_embedder(const recipe *r);

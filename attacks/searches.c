@@ -236,7 +236,7 @@ bool search_one_word(attempt *a, error *err)
     search s;
     candidate best = {.merit = -INFINITY};
     size_t best_word = 0;
-    arena kept = {0};
+    arena kept = {};
     bool ok = search_begin(&s, a, err);
     for (size_t i = 0; ok && i < s.words.count && !attempt_is_over(a); i++) {
         ok = find_candidates(&s, s.words.items[i].word, err) &&

@@ -7,7 +7,7 @@
 
 /* A cosine from int8 decides only when it is farther than this from what it is compared with.
  * MiniLM's differ from fp32's with a standard deviation of 0.004. */
-static const float int8_doubt = 0.025F;
+static constexpr float int8_doubt = 0.025F;
 
 float vector_cosine(const float *a, const float *b, size_t width)
 {
@@ -17,11 +17,11 @@ float vector_cosine(const float *a, const float *b, size_t width)
     return (float)(1 - squared_distance / 2);
 }
 
-/* NULL if none applies to this text. */
+/* nullptr if none applies to this text. */
 static const sentence_constraint *rule_of(const attempt *a)
 {
     const sentence_constraint *rule = &a->attack->recipe->constraints.sentence;
-    return rule->cosine > 0 && a->text->words.count >= rule->window ? rule : NULL;
+    return rule->cosine > 0 && a->text->words.count >= rule->window ? rule : nullptr;
 }
 
 /* Bytes of the original, from the start of a word to the end of one. */
@@ -53,13 +53,14 @@ static bool measure(attempt *a, size_t word, precision p, float level, float rea
         const edit *e = &candidates[i].edit;
         if (fabsf(candidates[i].similarity - level) > reach)
             continue;
-        edits[taken] = (edit){window, e->start - is.start, e->end - is.start, e->replacement, NULL};
+        edits[taken] =
+            (edit){window, e->start - is.start, e->end - is.start, e->replacement, nullptr};
         chosen[taken++] = i;
     }
     edits[taken] = unedited(
         rule->against_previous ? window : str_slice(a->text->original, was.start, was.end));
     const bool ok =
-        taken == 0 || victim_query(a->attack->embedder, p, edits, taken + 1, vectors, NULL, err);
+        taken == 0 || victim_query(a->attack->embedder, p, edits, taken + 1, vectors, nullptr, err);
     for (size_t i = 0; ok && i < taken; i++)
         candidates[chosen[i]].similarity =
             vector_cosine(vectors + i * width, vectors + taken * width, width);
@@ -102,5 +103,5 @@ const candidate *most_similar(attempt *a, size_t word, candidate *candidates, si
         contenders += lead - candidates[i].similarity <= int8_doubt;
     const bool settled = !rule_of(a) || contenders == 1 ||
                          measure(a, word, PRECISION_FP32, lead, int8_doubt, candidates, count, err);
-    return settled ? leader(candidates, count) : NULL;
+    return settled ? leader(candidates, count) : nullptr;
 }

@@ -13,7 +13,7 @@ typedef struct {
  * order, and get their similarity. */
 bool keep_similar(attempt *a, size_t word, candidate_array *candidates, error *err);
 
-/* Of one or more that keep_similar has kept; the first of equals. NULL on failure. */
+/* Of one or more that keep_similar has kept; the first of equals. nullptr on failure. */
 const candidate *most_similar(attempt *a, size_t word, candidate *candidates, size_t count,
                               error *err);
 

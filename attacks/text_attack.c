@@ -20,7 +20,7 @@ static bool open_thesaurus(text_attack *a, const char *path, error *err)
     const kernel_set *kernels =
         a->embedder ? sentence_encoder(a->embedder)->runtime.kernels : kernels_at(0);
     a->thesaurus = path                              ? thesaurus_open_file(path, err)
-                   : r->synonyms == SYNONYMS_WORDNET ? thesaurus_open_wordnet(NULL, err)
+                   : r->synonyms == SYNONYMS_WORDNET ? thesaurus_open_wordnet(nullptr, err)
                                                      : thesaurus_open_counterfitted(kernels, err);
     return a->thesaurus;
 }
@@ -97,7 +97,7 @@ bool text_attack_run(const text_attack *a, victim *v, const attack_row *rows, si
         .watch = {progress.report, progress.context, "attacking", .total = count},
     };
     for (size_t i = 0; i < count; i++)
-        reports[i] = (attack_report){0};
+        reports[i] = (attack_report){};
 
     c.failed = !watch_begin(&c.watch, err);
     /* With enough rows, each thread takes whole ones. With fewer, they share each query. */

@@ -22,7 +22,7 @@ typedef struct {
     size_t query_budget; /* for each text, or 0 */
     double time_budget;  /* likewise, in seconds */
     uint64_t seed;
-    encoder *mlm;        /* borrowed; NULL will do if the recipe needs none */
+    encoder *mlm;        /* borrowed; nullptr will do if the recipe needs none */
     victim *embedder;    /* likewise: see sentence_victim_open */
     precision embedding; /* of its passes, except where fp32 must settle a close case */
     const word_bug *bug; /* borrowed: the settings of the original DeepWordBug */
@@ -33,7 +33,8 @@ typedef struct {
     tagger *tagger;
 } text_attack;
 
-/* Each path is NULL, or a file that replaces the recipe's own lexicon. Close *a even on failure. */
+/* Each path is nullptr, or a file that replaces the recipe's own lexicon. Close *a even on failure.
+ */
 bool text_attack_open(text_attack *a, const char *synonyms, const char *stop_file, error *err);
 void text_attack_close(text_attack *a);
 
@@ -42,7 +43,7 @@ enum { TRUTH_UNKNOWN = -1, TRUTH_AS_ANSWERED = -2 };
 
 typedef struct {
     str text;
-    const partner *partner; /* the fixed side of a sentence pair, or NULL */
+    const partner *partner; /* the fixed side of a sentence pair, or nullptr */
     int truth;
     uint64_t number; /* with the seed, it decides what is drawn at random */
 } attack_row;
@@ -67,7 +68,7 @@ typedef struct {
     size_t queries, guard_queries;
 } attack_report;
 
-/* Called now and then on the calling thread, unless NULL. Returning false cancels the attack. */
+/* Called now and then on the calling thread, unless nullptr. Returning false cancels the attack. */
 typedef struct {
     bool (*report)(void *context, const char *what, uint64_t done, uint64_t total);
     void *context;

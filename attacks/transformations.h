@@ -20,7 +20,7 @@ struct transformation {
     size_t most;         /* of whole words */
     bool interior;       /* spares the first and the last character */
     bool everywhere;     /* and not at one random place */
-    const char *letters; /* to draw from; NULL for a to z and A to Z */
+    const char *letters; /* to draw from; nullptr for a to z and A to Z */
 };
 
 /* Adds a copy of `replacement`, in the attempt's scratch, unless it is the word itself. */

@@ -49,8 +49,8 @@ static bool write_in_case(str word, word_case wanted, buffer *out, error *err)
 
 static bool swap_from_thesaurus(proposals *p, size_t most, word_case wanted, error *err)
 {
-    synonym_array synonyms = {0};
-    buffer spelling = {0};
+    synonym_array synonyms = {};
+    buffer spelling = {};
     bool ok =
         thesaurus_find(p->attempt->attack->thesaurus, p->place.replacement, most, &synonyms, err);
     for (size_t i = 0; ok && i < synonyms.count; i++) {
@@ -106,7 +106,7 @@ bool swap_fills(proposals *p, const transformation *how, error *err)
     mask_fill *fills = arena_alloc(&p->attempt->scratch, top, sizeof *fills, err);
     edit gap = p->place;
     gap.replacement = str_of("");
-    buffer token = {0};
+    buffer token = {};
     bool ok = fills && masked_lm_fill(mlm, p->attempt->attack->probes, &gap, 1, top, fills, err);
     for (size_t i = 0, words = 0; ok && i < top && words < how->most && fills[i].id != NO_FILL;
          i++) {

@@ -1,6 +1,7 @@
 #include "base/arena.h"
 
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +32,7 @@ enum {
 struct arena_block {
     arena_block *next;
     size_t size; /* of `bytes` */
-    _Alignas(CACHE_LINE) char bytes[];
+    alignas(CACHE_LINE) char bytes[];
 };
 
 static arena_block *block_new(size_t size)
@@ -41,7 +42,7 @@ static arena_block *block_new(size_t size)
     size = round_up(size, alignment);
     arena_block *block = aligned_alloc(alignment, size);
     if (!block)
-        return NULL;
+        return nullptr;
     /* Huge pages spare weights and activations most page faults and TLB misses. */
     if (alignment == HUGE_PAGE)
         madvise(block, size, MADV_HUGEPAGE);
@@ -64,7 +65,7 @@ static bool advance(arena *a, size_t size)
         *link = block_new(max_size(size, min_size(grown, LARGEST_GROWTH)));
         if (!*link)
             return false;
-        (*link)->next = NULL;
+        (*link)->next = nullptr;
     }
     a->current = *link;
     return true;
@@ -73,7 +74,7 @@ static bool advance(arena *a, size_t size)
 void *arena_alloc(arena *a, size_t count, size_t item_size, error *err)
 {
     size_t size;
-    if (__builtin_mul_overflow(count, item_size, &size) || size > PTRDIFF_MAX / 2)
+    if (ckd_mul(&size, count, item_size) || size > PTRDIFF_MAX / 2)
         goto out_of_memory;
 
     size_t start = round_up(a->used + RED_ZONE, size < CACHE_LINE ? 16 : CACHE_LINE);
@@ -88,13 +89,13 @@ void *arena_alloc(arena *a, size_t count, size_t item_size, error *err)
 
 out_of_memory:
     (void)FAIL_MEMORY(err);
-    return NULL;
+    return nullptr;
 }
 
 void *arena_zalloc(arena *a, size_t count, size_t item_size, error *err)
 {
     void *items = arena_alloc(a, count, item_size, err);
-    return items ? memset(items, 0, count * item_size) : NULL;
+    return items ? memset(items, 0, count * item_size) : nullptr;
 }
 
 char *arena_copy(arena *a, str bytes, error *err)
@@ -107,7 +108,7 @@ char *arena_format(arena *a, error *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    const size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    const size_t size = (size_t)vsnprintf(nullptr, 0, format, args) + 1;
     va_end(args);
 
     char *text = arena_alloc(a, size, 1, err);
@@ -135,7 +136,7 @@ void arena_rewind(arena *a, arena_mark mark)
 
 void arena_reset(arena *a)
 {
-    arena_rewind(a, (arena_mark){0});
+    arena_rewind(a, (arena_mark){});
 }
 
 void arena_free(arena *a)
@@ -144,5 +145,5 @@ void arena_free(arena *a)
         next = b->next;
         free(b);
     }
-    *a = (arena){0};
+    *a = (arena){};
 }

@@ -16,13 +16,13 @@ typedef struct {
     size_t used;
 } arena_mark;
 
-/* Uninitialised room for `count` items, or NULL. Pieces of a cache line or more start on one. */
+/* Uninitialised room for `count` items, or nullptr. Pieces of a cache line or more start on one. */
 void *arena_alloc(arena *a, size_t count, size_t item_size, error *err);
 void *arena_zalloc(arena *a, size_t count, size_t item_size, error *err);
 
-/* A NUL-terminated copy, or NULL. */
+/* A NUL-terminated copy, or nullptr. */
 char *arena_copy(arena *a, str bytes, error *err);
-char *arena_format(arena *a, error *err, const char *format, ...) PRINTF_LIKE(3);
+PRINTF_LIKE(3) char *arena_format(arena *a, error *err, const char *format, ...);
 
 /* Rewinding frees what was taken since the mark, but keeps the pages for the next use. */
 arena_mark arena_here(const arena *a);

@@ -1,6 +1,7 @@
 #include "base/array.h"
 
 #include <stdarg.h>
+#include <stdckdint.h>
 #include <stdio.h>
 
 #include "base/numbers.h"
@@ -9,7 +10,7 @@ bool array_grow(void *items_address, size_t *capacity, size_t count, size_t extr
                 error *err)
 {
     size_t needed;
-    if (__builtin_add_overflow(count, extra, &needed))
+    if (ckd_add(&needed, count, extra))
         return FAIL_MEMORY(err);
     const size_t grown = max_size(needed, max_size(16, *capacity + *capacity / 2));
 

@@ -8,10 +8,10 @@
 #include "base/error.h"
 #include "base/str.h"
 
-#define ARRAY(type)              \
-    struct {                     \
-        __typeof__(type) *items; \
-        size_t count, capacity;  \
+#define ARRAY(type)             \
+    struct {                    \
+        typeof(type) *items;    \
+        size_t count, capacity; \
     }
 
 /* Makes room for `extra` more items. */
@@ -24,7 +24,7 @@
     (array_reserve(array, 1, err) && ((array)->items[(array)->count++] = (item), true))
 
 #define array_free(array) \
-    (free((array)->items), (array)->items = NULL, (array)->count = (array)->capacity = 0)
+    (free((array)->items), (array)->items = nullptr, (array)->count = (array)->capacity = 0)
 
 bool array_grow(void *items_address, size_t *capacity, size_t count, size_t extra, size_t item_size,
                 error *err);
@@ -35,7 +35,7 @@ typedef ARRAY(int32_t) id_array;
 typedef ARRAY(char) buffer;
 
 bool buffer_append(buffer *b, str bytes, error *err);
-bool buffer_format(buffer *b, error *err, const char *format, ...) PRINTF_LIKE(3);
+PRINTF_LIKE(3) bool buffer_format(buffer *b, error *err, const char *format, ...);
 bool buffer_vformat(buffer *b, error *err, const char *format, va_list args);
 
 static inline void buffer_drop_front(buffer *b, size_t size)

@@ -13,8 +13,8 @@ static inline locale_t c_locale(void)
 }
 
 /* As vsnprintf. */
-__attribute__((format(printf, 3, 0))) static inline void
-format_plainly(char *out, size_t size, const char *format, va_list args)
+[[gnu::format(printf, 3, 0)]] static inline void format_plainly(char *out, size_t size,
+                                                                const char *format, va_list args)
 {
     locale_t previous = uselocale(c_locale());
     vsnprintf(out, size, format, args);

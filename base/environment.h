@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-/* As getenv, but NULL for an empty variable too. */
+/* As getenv, but nullptr for an empty variable too. */
 static inline const char *env_value(const char *name)
 {
     const char *value = getenv(name);
-    return value && *value ? value : NULL;
+    return value && *value ? value : nullptr;
 }

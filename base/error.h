@@ -1,7 +1,5 @@
-/* Errors return: a function that can fail returns false (or NULL) and fills an `error`. */
+/* Errors return: a function that can fail returns false (or nullptr) and fills an `error`. */
 #pragma once
-
-#include <stdbool.h>
 
 typedef enum {
     ERROR_NONE,
@@ -20,12 +18,12 @@ typedef struct {
     char message[1024]; /* "where: what was found, what was expected", without a full stop */
 } error;
 
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+#define PRINTF_LIKE(format_at) [[gnu::format(printf, format_at, (format_at) + 1)]]
 
-void error_set(error *err, error_kind kind, const char *format, ...) PRINTF_LIKE(3);
+PRINTF_LIKE(3) void error_set(error *err, error_kind kind, const char *format, ...);
 
 /* Puts "where: " before the message, so that callers add the file or row that they know. */
-void error_locate(error *err, const char *format, ...) PRINTF_LIKE(2);
+PRINTF_LIKE(2) void error_locate(error *err, const char *format, ...);
 
 /* For `return FAIL(err, kind, ...)`. Macros, so that analysers see the false. */
 #define FAIL(err, ...) (error_set(err, __VA_ARGS__), false)

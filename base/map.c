@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 struct map_slot {
-    const char *key; /* NULL in a free slot */
+    const char *key; /* nullptr in a free slot */
     uint32_t size, hash;
     int32_t value;
 };
@@ -71,5 +71,5 @@ bool map_put(string_map *map, str key, int32_t value, error *err)
 void map_free(string_map *map)
 {
     free(map->slots);
-    *map = (string_map){0};
+    *map = (string_map){};
 }

@@ -25,4 +25,4 @@ static inline str parcel_take(str *rest)
 
 /* The same for one value. */
 #define PARCEL_PUT(parcel, value, err) parcel_put(parcel, &(value), sizeof(value), err)
-#define PARCEL_TAKE(rest, type) (*(const __typeof__(type) *)parcel_take(rest).data)
+#define PARCEL_TAKE(rest, type) (*(const typeof(type) *)parcel_take(rest).data)

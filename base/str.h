@@ -1,7 +1,6 @@
 /* A borrowed run of bytes. It need not end in NUL, and may hold one. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -54,6 +53,6 @@ static inline str str_take_until(str *rest, char mark)
 {
     const char *found = memchr(rest->data, mark, rest->size);
     const str taken = {rest->data, found ? (size_t)(found - rest->data) : rest->size};
-    *rest = str_slice(*rest, taken.size + (found != NULL), rest->size);
+    *rest = str_slice(*rest, taken.size + (found != nullptr), rest->size);
     return taken;
 }

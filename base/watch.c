@@ -6,9 +6,9 @@
 #include "base/clock.h"
 #include "base/numbers.h"
 
-static const double seconds_between_reports = 0.05;
+static constexpr double seconds_between_reports = 0.05;
 
-static _Thread_local watch *current;
+static thread_local watch *current;
 
 watch *watch_here(void)
 {
@@ -24,7 +24,7 @@ watch *watch_swap(watch *w)
 
 static void report(watch *w)
 {
-    current = NULL; /* for any calls that the caller's function makes */
+    current = nullptr; /* for any calls that the caller's function makes */
     w->cancelled = !w->report(w->context, w->what, min_size(w->done, w->total), w->total);
     current = w;
     w->due = clock_coarse_seconds() + seconds_between_reports;
@@ -81,7 +81,7 @@ void watch_team(int threads, void (*work)(void *context), void *context)
         finished++;
         error ignored; /* watch_end says the same */
         while (own && finished < omp_get_num_threads() && carry_on(&ignored))
-            nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+            nanosleep(&(struct timespec){.tv_nsec = 1000000}, nullptr);
         watch_swap(own);
     }
 }

@@ -22,7 +22,7 @@ static const ceiling *native_ceilings(void)
 #elif defined(__aarch64__)
         {"neon", ceilings_neon},
 #endif
-        {"", NULL},
+        {"", nullptr},
     };
     size_t i = 0;
     while (strncmp(kernels_at(0)->name, tables[i].prefix, strlen(tables[i].prefix)) != 0)
@@ -35,9 +35,8 @@ typedef struct {
     int threads;
 } spinners;
 
-static bool spin(void *context, size_t contestant, double *gops, error *err)
+static bool spin(void *context, size_t contestant, double *gops, error *)
 {
-    (void)err;
     const spinners *s = context;
     const ceiling *c = &s->ceilings[contestant];
     const double start = clock_seconds();

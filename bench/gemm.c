@@ -19,7 +19,7 @@ enum {
     MOST_MATRICES = ALL_WEIGHTS / (WIDTH * WIDTH),
 };
 
-static const double LAP_OPERATIONS = 1e10;
+static constexpr double LAP_OPERATIONS = 1e10;
 
 typedef struct {
     const settings *settings;
@@ -112,8 +112,8 @@ bool report_gemm(const settings *s, const double ceilings[PRECISION_COUNT], erro
            "| --- | --- | --- | --- | --- | --- | --- | --- | --- | --- |\n",
            ROUNDS, openblas_get_corename(), openblas_get_config());
 
-    arena memory = {0};
-    rng r = {0};
+    arena memory = {};
+    rng r = {};
     float *x = arena_alloc(&memory, MOST_ROWS * INNER_WIDTH, sizeof *x, err);
     float *y = arena_alloc(&memory, MOST_ROWS * INNER_WIDTH, sizeof *y, err);
     float *weights = arena_alloc(&memory, ALL_WEIGHTS, sizeof *weights, err);

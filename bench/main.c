@@ -13,12 +13,12 @@ static void print_cpu(void)
     FILE *info = fopen("/proc/cpuinfo", "r");
     if (!info)
         return;
-    static const char *const keys[] = {"model name", "cpu family", "model\t", "CPU part", NULL};
+    static const char *const keys[] = {"model name", "cpu family", "model\t", "CPU part", nullptr};
     printf("CPU");
     const char *separator = ":";
     for (char line[4096]; fgets(line, sizeof line, info) && *line != '\n';) {
         for (const char *const *key = keys; *key; key++) {
-            const char *value = str_starts_with(str_of(line), *key) ? strchr(line, ':') : NULL;
+            const char *value = str_starts_with(str_of(line), *key) ? strchr(line, ':') : nullptr;
             if (value) {
                 printf("%s %.*s%.*s", separator, (int)strcspn(line, "\t"), line,
                        (int)strcspn(value + 1, "\n"), value + 1);
@@ -43,7 +43,7 @@ static bool report(const char *folder, const char *isa, arena *memory, error *er
            "round that warms up.\n",
            s.kernels->name, s.threads);
 
-    double ceilings[PRECISION_COUNT] = {0};
+    double ceilings[PRECISION_COUNT] = {};
     return report_ceilings(&s, ceilings, err) && report_gemm(&s, ceilings, err) &&
            write_random_classifier(s.victim, err) && report_encoder(&s, err) &&
            write_random_masked_lm(s.mlm, err) && report_mlmd(&s, err);
@@ -52,7 +52,7 @@ static bool report(const char *folder, const char *isa, arena *memory, error *er
 int main(int argc, char **argv)
 {
     setlinebuf(stdout);
-    arena memory = {0};
+    arena memory = {};
     error err;
     const bool ok = argc == 2 || argc == 3
                         ? report(argv[1], argv[2], &memory, &err)

@@ -57,19 +57,19 @@ static bool read_peak(double *megabytes, error *err)
     *megabytes = 0;
     for (char line[256]; fgets(line, sizeof line, status);)
         if (str_starts_with(str_of(line), key))
-            *megabytes = strtod(line + strlen(key), NULL) * 1024 / 1e6;
+            *megabytes = strtod(line + strlen(key), nullptr) * 1024 / 1e6;
     fclose(status);
     return *megabytes > 0 || FAIL(err, ERROR_IO, "%s: found no %s", path, key);
 }
 
 static bool report_row(const settings *s, const char *name, buckler_precision asked, error *err)
 {
-    const buckler_options options = {s->threads, s->kernels->name, asked, NULL};
-    contest c = {0};
+    const buckler_options options = {s->threads, s->kernels->name, asked, nullptr};
+    contest c = {};
     figure figures[COUNT_OF(lengths)];
     double peak;
     const bool ok =
-        forget_peak(err) && pipeline_open(s->victim, s->mlm, NULL, &options, &c.pipeline, err) &&
+        forget_peak(err) && pipeline_open(s->victim, s->mlm, nullptr, &options, &c.pipeline, err) &&
         race(time_text, &c, COUNT_OF(lengths), ROUNDS, figures, err) && read_peak(&peak, err);
     if (ok) {
         printf("| %s |", name);

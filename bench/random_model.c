@@ -47,10 +47,10 @@ typedef struct {
 static void add_tensor(writer *w, const char *name, const char *suffix, size_t rows, size_t columns,
                        float mean)
 {
-    const char *full = w->failed || !w->stem ? NULL
+    const char *full = w->failed || !w->stem ? nullptr
                                              : arena_format(&w->tensors.memory, w->err, "%s%s.%s",
                                                             w->stem, name, suffix);
-    const parameter *q = full ? parameter_add(&w->tensors, full, rows, columns, w->err) : NULL;
+    const parameter *q = full ? parameter_add(&w->tensors, full, rows, columns, w->err) : nullptr;
     if (q)
         random_values(&w->random, mean, q->values, q->size);
     w->failed = !q;
@@ -100,7 +100,7 @@ static bool write_weights(writer *w)
 
 static bool write_vocabulary(writer *w)
 {
-    buffer lines = {0};
+    buffer lines = {};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(reserved); i++)
         ok = buffer_format(&lines, w->err, "%s\n", reserved[i]);

@@ -15,7 +15,7 @@ bool pipeline_open(const char *victim_name, const char *mlm_name, const char *gu
            succeeded(buckler_mlm_open(mlm_name, options, &p->mlm, &cause), &cause, err) &&
            succeeded(buckler_detector_open(
                          p->victim, p->mlm,
-                         &(buckler_detector_options){guard ? NULL : "mlmd", .guard = guard},
+                         &(buckler_detector_options){guard ? nullptr : "mlmd", .guard = guard},
                          &p->detector, &cause),
                      &cause, err);
 }

@@ -17,7 +17,7 @@
     DO(XGBoosterFree)
 
 typedef struct {
-#define DECLARE(name) __typeof__ (&(name))(name)
+#define DECLARE(name) typeof (&(name))(name)
     XGBOOST_FUNCTIONS(DECLARE);
 #undef DECLARE
 } xgboost_library;

@@ -95,7 +95,7 @@ static const json *property(const json *tree, const char *name, int64_t node)
 static decision_tree completed(const json *grown)
 {
     decision_tree tree;
-    int64_t sources[TREE_SPLITS + TREE_LEAVES] = {0}; /* XGBoost's node for each of ours */
+    int64_t sources[TREE_SPLITS + TREE_LEAVES] = {}; /* XGBoost's node for each of ours */
     for (size_t node = 0; node < COUNT_OF(sources); node++) {
         const int64_t source = sources[node];
         const int64_t left = json_integer(property(grown, "left_children", source), -1);
@@ -108,7 +108,7 @@ static decision_tree completed(const json *grown)
             continue;
         }
         const bool ended = left < 0;
-        tree.splits[node] = ended ? (tree_split){0} : (tree_split){feature, condition};
+        tree.splits[node] = ended ? (tree_split){} : (tree_split){feature, condition};
         sources[2 * node + 1] = ended ? source : left;
         sources[2 * node + 2] = ended ? source : right;
     }

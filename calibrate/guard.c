@@ -33,7 +33,7 @@ typedef struct {
 } guard_field;
 
 #define MEMBER(name) \
-    .offset = offsetof(guard_file, name), .size = sizeof(((guard_file *)NULL)->name)
+    .offset = offsetof(guard_file, name), .size = sizeof(((guard_file *)nullptr)->name)
 
 static const guard_field fields[] = {
     {"buckler_version", FIELD_STRING, MEMBER(buckler_version)},
@@ -132,7 +132,7 @@ static bool read_fields(const json *root, guard_file *guard, error *err)
 
 bool guard_parse(str text, const char *path, guard_file *guard, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     const json *root = json_parse(&memory, text, err);
     const bool ok = root && read_fields(root, guard, err);
     arena_free(&memory);
@@ -141,7 +141,7 @@ bool guard_parse(str text, const char *path, guard_file *guard, error *err)
 
 bool guard_load(const char *path, guard_file *guard, error *err)
 {
-    *guard = (guard_file){0};
+    *guard = (guard_file){};
     str text;
     const bool ok = file_map(path, &text, err) && guard_parse(text, path, guard, err);
     file_unmap(&text);
@@ -176,7 +176,7 @@ static bool write_field(const guard_field *field, const guard_file *guard, buffe
 
 bool guard_save(const guard_file *guard, const char *path, error *err)
 {
-    buffer out = {0};
+    buffer out = {};
     bool ok = buffer_format(&out, err, "{\n  \"%s\": %d", FORMAT_KEY, GUARD_FORMAT);
     for (const guard_field *field = fields; ok && field < fields + COUNT_OF(fields); field++)
         if (!is_left_out(field, guard))
@@ -184,7 +184,7 @@ bool guard_save(const guard_file *guard, const char *path, error *err)
                  write_field(field, guard, &out, err);
 
     /* What would not load must not replace a good file. */
-    guard_file read_back = {0};
+    guard_file read_back = {};
     ok = ok && buffer_append(&out, str_of("\n}\n"), err) &&
          guard_parse(buffer_str(&out), path, &read_back, err) &&
          file_write(path, buffer_str(&out), err);

@@ -30,7 +30,7 @@ static inline float relu(float x)
 static double chance_of_sums(const mlp *m, const float *sums)
 {
     enum { PARTS = 16 }; /* added in a fixed order, and enough to fill the vector units */
-    float parts[PARTS] = {0};
+    float parts[PARTS] = {};
     for (size_t j = 0; j < UNITS; j += PARTS)
 #pragma GCC unroll 16
         for (size_t k = 0; k < PARTS; k++)
@@ -93,7 +93,7 @@ static const size_t *measure_rows(pass *p, const feature_table *t)
 static batch gather_batch(pass *p, const feature_table *t, const size_t *reach, const size_t *rows,
                           size_t count)
 {
-    batch b = {0};
+    batch b = {};
     for (size_t band = divide_up(t->width, BAND_WIDTH); band-- > 0;) {
         for (size_t i = 0; i < count; i++)
             if (reach[rows[i]] == band + 1)
@@ -136,8 +136,8 @@ static void add_gradient(pass *p, mlp *m, const batch *b, const bool *adversaria
     const tensor sums = tensor_new(p, b->count, UNITS);
     for (size_t band = 0; band < b->band_count; band++)
         multiply(p, b->bands[band], band_weights(m, b, band),
-                 &(epilogue){.bias = band == 0 ? m->biases : NULL,
-                             .residual = band == 0 ? NULL : sums.data,
+                 &(epilogue){.bias = band == 0 ? m->biases : nullptr,
+                             .residual = band == 0 ? nullptr : sums.data,
                              .y = sums.data,
                              .stride = UNITS});
     if (p->failed)
@@ -199,7 +199,7 @@ bool mlp_fit(const runtime *r, const feature_table *t, uint64_t seed, float_arra
     if (!feature_table_check(t, err))
         return false;
     const size_t size = mlp_floats(t->width), steps = EPOCHS * divide_up(t->rows, BATCH_ROWS);
-    parameter_set set = {0};
+    parameter_set set = {};
     parameter *all = parameter_add(&set, "mlp", size, 0, err);
     optimizer o;
     const bool ok = all && optimizer_init(&o, &adam, &set, steps, &set.memory, err) &&

@@ -12,16 +12,16 @@ static const guard_file of_mlmd[] = {
     {MLMD, .precision = "int8", .mlm_precision = "int8", .threshold = 0.8518518518518519},
 };
 
-/* The files themselves, each with a NUL after it. */
-__asm__(".pushsection .rodata\n"
-        "fast_in_fp32: .incbin \"calibrate/default-fp32.json\"\n.byte 0\n"
-        "fast_in_int8: .incbin \"calibrate/default-int8.json\"\n.byte 0\n"
-        ".popsection");
-extern const char fast_in_fp32[], fast_in_int8[];
+static const char fast_in_fp32[] = {
+#embed "default-fp32.json" suffix(, 0)
+};
+static const char fast_in_int8[] = {
+#embed "default-int8.json" suffix(, 0)
+};
 
 bool shipped_guard(size_t index, guard_file *out, error *err)
 {
-    *out = index < COUNT_OF(of_mlmd) ? of_mlmd[index] : (guard_file){0};
+    *out = index < COUNT_OF(of_mlmd) ? of_mlmd[index] : (guard_file){};
     return index < COUNT_OF(of_mlmd) ||
            guard_parse(str_of(index == COUNT_OF(of_mlmd) ? fast_in_fp32 : fast_in_int8),
                        "the shipped guard", out, err);

@@ -33,7 +33,7 @@ static void blame_row(const input *in, size_t number, error *err)
     input_locate(in, number, err);
 }
 
-/* Where `work` goes, or NULL for the answers to be written at once. */
+/* Where `work` goes, or nullptr for the answers to be written at once. */
 typedef struct {
     arena scratch;
     buffer *results;
@@ -91,7 +91,7 @@ static bool answer_in_turn(session *s, error *err)
         const batch b = read_batch(s, size);
         const double started = clock_seconds();
         size_t good = 0;
-        if (!answer_batch(s, b, NULL, &good, err)) {
+        if (!answer_batch(s, b, nullptr, &good, err)) {
             if (err->kind == ERROR_INPUT)
                 blame_row(&s->job.input, b.rows[good].number, err);
             return false;
@@ -130,9 +130,9 @@ static bool next_rows(void *context, task_request wanted, buffer *task, error *e
 
 static bool work_on_rows(void *context, str task, buffer *result, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     workbench w = {.results = result};
-    receipt r = {0};
+    receipt r = {};
     batch b;
     bool ok = batch_take(&task, &memory, &b, err);
     if (ok && !answer_batch(context, b, &w, &r.good, &r.refusal) && r.refusal.kind != ERROR_INPUT) {
@@ -216,7 +216,7 @@ static bool lead(session *s, error *err)
     job *j = &s->job;
     const options *o = j->options;
     const answerer *how = s->how;
-    return read_shard(o, &(shard){0}, err) &&
+    return read_shard(o, &(shard){}, err) &&
            (how->classifier ? input_open_for(&j->input, o, option_text(o, how->classifier), err)
                             : input_open(&j->input, o, err)) &&
            (how->resume ? check_output(o, err) : output_open(&j->output, o, err)) &&

@@ -23,9 +23,9 @@ typedef struct {
     /* Writes a row for each text or, on failure, for none. */
     bool (*answer)(job *j, batch b, error *err);
 
-    void (*sum_up)(const job *j); /* after the last row; may be NULL */
+    void (*sum_up)(const job *j); /* after the last row; may be nullptr */
 
-    const flag *classifier; /* names a model that may read a table's rows; NULL if texts only */
+    const flag *classifier; /* names a model that may read a table's rows; nullptr if texts only */
 
     /* A command that shares its rows among ranks has these in place of `answer`. */
 
@@ -35,7 +35,7 @@ typedef struct {
     bool (*write)(job *j, batch b, str *results, error *err);
     /* After `open`: opens the output, and brings the input to the first row to answer. */
     bool (*resume)(job *j, error *err);
-    size_t (*rows_wanted)(const job *j); /* at most, in the next batch; 0 ends it. May be NULL */
+    size_t (*rows_wanted)(const job *j); /* at most, in the next batch; 0 ends it. May be nullptr */
 } answerer;
 
 /* The rows before a bad one are answered, and the error names it. */

@@ -11,7 +11,7 @@ static const char *recipe_at(size_t index)
     buckler_recipe recipe;
     if (buckler_recipe_at(index, &recipe))
         return recipe.name;
-    return buckler_recipe_at(index - 1, &recipe) ? GRADIENT_RECIPES : NULL;
+    return buckler_recipe_at(index - 1, &recipe) ? GRADIENT_RECIPES : nullptr;
 }
 
 static const flag flag_recipe = {

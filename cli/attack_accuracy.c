@@ -45,8 +45,8 @@ static void put_accuracy_json(page *p, const char *key, const char *interval_key
     const interval range = tally_interval(t);
     put_number(p, key, tally_accuracy(t));
     put_open(p, interval_key, '[');
-    put_number(p, NULL, range.low);
-    put_number(p, NULL, range.high);
+    put_number(p, nullptr, range.low);
+    put_number(p, nullptr, range.high);
     put_close(p, ']');
 }
 
@@ -63,7 +63,7 @@ static void put_fates(page *p, const gradient_run *g, const result *r)
     const size_t rows = g->input.rows.count, index = (size_t)(r->attack - g->attacks.items);
     put_open(p, "fates", '[');
     for (size_t i = 0; i < rows; i++)
-        put_string(p, NULL, names[g->fates[index * rows + i]]);
+        put_string(p, nullptr, names[g->fates[index * rows + i]]);
     put_close(p, ']');
 }
 
@@ -77,9 +77,9 @@ static void put_json(page *p, const gradient_run *g, const result *r)
     put_number(p, "momentum", r->attack->momentum);
     put_integer(p, "restarts", r->attack->restarts);
     put_open(p, "losses", '[');
-    put_string(p, NULL, "ce");
+    put_string(p, nullptr, "ce");
     if (g->second_loss)
-        put_string(p, NULL, g->second_loss);
+        put_string(p, nullptr, g->second_loss);
     put_close(p, ']');
     put_string(p, "transfer_from", option_text(g->options, &flag_transfer_from));
     put_integer(p, "rows", r->clean.labelled);
@@ -153,7 +153,7 @@ static void sample_answers(const gradient_run *g, usual_answers *usual)
             continue;
         buckler_prediction answer = {.label = truth};
         if (g->fates[i] != BUCKLER_FATE_MISCLASSIFIED ||
-            buckler_predict(g->models.victim, &b.texts[i], 1, &answer, NULL, NULL, NULL) ==
+            buckler_predict(g->models.victim, &b.texts[i], 1, &answer, nullptr, nullptr, nullptr) ==
                 BUCKLER_OK)
             usual_answers_add(usual, truth, answer.label);
     }
@@ -161,7 +161,7 @@ static void sample_answers(const gradient_run *g, usual_answers *usual)
 
 static void warn_of_labels(const gradient_run *g, tally clean)
 {
-    usual_answers usual = {0};
+    usual_answers usual = {};
     if (buckler_victim_describe(g->models.victim)->labels > 2) /* of two, the accuracy tells all */
         sample_answers(g, &usual);
     warn_of_label_order(clean, &usual, g->models.victim, input_name(&g->input));
@@ -239,7 +239,7 @@ bool write_accuracy_report(const gradient_run *g, error *err)
 {
     if (!report_is_wanted(g->options))
         return true;
-    page setting = {0}, run = {0};
+    page setting = {}, run = {};
     put_setting(&setting, g);
     put_run(&run, g->options, &g->models);
     report r;

@@ -83,7 +83,7 @@ static bool attack_batch(attack_job *j, batch b, arena *memory, buffer *result, 
         .examples = {b.texts, labels, b.count},
         .cross_entropy_only = option_given(j->run.options, &flag_ce_only),
         .seed = option_integer(j->run.options, &flag_seed),
-        .progress = rank_count() == 1 ? progress_callback(&j->progress) : (buckler_progress){0},
+        .progress = rank_count() == 1 ? progress_callback(&j->progress) : (buckler_progress){},
         .source = j->source.victim,
     };
     const char *loss;
@@ -98,7 +98,7 @@ static bool attack_batch(attack_job *j, batch b, arena *memory, buffer *result, 
 
 static bool attack_rows(void *context, str task, buffer *result, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     batch b;
     const bool ok =
         batch_take(&task, &memory, &b, err) && attack_batch(context, b, &memory, result, err);
@@ -106,9 +106,8 @@ static bool attack_rows(void *context, str task, buffer *result, error *err)
     return ok;
 }
 
-static bool take_fates(void *context, str task, str result, error *err)
+static bool take_fates(void *context, str, str result, error *err)
 {
-    (void)task;
     attack_job *j = context;
     const str fates = parcel_take(&result), loss = parcel_take(&result);
     const size_t rows = j->run.input.rows.count, row_bytes = fates.size / j->run.attacks.count;
@@ -146,8 +145,8 @@ static bool open_models(attack_job *j, error *err)
     const buckler_options runtime = runtime_options(o);
     return open_model(&j->run.models, MODEL_VICTIM, option_text(o, &flag_victim), &runtime, err) &&
            (!source || open_model(&j->source, MODEL_VICTIM, source, &runtime, err)) &&
-           ranks_compare_models(o, &j->run.models, FLAGS(NULL), err) &&
-           ranks_compare_models(o, &j->source, FLAGS(NULL), err);
+           ranks_compare_models(o, &j->run.models, FLAGS(nullptr), err) &&
+           ranks_compare_models(o, &j->source, FLAGS(nullptr), err);
 }
 
 static bool lead(attack_job *j, error *err)

@@ -7,7 +7,7 @@
 /* The texts of a pair are shown as one. */
 static bool keep_text(attack_details *d, str first, str second, str *out, error *err)
 {
-    buffer both = {0};
+    buffer both = {};
     const bool ok = buffer_append(&both, first, err) &&
                     (!second.data || (buffer_append(&both, str_of("  |  "), err) &&
                                       buffer_append(&both, second, err))) &&

@@ -21,9 +21,9 @@ struct attack_details {
     arena memory;
 };
 
-/* Reads what totals_add does of the result, and the texts. Accepts NULL details. */
+/* Reads what totals_add does of the result, and the texts. Accepts nullptr details. */
 bool details_add(attack_details *d, const shown_result *r, const attack_result *texts, error *err);
-void details_free(attack_details *d); /* leaves it empty; accepts NULL */
+void details_free(attack_details *d); /* leaves it empty; accepts nullptr */
 
 /* Does nothing unless the totals have details. */
 bool write_attack_report(const options *o, const char *recipe, const attack_origin *origin,

@@ -18,7 +18,7 @@ bool describe_origin(const job *j, const buckler_attacker *attacker, const flag 
     put_run(&out->members, j->options, &j->models);
     put_departures(&out->members, attacker);
 
-    page p = {0}; /* the input may differ too, as each of its rows is compared */
+    page p = {}; /* the input may differ too, as each of its rows is compared */
     put_deciding_run(&p, j->options, &j->models,
                      FLAGS(&flag_input, &flag_limit, &flag_summary, &flag_report, &flag_plots));
     put_departures(&p, attacker);
@@ -119,9 +119,9 @@ static bool replay_row(job *j, attack_log *log, const attack_origin *origin, att
 static bool replay(job *j, const char *path, const attack_origin *origin, attack_totals *totals,
                    output_extent *kept, error *err)
 {
-    attack_log *log = NULL;
+    attack_log *log = nullptr;
     bool ok = measure_whole_rows(path, kept, err) &&
-              (kept->rows == 0 || attack_log_open(path, (file_form){0}, &log, err));
+              (kept->rows == 0 || attack_log_open(path, (file_form){}, &log, err));
     while (ok && totals->rows < kept->rows)
         ok = replay_row(j, log, origin, totals, err);
     attack_log_close(log);
@@ -143,20 +143,20 @@ bool resume_or_start(job *j, const label_map *labels, const attack_origin *origi
     const bool forced = option_given(o, &flag_force);
     const bool may_resume = option_given(o, &flag_output) &&
                             (!forced || o->operands.count > 0 || input_is_file(&j->input));
-    buffer path = {0};
-    output_extent kept = {0};
+    buffer path = {};
+    output_extent kept = {};
     bool ok = skip_to_offset(j, labels, err) && (!may_resume || partial_name(o, &path, err));
     if (ok && may_resume && is_file(path.items) &&
         !replay(j, path.items, origin, totals, &kept, err)) {
-        kept = (output_extent){0};
+        kept = (output_extent){};
         details_free(totals->details);
         *totals = (attack_totals){.details = totals->details};
         input_close(&j->input);
-        j->input = (input){0};
+        j->input = (input){};
         ok = forced && input_open(&j->input, o, err) && skip_to_offset(j, labels, err);
     }
     /* The rows show whose they are, unless the very first is torn. */
-    ok = ok && output_resume(&j->output, o, kept, strtoull(origin->run_id, NULL, 16), err);
+    ok = ok && output_resume(&j->output, o, kept, strtoull(origin->run_id, nullptr, 16), err);
     if (ok)
         note_resumption(kept, path.items);
     j->done = kept.rows;

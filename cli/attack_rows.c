@@ -148,7 +148,7 @@ void put_departures(page *p, const buckler_attacker *attacker)
 {
     put_open(p, "departures", '[');
     for (size_t i = 0; buckler_attacker_departure(attacker, i); i++)
-        put_string(p, NULL, buckler_attacker_departure(attacker, i));
+        put_string(p, nullptr, buckler_attacker_departure(attacker, i));
     put_close(p, ']');
 }
 
@@ -172,7 +172,7 @@ void put_result_json(page *p, const shown_result *r)
     }
     put_open(p, "edits", '[');
     FOR_EACH (e, result->edits, result->edit_count) {
-        put_open(p, NULL, '{');
+        put_open(p, nullptr, '{');
         put_integer(p, "start", e->start);
         put_integer(p, "end", e->end);
         put_bytes(p, "word", str_slice(r->original, e->start, e->end));
@@ -257,7 +257,7 @@ static void put_csv_pair(page *p, const shown_result *r, side s)
  * spreadsheets also start a cell at each semicolon. */
 static page text_cell(const shown_result *r, side s)
 {
-    page plain = {0}, cell = {0};
+    page plain = {}, cell = {};
     if (r->partners.texts)
         put_csv_pair(&plain, r, s);
     else
@@ -277,19 +277,19 @@ static page text_cell(const shown_result *r, side s)
 /* Empty if the reader gets the texts back from their own cells. */
 static page exact_cell(const shown_result *r, const page *original, const page *perturbed)
 {
-    page cell = {0};
+    page cell = {};
     const attack_result meant = texts_of_result(r);
-    buffer read[2] = {0};
-    attack_result decoded = {0};
+    buffer read[2] = {};
+    attack_result decoded = {};
     if (attack_log_decode(buffer_str(&original->text), buffer_str(&perturbed->text), &read[0],
                           &read[1], &decoded, &cell.failure) &&
         !(same_original(&decoded, &meant) && same_perturbed(&decoded, &meant))) {
-        put_open(&cell, NULL, '[');
-        put_bytes(&cell, NULL, meant.original);
-        put_bytes(&cell, NULL, meant.perturbed);
+        put_open(&cell, nullptr, '[');
+        put_bytes(&cell, nullptr, meant.original);
+        put_bytes(&cell, nullptr, meant.perturbed);
         if (r->partners.texts) {
-            put_bytes(&cell, NULL, meant.original_second);
-            put_bytes(&cell, NULL, meant.perturbed_second);
+            put_bytes(&cell, nullptr, meant.original_second);
+            put_bytes(&cell, nullptr, meant.perturbed_second);
         }
         put_close(&cell, ']');
     }
@@ -300,7 +300,7 @@ static page exact_cell(const shown_result *r, const page *original, const page *
 
 void put_csv_header(page *p)
 {
-    const column_table columns = columns_of(&(buckler_attack_result){0});
+    const column_table columns = columns_of(&(buckler_attack_result){});
     put(p, "\"original_text\",\"perturbed_text\",");
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         put(p, "\"%s\",", columns.items[i].name);
@@ -311,7 +311,7 @@ void put_result_csv(page *p, const shown_result *r)
 {
     const column_table columns = columns_of(r->result);
     page original = text_cell(r, SIDE_ORIGINAL), perturbed = text_cell(r, SIDE_PERTURBED);
-    page exact = exact_cell(r, &original, &perturbed), origin = {0};
+    page exact = exact_cell(r, &original, &perturbed), origin = {};
     put_page_as_cell(p, &original, ";", ",");
     put_page_as_cell(p, &perturbed, ";", ",");
     for (const column *c = columns.items; c < columns.items + COLUMN_COUNT; c++) {

@@ -18,7 +18,7 @@ typedef struct {
     const buckler_attack_result *result;
     const buckler_victim_info *victim;
     size_t number;               /* from 1 */
-    const attack_origin *origin; /* NULL but in a file's first row */
+    const attack_origin *origin; /* nullptr but in a file's first row */
     buckler_partners partners;   /* its own is the first */
 } shown_result;
 

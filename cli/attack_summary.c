@@ -6,11 +6,11 @@
 enum { NAME_COLUMNS = 31, VALUE_COLUMNS = 9 };
 
 const status_words attack_statuses[ATTACK_STATUS_COUNT] = {
-    [BUCKLER_ATTACK_SUCCESSFUL] = {"successful", "Successful", NULL},
-    [BUCKLER_ATTACK_FAILED] = {"failed", "Failed", NULL},
+    [BUCKLER_ATTACK_SUCCESSFUL] = {"successful", "Successful", nullptr},
+    [BUCKLER_ATTACK_FAILED] = {"failed", "Failed", nullptr},
     [BUCKLER_ATTACK_OUT_OF_QUERIES] = {"budget_exhausted", "Failed", "Failed for lack of queries:"},
     [BUCKLER_ATTACK_OUT_OF_TIME] = {"time_exhausted", "Failed", "Failed for lack of time:"},
-    [BUCKLER_ATTACK_SKIPPED] = {"skipped", "Skipped", NULL},
+    [BUCKLER_ATTACK_SKIPPED] = {"skipped", "Skipped", nullptr},
     [BUCKLER_ATTACK_NO_WORDS] = {"no_words", "Skipped", "Left out, without words:"},
     [BUCKLER_ATTACK_UNLABELLED] = {"unlabelled", "Skipped", "Left out, without a label:"},
     [BUCKLER_ATTACK_TOO_LONG] = {"too_long", "Skipped", "Left out, as too long:"},

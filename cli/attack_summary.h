@@ -26,7 +26,7 @@ typedef struct {
     size_t put_right; /* skipped as misclassified, but changed all the same, into the true label */
     running_mean changed_percent, words, queries, similarity;
     usual_answers usual;     /* before the attack */
-    attack_details *details; /* for a report, or NULL */
+    attack_details *details; /* for a report, or nullptr */
 } attack_totals;
 
 /* Reads only status, the labels, words, changed_words, queries and similarity. */

@@ -16,7 +16,8 @@
 #include "cli/victim_labels.h"
 #include "io/records.h"
 
-static const flag *const deciding_files[] = {&flag_synonyms, &flag_stop_words, &flag_guard, NULL};
+static const flag *const deciding_files[] = {&flag_synonyms, &flag_stop_words, &flag_guard,
+                                             nullptr};
 
 typedef struct {
     buckler_recipe recipe;
@@ -72,7 +73,7 @@ static bool read_target(const char *given, const buckler_victim *victim, int *ta
 {
     const buckler_victim_info *info = buckler_victim_describe(victim);
     label_map *names;
-    if (!label_map_open(info->label_names, info->labels, NULL, &names, err))
+    if (!label_map_open(info->label_names, info->labels, nullptr, &names, err))
         return false;
     const bool known = label_map_class(names, str_of(given), target, err) && *target != LABEL_NONE;
     label_map_close(names);
@@ -148,14 +149,14 @@ static bool write_results(job *j, batch b, str *results, error *err)
                                 &result,
                                 victim,
                                 .number = b.first + i + 1,
-                                .origin = recorded && s->totals.rows == 0 ? &s->origin : NULL,
+                                .origin = recorded && s->totals.rows == 0 ? &s->origin : nullptr,
                                 .partners = batch_slice(b, i, i + 1).partners};
         (s->csv           ? put_result_csv
          : j->output.json ? put_result_json
                           : put_result_readable)(row_begin(&j->output), &r);
         row_end(&j->output, &j->models);
         if (to_file && s->stdout_has_data) {
-            put_open(&shown, NULL, '{');
+            put_open(&shown, nullptr, '{');
             put_result_json(&shown, &r);
             put(&shown, "}\n");
         } else if (to_file) {
@@ -177,7 +178,7 @@ static bool attack_batch(const job *j, batch b, arena *scratch, buffer *parcel, 
     const attack_state *s = j->state;
     const int *labels = batch_labels(b, scratch, err);
     buckler_attack_result *results = arena_alloc(scratch, b.count, sizeof *results, err);
-    const buckler_attack_rows rows = {b.texts, b.labelled ? labels : NULL, b.count, b.first,
+    const buckler_attack_rows rows = {b.texts, b.labelled ? labels : nullptr, b.count, b.first,
                                       .partners = b.partners};
     buckler_error cause;
     if (!labels || !results ||
@@ -212,7 +213,7 @@ static bool print_summary(const options *o, const attack_state *s, error *err)
 {
     if (s->totals.rows == 0 || (s->totals.rows == 1 && !option_given(o, &flag_input)))
         return true;
-    page p = {0};
+    page p = {};
     put_summary_table(&p, &s->totals);
     const bool ok = s->stdout_has_data ? page_write(&p, STDERR_FILENO, "standard error", err)
                                        : page_write(&p, STDOUT_FILENO, "standard output", err);
@@ -225,8 +226,8 @@ static bool write_summary(const options *o, const attack_state *s, error *err)
     const char *path = option_text(o, &flag_summary);
     if (!path)
         return true;
-    page p = {0};
-    put_open(&p, NULL, '{');
+    page p = {};
+    put_open(&p, nullptr, '{');
     put_summary_json(&p, &s->totals);
     put(&p, ", %s}\n", s->origin.members.text.items);
     const bool ok = page_check(&p, err) && write_result(o, path, buffer_str(&p.text), err);
@@ -258,7 +259,8 @@ static bool settle_options(options *o, const options *given, buckler_recipe reci
             return false;
     return !recipe.needs_mlm || guarded || option_given(o, &flag_mlm) ||
            array_push(&o->given,
-                      ((given_flag){&flag_mlm, BUCKLER_DEFAULT_BAE_MLM, flag_mlm.name, NULL}), err);
+                      ((given_flag){&flag_mlm, BUCKLER_DEFAULT_BAE_MLM, flag_mlm.name, nullptr}),
+                      err);
 }
 
 /* Or the attack would seem to be adaptive, and not be. */
@@ -294,9 +296,9 @@ bool attack_texts(const options *given, buckler_recipe recipe, error *err)
         .resume = resume_attack,
         .rows_wanted = rows_wanted,
     };
-    attack_details details = {0};
+    attack_details details = {};
     attack_state s = {.recipe = recipe,
-                      .totals.details = report_is_wanted(given) ? &details : NULL,
+                      .totals.details = report_is_wanted(given) ? &details : nullptr,
                       .csv = wants_csv(given)};
     options o = {.command = given->command, .operands = given->operands};
     const bool ok = check_file_names(given, err) && check_guard_flags(given, err) &&

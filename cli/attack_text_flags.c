@@ -103,7 +103,7 @@ const flag_group adaptive_flags = {
 const char *embedder_name(const options *o)
 {
     const char *name = option_text(o, &flag_embedder);
-    return strcmp(name, "none") == 0 ? NULL : name;
+    return strcmp(name, "none") == 0 ? nullptr : name;
 }
 
 bool open_recipe_models(models *m, const options *o, buckler_recipe recipe, const char *mlm,

@@ -8,7 +8,7 @@ extern const flag flag_target, flag_min_confidence, flag_query_budget, flag_syno
     flag_stop_words, flag_embedder, flag_offset, flag_successes, flag_summary;
 extern const flag_group text_attack_flags, word_bug_flags, adaptive_flags;
 
-/* --embedder, or NULL if it is none. */
+/* --embedder, or nullptr if it is none. */
 const char *embedder_name(const options *o);
 
 /* Those that the recipe needs and *m lacks: --embedder, and the masked LM of that name. */

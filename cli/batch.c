@@ -38,7 +38,7 @@ static bool put_texts(buffer *parcel, const buckler_text *texts, size_t count, e
 
 bool batch_put(buffer *parcel, batch b, error *err)
 {
-    const heading h = {b.count, b.first, b.partners.texts != NULL, b.partners.come_first,
+    const heading h = {b.count, b.first, b.partners.texts != nullptr, b.partners.come_first,
                        b.labelled};
     return PARCEL_PUT(parcel, h, err) &&
            parcel_put(parcel, b.rows, b.rows ? b.count * sizeof *b.rows : 0, err) &&
@@ -58,8 +58,8 @@ bool batch_take(str *parcel, arena *memory, batch *out, error *err)
         const str text = parcel_take(parcel);
         texts[i] = (buckler_text){text.data, text.size};
     }
-    *out = (batch){texts,   rows.size > 0 ? (const row_info *)rows.data : NULL,
-                   h.count, {h.paired ? texts + h.count : NULL, h.partners_come_first},
+    *out = (batch){texts,   rows.size > 0 ? (const row_info *)rows.data : nullptr,
+                   h.count, {h.paired ? texts + h.count : nullptr, h.partners_come_first},
                    h.first, h.labelled};
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
 
 typedef struct {
     const buckler_text *texts;
-    const row_info *rows; /* NULL if the texts are from no input */
+    const row_info *rows; /* nullptr if the texts are from no input */
     size_t count;
     buckler_partners partners;
     size_t first;  /* the place of texts[0] in the whole input, from 0 */
@@ -21,7 +21,7 @@ typedef struct {
 
 batch batch_slice(batch b, size_t first, size_t end);
 
-/* The rows' labels, in `memory`; NULL on failure. */
+/* The rows' labels, in `memory`; nullptr on failure. */
 const int *batch_labels(batch b, arena *memory, error *err);
 
 /* To and from a parcel. What is taken points into the parcel, and into `memory`. */

@@ -52,10 +52,10 @@ static bool teach(const options *o, const models *m, error *err)
         return false;
     if (!option_given(o, &flag_attacks))
         return true;
-    eval_corpus c = {0};
+    eval_corpus c = {};
     const char *fixed = option_given(o, &flag_pair_column) || option_given(o, &flag_pair)
                             ? option_text(o, &flag_fixed) ?: "second"
-                            : NULL;
+                            : nullptr;
     const bool ok = corpus_read(&c, o, &flag_attacks, fixed, m, err) &&
                     (c.pairs.count > 0 || FAIL(err, ERROR_INPUT, "no attack fools this victim")) &&
                     teach_attacks(m->detector, &c, c.pairs.items, c.pairs.count, err);
@@ -65,7 +65,7 @@ static bool teach(const options *o, const models *m, error *err)
 
 static void put_json(page *p, const buckler_calibration *c, double previous)
 {
-    put_open(p, NULL, '{');
+    put_open(p, nullptr, '{');
     put_number(p, "threshold", c->threshold);
     put_number(p, "fpr", c->fpr);
     put_integer(p, "texts", c->texts);
@@ -87,7 +87,7 @@ static bool print_calibration(const options *o, const models *m, const buckler_c
 {
     const buckler_detector_info *detector = buckler_detector_describe(m->detector);
     const double previous = detector->has_threshold ? detector->threshold : NAN;
-    page p = {0};
+    page p = {};
     (option_given(o, &flag_json) ? put_json : put_readable)(&p, c, previous);
     if (!page_print(&p, err))
         return false;
@@ -106,7 +106,7 @@ static bool choose_threshold(const options *o, const input *in, const models *m,
     const char *guard = option_text(o, &flag_guard_output);
     progress texts = progress_start("texts");
     const buckler_progress callback = progress_callback(&texts);
-    buffer interim = {0};
+    buffer interim = {};
     buckler_calibration calibration;
     buckler_error cause;
     const bool ok =
@@ -145,8 +145,8 @@ static bool calibrate(const options *o, input *in, models *m, error *err)
 
 static bool run(const options *o, error *err)
 {
-    input in = {0};
-    models m = {0};
+    input in = {};
+    models m = {};
     const bool ok = calibrate(o, &in, &m, err);
     models_close(&m);
     input_close(&in);

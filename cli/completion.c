@@ -50,9 +50,8 @@ static void put_alias_names(page *p, const program *all)
 
 /* ---- bash ---- */
 
-static void put_bash_name(page *p, const command *c, const flag *f)
+static void put_bash_name(page *p, const command *, const flag *f)
 {
-    (void)c;
     put(p, " --%s", f->name);
 }
 
@@ -94,9 +93,8 @@ static void put_bash(page *p, const program *all)
 
 /* ---- zsh ---- */
 
-static void put_zsh_flag(page *p, const command *c, const flag *f)
+static void put_zsh_flag(page *p, const command *, const flag *f)
 {
-    (void)c;
     put(p, " \\\n        '%s--%s%s[", f->repeatable ? "*" : "", f->name, f->argument ? "=" : "");
     put_quoted(p, explain_flag(f).text, "\\[]");
     put(p, "]");
@@ -180,7 +178,7 @@ bool print_completion(const program *all, const char *shell, error *err)
     } shells[] = {{"bash", put_bash}, {"zsh", put_zsh}, {"fish", put_fish}};
     for (size_t i = 0; shell && i < COUNT_OF(shells); i++) {
         if (strcmp(shell, shells[i].name) == 0) {
-            page p = {0};
+            page p = {};
             shells[i].write(&p, all);
             return page_print(&p, err);
         }

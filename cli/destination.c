@@ -39,7 +39,7 @@ bool check_replaceable(const options *o, const char *path, error *err)
 
 bool check_destination(const options *o, const char *path, error *err)
 {
-    draft_file trial = {0};
+    draft_file trial = {};
     const bool ok = check_replaceable(o, path, err) && draft_open(&trial, path, err);
     draft_discard(&trial);
     return ok;
@@ -91,7 +91,7 @@ bool deliver_result(const options *o, const char *interim, const char *path, err
 
 bool write_result(const options *o, const char *path, str bytes, error *err)
 {
-    buffer interim = {0};
+    buffer interim = {};
     const bool ok = interim_name(path, &interim, err) && file_write(interim.items, bytes, err) &&
                     deliver_result(o, interim.items, path, err);
     array_free(&interim);

@@ -40,8 +40,8 @@ static bool resume(job *j, error *err)
 {
     const options *o = j->options;
     uint64_t stamp = 0;
-    output_extent kept = {0};
-    buffer path = {0};
+    output_extent kept = {};
+    buffer path = {};
     bool ok = input_start(&j->input, 0, err);
     if (ok && option_given(o, &flag_output) && input_is_file(&j->input))
         ok = stamp_run(o, &j->models, FLAGS(&flag_input, &flag_guard), &stamp, err) &&
@@ -159,7 +159,7 @@ static bool run(const options *o, error *err)
         .work = examine,  .write = write_verdicts,
         .resume = resume,
     };
-    return answer_texts(o, &how, &(detect_state){0}, err);
+    return answer_texts(o, &how, &(detect_state){}, err);
 }
 
 const command detect_command = {

@@ -23,7 +23,7 @@ bool obtain_resource(const char *name, buckler_resource_paths *paths, error *err
     buckler_status status = buckler_resource_find(name, paths, &cause);
     if (status == BUCKLER_ERROR_NOT_CACHED) {
         note("%s: downloading it", cause.message);
-        progress bytes = progress_start(NULL);
+        progress bytes = progress_start(nullptr);
         const buckler_progress callback = progress_callback(&bytes);
         status = buckler_resource_download(name, &callback, &cause);
         status_clear();
@@ -42,7 +42,7 @@ bool find_data_set(const char *name, arena *memory, data_set_paths *paths, error
 static bool list_resources(error *err)
 {
     enum { NAME_COLUMNS = 26 };
-    page out = {0};
+    page out = {};
     const buckler_resource *r;
     for (size_t i = 0; (r = buckler_resource_at(i)); i++)
         put(&out, "%-*s%s\n", NAME_COLUMNS, r->name, r->summary);
@@ -63,7 +63,7 @@ static bool download_resource(const char *name, error *err)
     buckler_resource_paths paths;
     if (!obtain_resource(name, &paths, err))
         return false;
-    page out = {0};
+    page out = {};
     put_safe(&out, str_of(paths.folder));
     put(&out, "\n");
     return page_print(&out, err);

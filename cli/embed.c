@@ -37,7 +37,7 @@ static bool answer(job *j, batch b, error *err)
 static bool run(const options *o, error *err)
 {
     static const answerer how = {"embedding", 1024, open_embedder, .answer = answer};
-    return answer_texts(o, &how, NULL, err);
+    return answer_texts(o, &how, nullptr, err);
 }
 
 const command embed_command = {

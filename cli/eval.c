@@ -61,7 +61,7 @@ static bool check_shard(eval_job *j, error *err)
 static bool add_trial(eval_job *j, const char *method, error *err)
 {
     const options *o = j->hearing.options;
-    trial t = {0};
+    trial t = {};
     return read_detector_choice(o, method, &t.choice, err) &&
            check_training_set(o, t.choice.method, err) && array_push(&j->trials, t, err);
 }
@@ -84,7 +84,7 @@ static bool add_trials(eval_job *j, error *err)
 {
     const char *names = option_text(j->hearing.options, &flag_detectors);
     if (!names)
-        return add_trial(j, option_given(j->hearing.options, &flag_guard) ? NULL : "mlmd", err);
+        return add_trial(j, option_given(j->hearing.options, &flag_guard) ? nullptr : "mlmd", err);
     if (strcmp(names, "all") == 0)
         return add_all_trials(j, err);
     for (const char *rest = names;; rest++) {
@@ -108,7 +108,7 @@ static bool open_models(eval_job *j, error *err)
     buckler_options runtime = runtime_options(h->options);
     if (!option_given(h->options, &flag_precision) && !option_given(h->options, &flag_guard))
         runtime.precision = BUCKLER_PRECISION_FP32;
-    bool ok = open_cache(&h->models, is_leader() ? h->options : &(options){0}, err);
+    bool ok = open_cache(&h->models, is_leader() ? h->options : &(options){}, err);
     for (const trial *t = j->trials.items; ok && t < j->trials.items + j->trials.count; t++)
         ok = open_models_for(&h->models, h->options, t->choice.method, runtime, err) &&
              choose_detector(&h->models, t->choice.options, err);
@@ -150,12 +150,12 @@ static bool follow_trials(eval_job *j, error *err)
 static bool write_scores(const eval_job *j, const char *path, error *err)
 {
     const hearing *h = &j->hearing;
-    page p = {0};
-    put_open(&p, NULL, '{');
+    page p = {};
+    put_open(&p, nullptr, '{');
     put_run(&p, h->options, &h->models);
     put_open(&p, "detectors", '[');
     for (size_t i = 0; i < j->trials.count; i++) {
-        put_open(&p, NULL, '{');
+        put_open(&p, nullptr, '{');
         put_trial_json(&p, &j->trials.items[i], &h->corpus);
         put_trial_scores(&p, &j->trials.items[i], &h->corpus);
         put_close(&p, '}');
@@ -174,7 +174,7 @@ static bool give_account(eval_job *j, bool to_stdout, error *err)
     status_clear();
     report_begin(&j->report, o, "Detection of adversarial texts");
     account_for_trials(&j->report, &j->hearing.corpus, j->trials.items, j->trials.count);
-    page run = {0};
+    page run = {};
     if (report_is_wanted(o)) {
         put_run(&run, o, &j->hearing.models);
         report_origin(&j->report, &run);

@@ -20,7 +20,7 @@ static void put_json(page *p, const buckler_fill *fills, size_t top)
 {
     put_open(p, "fills", '[');
     for (size_t i = 0; i < top; i++) {
-        put_open(p, NULL, '{');
+        put_open(p, nullptr, '{');
         put_string(p, "token", fills[i].token);
         put_integer(p, "id", (uint64_t)fills[i].id);
         put_float(p, "probability", fills[i].probability);
@@ -61,7 +61,7 @@ static bool answer(job *j, batch b, error *err)
 static bool run(const options *o, error *err)
 {
     static const answerer how = {"filling", 128, open_mlm, .answer = answer};
-    return answer_texts(o, &how, NULL, err);
+    return answer_texts(o, &how, nullptr, err);
 }
 
 const command fill_command = {

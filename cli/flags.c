@@ -145,7 +145,7 @@ const flag flag_mlm = {
 
 static const char *detector_at(size_t index)
 {
-    return buckler_method_at(index) ? buckler_method_at(index)->name : NULL;
+    return buckler_method_at(index) ? buckler_method_at(index)->name : nullptr;
 }
 
 const flag flag_detector = {

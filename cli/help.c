@@ -60,7 +60,7 @@ flag_words suggest_values(const flag *f)
 flag_words explain_flag(const flag *f)
 {
     flag_words w = {""}, names = suggest_values(f);
-    for (char *rest = f->name_at ? names.text : NULL; rest;) {
+    for (char *rest = f->name_at ? names.text : nullptr; rest;) {
         const char *name = strsep(&rest, "|");
         add_words(&w, name, rest ? ", " : "; ");
     }

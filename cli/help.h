@@ -29,7 +29,8 @@ extern const char program_purpose[], program_usage[], program_notes[];
 
 bool print_overview(const program *all, error *err);
 bool print_manual(const program *all, error *err);
-bool print_completion(const program *all, const char *shell, error *err); /* `shell` may be NULL */
+bool print_completion(const program *all, const char *shell,
+                      error *err); /* `shell` may be nullptr */
 
 /* `invocation` is how the command was started: "buckler detect" or "mlmd_eval". */
 bool print_help(const command *c, const char *invocation, error *err);

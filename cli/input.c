@@ -14,7 +14,7 @@
 
 enum { BATCH_BYTES = 1 << 20 };
 
-static const double counting_seconds = 1;
+static constexpr double counting_seconds = 1;
 
 file_form form_of_files(const options *o)
 {
@@ -185,7 +185,7 @@ bool input_read_all(input *in, error *err)
 
 buckler_partners input_partners(const input *in, size_t first)
 {
-    return (buckler_partners){in->fixed.count > 0 ? in->fixed.items + first : NULL,
+    return (buckler_partners){in->fixed.count > 0 ? in->fixed.items + first : nullptr,
                               first_is_fixed(in->options)};
 }
 
@@ -287,7 +287,7 @@ size_t input_count(const input *in)
 {
     size_t count = SIZE_MAX;
     if (input_is_file(in)) /* the reading proper will meet any error too */
-        count_rows(in, clock_seconds() + counting_seconds, &count, &(error){0});
+        count_rows(in, clock_seconds() + counting_seconds, &count, &(error){});
     count = min_size(count, in->limit);
     return count == SIZE_MAX ? 0 : count - min_size(count, in->skipped);
 }

@@ -18,7 +18,7 @@ typedef struct {
 
     /* Private. */
     const options *options;
-    table *table; /* NULL when the texts are operands */
+    table *table; /* nullptr when the texts are operands */
     row_check check;
     arena memory, encoding_memory;
     size_t limit; /* of `taken` */

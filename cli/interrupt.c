@@ -8,7 +8,7 @@
 #include "cli/terminal.h"
 
 static struct {
-    const char *_Atomic path; /* NULL when there is no partial file */
+    const char *_Atomic path; /* nullptr when there is no partial file */
     int fd;
     atomic_size_t whole_bytes;
     page farewell; /* made in advance, since a signal handler cannot format */
@@ -21,7 +21,7 @@ static atomic_int pending; /* the signal that was deferred, or 0 */
 static void tidy_up(void)
 {
     status_clear();
-    const char *path = atomic_exchange(&partial.path, NULL);
+    const char *path = atomic_exchange(&partial.path, nullptr);
     if (!path)
         return;
     if (partial.whole_bytes == 0)
@@ -50,8 +50,8 @@ void catch_interrupts(void)
     const struct sigaction action = {.sa_handler = on_interrupt, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction inherited;
-        if (sigaction(numbers[i], NULL, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
-            sigaction(numbers[i], &action, NULL); /* but not under nohup */
+        if (sigaction(numbers[i], nullptr, &inherited) == 0 && inherited.sa_handler != SIG_IGN)
+            sigaction(numbers[i], &action, nullptr); /* but not under nohup */
     }
     /* So that a file past its size limit and a closed pipe are ordinary write errors. */
     signal(SIGXFSZ, SIG_IGN);
@@ -96,7 +96,7 @@ void partial_advance(size_t bytes)
 
 void partial_forget(void)
 {
-    partial.path = NULL;
+    partial.path = nullptr;
     page_free(&partial.farewell);
 }
 

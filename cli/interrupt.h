@@ -2,7 +2,6 @@
  * that holds only whole rows. There is at most one such file. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 /* After tidying up, the process still dies of the signal, so that a shell's loop stops too. */

@@ -71,8 +71,8 @@ static bool open_training_set(const options *o, table **out, error *err)
         return false;
     if (!opened || (!table_has_labels(*out) && option_given(o, &flag_label_column))) {
         table_close(*out);
-        *out = NULL;
-        if (!open_table(o, path, (table_options){0}, out, err))
+        *out = nullptr;
+        if (!open_table(o, path, (table_options){}, out, err))
             return false;
     }
     note_guesses(*out);
@@ -85,15 +85,16 @@ static bool check_label_order(buckler_victim *victim, const labelled_rows *rows,
 {
     enum { MOST_CHECKED = 64 };
     const size_t count = min_size(MOST_CHECKED, rows->texts.count);
-    buckler_text texts[MOST_CHECKED] = {0};
+    buckler_text texts[MOST_CHECKED] = {};
     buckler_prediction answers[MOST_CHECKED];
     for (size_t i = 0; i < count; i++)
         texts[i] = rows->texts.items[i * rows->texts.count / count];
     buckler_error cause;
-    if (!succeeded(buckler_predict(victim, texts, count, answers, NULL, NULL, &cause), &cause, err))
+    if (!succeeded(buckler_predict(victim, texts, count, answers, nullptr, nullptr, &cause), &cause,
+                   err))
         return false;
-    tally right = {0};
-    usual_answers usual = {0};
+    tally right = {};
+    usual_answers usual = {};
     for (size_t i = 0; i < count; i++) {
         const int truth = rows->labels.items[i * rows->texts.count / count];
         tally_add(&right, truth, answers[i].label);
@@ -105,9 +106,9 @@ static bool check_label_order(buckler_victim *victim, const labelled_rows *rows,
 
 bool teach_training_set(const options *o, const models *m, error *err)
 {
-    table *t = NULL;
-    label_map *names = NULL;
-    labelled_rows rows = {0};
+    table *t = nullptr;
+    label_map *names = nullptr;
+    labelled_rows rows = {};
     const bool ok =
         open_label_map(o, m->victim, &names, err) && open_training_set(o, &t, err) &&
         read_labelled(t, names, &rows, err) &&
@@ -127,7 +128,7 @@ bool teach_training_set(const options *o, const models *m, error *err)
 bool teach_attacks(buckler_detector *d, const eval_corpus *c, const fooling_pair *pairs,
                    size_t count, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     size_t *indexes = arena_alloc(&memory, count, 2 * sizeof *indexes, err);
     for (size_t i = 0; indexes && i < count; i++) {
         indexes[i] = pairs[i].original;

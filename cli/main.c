@@ -68,14 +68,14 @@ static bool run_without_command(const char *word, const char *next, error *err)
         return print_completion(&everything, next, err);
     if (strcmp(word, "--version") != 0)
         return FAIL(err, ERROR_USAGE, "'%s' is not a command", word);
-    page p = {0};
+    page p = {};
     put(&p, "buckler %s\n", BUCKLER_VERSION);
     return page_print(&p, err);
 }
 
 static int dispatch(int argc, char **argv)
 {
-    const char *word = argc > 1 ? argv[1] : NULL;
+    const char *word = argc > 1 ? argv[1] : nullptr;
     const bool wants_version = word && strcmp(word, "--version") == 0;
     if (word && strcmp(word, "--reproduce") == 0 && strcmp(basename(argv[0]), "mlmd_eval") == 0) {
         argv[1] = "mlmd";
@@ -93,7 +93,7 @@ static int dispatch(int argc, char **argv)
         }
     }
     error err;
-    const bool ok = !is_leader() || run_without_command(word, argc > 2 ? argv[2] : NULL, &err);
+    const bool ok = !is_leader() || run_without_command(word, argc > 2 ? argv[2] : nullptr, &err);
     return exit_status(ok, &err, "buckler");
 }
 

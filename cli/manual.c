@@ -10,7 +10,7 @@ static void put_roff(page *p, const char *text)
                              : *text == '-'  ? "\\-"
                              : *text == '\'' ? "\\(aq"
                              : *text == '\n' ? "\n.br\n\\&"
-                                             : NULL;
+                                             : nullptr;
         if (escape)
             put(p, "%s", escape);
         else
@@ -59,7 +59,7 @@ static void put_command(page *p, const program *all, const command *c)
 
 bool print_manual(const program *all, error *err)
 {
-    page p = {0};
+    page p = {};
     put(&p, ".TH BUCKLER 1 \"\" \"Buckler %s\"\n.nh\n.ad l\n.SH NAME\nbuckler", BUCKLER_VERSION);
     for (const program_alias *a = all->aliases; a->name; a++)
         put(&p, ", %s", a->name);

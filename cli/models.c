@@ -48,7 +48,7 @@ bool read_detector_choice(const options *o, const char *method, detector_choice 
 
 bool download_model(const char *name, bool with_weights, error *err)
 {
-    progress bytes = progress_start(NULL);
+    progress bytes = progress_start(nullptr);
     const buckler_progress callback = progress_callback(&bytes);
     buckler_error cause;
     const buckler_status status = buckler_download(name, with_weights, &callback, &cause);
@@ -92,9 +92,8 @@ bool open_model(models *m, model_role role, const char *name, const buckler_opti
 }
 
 /* Short pauses are a busy server's daily life. */
-static void announce_retry(void *context, const char *why, double seconds)
+static void announce_retry(void *, const char *why, double seconds)
 {
-    (void)context;
     if (seconds >= 2)
         warning("%s; trying again in %.0f seconds", why, seconds);
 }
@@ -114,8 +113,8 @@ bool open_victim(models *m, const options *o, const flag *f, const buckler_optio
 bool require_text_victim(const options *o, error *err)
 {
     const char *name = option_nth(o, &flag_victim, 0);
-    arena memory = {0};
-    table_encoding stored = {0};
+    arena memory = {};
+    table_encoding stored = {};
     const bool ok = !name || table_encoding_load(&stored, name, &memory, err);
     arena_free(&memory);
     return ok && (stored.names.count == 0 ||
@@ -144,7 +143,7 @@ bool open_cache(models *m, const options *o, error *err)
 bool choose_detector(models *m, buckler_detector_options choice, error *err)
 {
     buckler_detector_close(m->detector);
-    m->detector = NULL;
+    m->detector = nullptr;
     choice.cache = m->cache;
     buckler_error cause;
     return succeeded(buckler_detector_open(m->victim, m->mlm, &choice, &m->detector, &cause),
@@ -156,7 +155,7 @@ static bool check_masking(const options *o, const buckler_method *method, error 
     const flag *idle =
         option_given(o, &flag_mask_rate) && !method->probes_words ? &flag_mask_rate
         : option_given(o, &flag_fills) && !(method->probes_words && method->needs_mlm) ? &flag_fills
-                                                                                       : NULL;
+                                                                                       : nullptr;
     return !idle || FAIL(err, ERROR_USAGE, "--%s is not for %s, but for --detector mlmd",
                          idle->name, method->name);
 }
@@ -192,7 +191,7 @@ void models_close(models *m)
     buckler_mlm_close(m->mlm);
     buckler_victim_close(m->victim);
     buckler_tokenizer_close(m->tokenizer);
-    *m = (models){0};
+    *m = (models){};
 }
 
 static void put_option(page *p, const options *o, const flag *f)
@@ -200,7 +199,7 @@ static void put_option(page *p, const options *o, const flag *f)
     if (f->repeatable) {
         put_open(p, f->name, '[');
         for (size_t i = 0; option_nth(o, f, i); i++)
-            put_string(p, NULL, option_nth(o, f, i));
+            put_string(p, nullptr, option_nth(o, f, i));
         put_close(p, ']');
     } else if (f->kind == FLAG_SWITCH) {
         put_bool(p, f->name, true);

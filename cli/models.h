@@ -26,7 +26,7 @@ typedef struct {
     const buckler_method *method;
 } detector_choice;
 
-/* With a NULL `method`, it is the guard's or the default. */
+/* With a nullptr `method`, it is the guard's or the default. */
 bool read_detector_choice(const options *o, const char *method, detector_choice *out, error *err);
 
 bool download_model(const char *name, bool with_weights, error *err);

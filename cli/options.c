@@ -110,7 +110,7 @@ static bool list_flags(options *o, getopt_table *table, error *err)
         if (!list_spelling(table, *alias, err))
             return false;
     return array_push(&table->entries, ((struct option){.name = "help", .val = 'h'}), err) &&
-           array_push(&table->entries, (struct option){0}, err);
+           array_push(&table->entries, (struct option){}, err);
 }
 
 static bool read_arguments(options *o, int argc, char **argv, const getopt_table *table, error *err)
@@ -118,7 +118,7 @@ static bool read_arguments(options *o, int argc, char **argv, const getopt_table
     for (bool ok = true; ok;) {
         const char *argument = argv[optind];
         /* "-" keeps operands in place, and ":" leaves the messages to us. */
-        const int found = getopt_long(argc, argv, "-:h", table->entries.items, NULL);
+        const int found = getopt_long(argc, argv, "-:h", table->entries.items, nullptr);
         o->wants_help = found == 'h' && (argument[1] == '-' || !argument[2]); /* not "-happy" */
         if (found == -1 || o->wants_help)
             return true;
@@ -138,7 +138,7 @@ static bool read_arguments(options *o, int argc, char **argv, const getopt_table
 bool options_parse(const command *c, int argc, char **argv, options *o, error *err)
 {
     *o = (options){.command = c};
-    getopt_table table = {0};
+    getopt_table table = {};
     bool ok = list_flags(o, &table, err) && read_arguments(o, argc, argv, &table, err);
     for (int i = optind; ok && !o->wants_help && i < argc; i++) /* those after "--" */
         ok = add_operand(o, argv[i], err);
@@ -160,7 +160,7 @@ const char *option_nth(const options *o, const flag *f, size_t n)
     for (size_t i = 0; i < o->given.count; i++)
         if (o->given.items[i].flag == f && n-- == 0)
             return o->given.items[i].value;
-    return NULL;
+    return nullptr;
 }
 
 const char *option_address(const options *o, const flag *f)
@@ -168,12 +168,12 @@ const char *option_address(const options *o, const flag *f)
     for (size_t i = 0; i < o->given.count; i++)
         if (o->given.items[i].flag == f)
             return o->given.items[i].address;
-    return NULL;
+    return nullptr;
 }
 
 bool option_given(const options *o, const flag *f)
 {
-    return option_nth(o, f, 0) != NULL;
+    return option_nth(o, f, 0) != nullptr;
 }
 
 const char *option_text(const options *o, const flag *f)
@@ -185,11 +185,11 @@ const char *option_text(const options *o, const flag *f)
 uint64_t option_integer(const options *o, const flag *f)
 {
     const char *value = option_text(o, f);
-    return value ? strtoull(value, NULL, 10) : 0;
+    return value ? strtoull(value, nullptr, 10) : 0;
 }
 
 double option_number(const options *o, const flag *f)
 {
     const char *value = option_text(o, f);
-    return value ? strtod(value, NULL) : 0;
+    return value ? strtod(value, nullptr) : 0;
 }

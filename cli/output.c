@@ -53,8 +53,8 @@ bool partial_has_stamp(const options *o, uint64_t stamp)
     if (stamp == 0 || !option_given(o, &flag_output))
         return false;
     const stamp_file f = stamp_file_of(o, stamp);
-    str found = {0};
-    const bool same = file_map(f.path, &found, &(error){0}) && str_is(found, f.line);
+    str found = {};
+    const bool same = file_map(f.path, &found, &(error){}) && str_is(found, f.line);
     file_unmap(&found);
     return same;
 }
@@ -93,7 +93,7 @@ static bool claim_partial(output *out, const char *name, size_t kept, error *err
 
 static bool open_partial(output *out, size_t kept, error *err)
 {
-    buffer name = {0};
+    buffer name = {};
     bool ok = check_output(out->options, err) && partial_name(out->options, &name, err) &&
               claim_partial(out, name.items, kept, err);
     if (ok && kept == 0)
@@ -111,7 +111,7 @@ static bool open_partial(output *out, size_t kept, error *err)
 
 bool output_open(output *out, const options *o, error *err)
 {
-    return output_resume(out, o, (output_extent){0}, 0, err);
+    return output_resume(out, o, (output_extent){}, 0, err);
 }
 
 bool output_resume(output *out, const options *o, output_extent kept, uint64_t stamp, error *err)
@@ -137,7 +137,7 @@ bool output_resume(output *out, const options *o, output_extent kept, uint64_t s
 page *row_begin(output *out)
 {
     if (out->json)
-        put_open(&out->page, NULL, '{');
+        put_open(&out->page, nullptr, '{');
     return &out->page;
 }
 

@@ -9,7 +9,7 @@ typedef struct {
 
     /* Private. */
     const options *options;
-    const char *path; /* NULL for standard output */
+    const char *path; /* nullptr for standard output */
     buffer partial_path;
     uint64_t stamp; /* until it is written, with the first rows */
     int fd;

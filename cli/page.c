@@ -174,7 +174,7 @@ void put_floats(page *p, const char *key, const float *values, size_t count)
 {
     put_open(p, key, '[');
     for (size_t i = 0; i < count; i++)
-        put_float(p, NULL, values[i]);
+        put_float(p, nullptr, values[i]);
     put_close(p, ']');
 }
 

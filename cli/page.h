@@ -18,7 +18,7 @@ void page_free(page *p);
 typedef enum { STYLE_PLAIN, STYLE_BOLD, STYLE_FAINT, STYLE_GOOD, STYLE_BAD, STYLE_MARKED } style;
 
 /* For the program's own words. Whatever came from outside goes through put_safe. */
-void put(page *p, const char *format, ...) PRINTF_LIKE(2);
+PRINTF_LIKE(2) void put(page *p, const char *format, ...);
 
 typedef struct {
     char text[sizeof "\\U0010ffff"];
@@ -48,7 +48,7 @@ static inline const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-/* ---- As JSON. `key` is NULL outside an object; commas are supplied. ---- */
+/* ---- As JSON. `key` is nullptr outside an object; commas are supplied. ---- */
 
 void put_open(page *p, const char *key, char bracket);
 void put_close(page *p, char bracket);
@@ -60,4 +60,4 @@ void put_number(page *p, const char *key, double value); /* null unless finite *
 void put_float(page *p, const char *key, float value);
 void put_floats(page *p, const char *key, const float *values, size_t count);
 void put_bytes(page *p, const char *key, str value);
-void put_string(page *p, const char *key, const char *value); /* null if NULL */
+void put_string(page *p, const char *key, const char *value); /* null if nullptr */

@@ -11,7 +11,7 @@ static const flag flag_model = {
 };
 
 typedef struct {
-    label_map *labels; /* NULL unless accuracy is wanted */
+    label_map *labels; /* nullptr unless accuracy is wanted */
     tally tally;
     usual_answers usual;
 } predict_state;
@@ -114,7 +114,7 @@ static bool run(const options *o, error *err)
     static const answerer how = {
         "classifying", 1024, open_classifier, answer, report_accuracy, .classifier = &flag_model,
     };
-    predict_state state = {0};
+    predict_state state = {};
     const bool ok = answer_texts(o, &how, &state, err);
     label_map_close(state.labels);
     return ok;

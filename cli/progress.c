@@ -6,7 +6,9 @@
 #include "base/numbers.h"
 #include "cli/terminal.h"
 
-static const double quiet_seconds = 0.5, redraw_seconds = 0.1, quick_batch_seconds = 1;
+static constexpr double quiet_seconds = 0.5;
+static constexpr double redraw_seconds = 0.1;
+static constexpr double quick_batch_seconds = 1;
 
 progress progress_start(const char *unit)
 {
@@ -53,7 +55,7 @@ void progress_update(progress *p, const char *what, uint64_t done, uint64_t tota
     const double now = clock_seconds();
     if (!progress_is_due(p))
         return;
-    page line = {0};
+    page line = {};
     put_figures(&line, p, done, total, now - p->started);
     status_show(what, buffer_str(&line.text).data);
     page_free(&line);

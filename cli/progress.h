@@ -4,7 +4,7 @@
 #include "buckler.h"
 
 typedef struct {
-    const char *unit; /* "texts"; NULL for bytes */
+    const char *unit; /* "texts"; nullptr for bytes */
     bool visible;
     double started, drawn;
     uint64_t first;       /* what was already done when the timing started */

@@ -72,7 +72,7 @@ static const paper *find_paper(const options *o, error *err)
         if (strcmp(o->operands.items[0], papers[i]->name) == 0)
             return papers[i];
     error_set(err, ERROR_USAGE, "expected one paper: %s", o->command->operands);
-    return NULL;
+    return nullptr;
 }
 
 static bool check_narrowing(const options *o, const flag *only, const char *choices, error *err)
@@ -108,8 +108,8 @@ static bool give_account(study *s, const paper *p, error *err)
                      "The finished steps took %.1f hours of processor time, apart from any that "
                      "was interrupted.",
                      plan_seconds_spent(&s->plan) / 3600);
-    page run = {0};
-    put_run(&run, s->options, &(models){0});
+    page run = {};
+    put_run(&run, s->options, &(models){});
     report_origin(&s->report, &run);
     page_free(&run);
     ok = output_close(&s->output, ok, err) && report_save(&s->report, err);

@@ -30,7 +30,7 @@ void put_verdict(page *p, const buckler_victim_info *victim, const buckler_verdi
     put_integer(p, "unchecked_words", v->unchecked_words);
     put_open(p, "suspects", '[');
     FOR_EACH (s, v->suspects, v->suspect_count) {
-        put_open(p, NULL, '{');
+        put_open(p, nullptr, '{');
         put_integer(p, "start", s->start);
         put_integer(p, "end", s->end);
         put_bytes(p, "word", str_slice(text, s->start, s->end));

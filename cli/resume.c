@@ -17,7 +17,7 @@ static bool is_among(const flag *f, const flag *const *flags)
 void put_deciding_run(page *p, const options *o, const models *m, const flag *const *also_idle)
 {
     options deciding = *o;
-    deciding.known = (__typeof__(deciding.known)){0};
+    deciding.known = (typeof(deciding.known)){};
     for (size_t i = 0; i < o->known.count; i++) {
         const flag *f = o->known.items[i];
         if (!is_among(f, FLAGS(&flag_threads, &flag_json, &flag_output, &flag_force)) &&
@@ -33,7 +33,7 @@ static bool hash_file(const char *path, uint64_t *hash, error *err)
 {
     enum { PIECE_BYTES = 4 << 20 };
     XXH3_state_t *state = XXH3_createState();
-    str bytes = {0};
+    str bytes = {};
     const bool ok = (state || FAIL_MEMORY(err)) && file_map(path, &bytes, err);
     if (ok) {
         XXH3_64bits_reset_withSeed(state, *hash);
@@ -62,8 +62,8 @@ bool hash_files(const options *o, const flag *const *files, uint64_t *hash, erro
 bool stamp_run(const options *o, const models *m, const flag *const *files, uint64_t *stamp,
                error *err)
 {
-    page p = {0};
-    put_deciding_run(&p, o, m, FLAGS(NULL));
+    page p = {};
+    put_deciding_run(&p, o, m, FLAGS(nullptr));
     *stamp = XXH3_64bits(p.text.items, p.text.count);
     const bool ok = page_check(&p, err) && hash_files(o, files, stamp, err);
     page_free(&p);
@@ -73,8 +73,8 @@ bool stamp_run(const options *o, const models *m, const flag *const *files, uint
 bool output_restart(output *out, const options *o, error *err)
 {
     uint64_t stamp;
-    return stamp_run(o, &(models){0}, FLAGS(NULL), &stamp, err) &&
-           output_resume(out, o, (output_extent){0}, stamp, err);
+    return stamp_run(o, &(models){}, FLAGS(nullptr), &stamp, err) &&
+           output_resume(out, o, (output_extent){}, stamp, err);
 }
 
 /* Each row is one line, so only what follows the last line break can be torn. */

@@ -7,9 +7,9 @@ bool check_row(row_check *c, const char *file, const table_row *row, error *err)
 {
     if (c->encoding.names.count == 0)
         return true;
-    id_array ids = {0};
+    id_array ids = {};
     const bool ok = table_encode(&c->encoding, row->text, &ids, err);
-    const char *column = ok && !c->warned ? table_unseen_column(&c->encoding, ids.items) : NULL;
+    const char *column = ok && !c->warned ? table_unseen_column(&c->encoding, ids.items) : nullptr;
     array_free(&ids);
     if (column) {
         warning("%s: row %zu: training saw no such category of %s; this and any others like it "

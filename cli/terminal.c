@@ -121,7 +121,7 @@ void status_show(const char *subject, const char *figures)
     const size_t shown = min_size(strlen(figures), columns);
     const size_t length = strlen(subject), room = min_size(length, columns - shown);
 
-    page p = {0};
+    page p = {};
     put_safe(&p, (str){subject + length - room, room});
     put_safe(&p, (str){figures, shown});
     show(&p);

@@ -17,8 +17,8 @@ bool is_closed_pipe(const error *err);
 bool page_print(page *p, error *err);
 
 /* One line each, made safe whatever the arguments hold. */
-void note(const char *format, ...) PRINTF_LIKE(1);
-void warning(const char *format, ...) PRINTF_LIKE(1);
+PRINTF_LIKE(1) void note(const char *format, ...);
+PRINTF_LIKE(1) void warning(const char *format, ...);
 void complain(const error *err);
 
 /* From now on, notes and warnings are dropped. */

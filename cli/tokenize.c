@@ -9,19 +9,20 @@ static const flag flag_model = {
 
 static bool open_tokenizer(job *j, error *err)
 {
-    return open_model(&j->models, MODEL_TOKENIZER, option_text(j->options, &flag_model), NULL, err);
+    return open_model(&j->models, MODEL_TOKENIZER, option_text(j->options, &flag_model), nullptr,
+                      err);
 }
 
 static void put_json(page *p, const buckler_tokens *tokens, bool is_pair)
 {
     put_open(p, "ids", '[');
     for (size_t i = 0; i < tokens->count; i++)
-        put_integer(p, NULL, (uint64_t)tokens->ids[i]);
+        put_integer(p, nullptr, (uint64_t)tokens->ids[i]);
     put_close(p, ']');
     if (is_pair) {
         put_open(p, "token_type_ids", '[');
         for (size_t i = 0; i < tokens->count; i++)
-            put_integer(p, NULL, i + tokens->typed >= tokens->count);
+            put_integer(p, nullptr, i + tokens->typed >= tokens->count);
         put_close(p, ']');
     }
     put_bool(p, "truncated", tokens->truncated);
@@ -59,7 +60,7 @@ static bool answer(job *j, batch b, error *err)
 static bool run(const options *o, error *err)
 {
     static const answerer how = {"tokenizing", 4096, open_tokenizer, .answer = answer};
-    return answer_texts(o, &how, NULL, err);
+    return answer_texts(o, &how, nullptr, err);
 }
 
 const command tokenize_command = {

@@ -55,7 +55,7 @@ NUMBER(flag_save_seconds, "save-seconds", "between saves of the run's state; by 
 typedef struct {
     progress progress;
     bool json;
-    const char *text_recipe; /* NULL unless texts are attacked */
+    const char *text_recipe; /* nullptr unless texts are attacked */
     size_t best_epoch;
     ARRAY(buckler_epoch) epochs;
     bool ok; /* false once an epoch could not be printed or kept, for `failure` */
@@ -72,7 +72,7 @@ static bool show_progress(void *context, const char *what, uint64_t done, uint64
 
 static void put_json(page *p, const buckler_epoch *e, bool attacks_texts)
 {
-    put_open(p, NULL, '{');
+    put_open(p, nullptr, '{');
     put_integer(p, "epoch", e->epoch);
     put_number(p, "loss", e->loss);
     put_number(p, "validation_loss", e->validation_loss);
@@ -107,7 +107,7 @@ static void put_readable(page *p, const buckler_epoch *e)
 static void show_epoch(void *context, const buckler_epoch *e)
 {
     watcher *w = context;
-    page p = {0};
+    page p = {};
     if (w->json)
         put_json(&p, e, w->text_recipe);
     else
@@ -173,7 +173,7 @@ static bool run_job(const options *o, buckler_training *job, watcher *w, error *
                    .text_recipe = job->text_attack.recipe, .ok = true};
     w->progress.visible &= is_leader();
     job->progress = (buckler_progress){show_progress, w};
-    job->on_epoch = is_leader() ? show_epoch : NULL;
+    job->on_epoch = is_leader() ? show_epoch : nullptr;
     job->on_departure = show_departure;
     const buckler_options runtime = runtime_options(o);
     buckler_error cause;
@@ -195,9 +195,9 @@ static bool run_job(const options *o, buckler_training *job, watcher *w, error *
 static bool run(const options *o, error *err)
 {
     buckler_training job = read_flags(o);
-    training_data data = {0};
-    models helpers = {0};
-    watcher w = {0};
+    training_data data = {};
+    models helpers = {};
+    watcher w = {};
     const bool ok =
         (job.model || FAIL_MEMORY(err)) && read_training_attack(o, &job, err) &&
         training_data_read(&data, o, &job, err) &&

@@ -47,7 +47,7 @@ static bool refuse_all(const options *o, error *err)
 static bool read_gradient_attack(const options *o, const char *recipe, buckler_gradient_attack *out,
                                  error *err)
 {
-    gradient_attack_array attacks = {0};
+    gradient_attack_array attacks = {};
     const bool ok = refuse_flags(o, &training_text_attack_flags, recipe, err) &&
                     refuse_flags(o, &word_bug_flags, recipe, err) &&
                     read_gradient_attacks(o, recipe, &attacks, err) &&
@@ -72,7 +72,7 @@ bool read_training_attack(const options *o, buckler_training *job, error *err)
         !refuse_flags(o, &gradient_attack_flags, name, err))
         return false;
     const size_t usual_budget = job->text_attack.query_budget;
-    job->text_attack = read_attack_options(o, recipe.name, &(models){0});
+    job->text_attack = read_attack_options(o, recipe.name, &(models){});
     job->text_attack.query_budget = job->text_attack.query_budget ?: usual_budget;
     if (option_given(o, &flag_attack_share))
         job->attack_share = option_number(o, &flag_attack_share);

@@ -178,7 +178,7 @@ static bool read_training(training_data *d, const options *o, const buckler_trai
     if (!read_rows(f, o, reading, limit, err))
         return false;
     if (job->masked_lm)
-        return file_labels(f, NULL, err);
+        return file_labels(f, nullptr, err);
     return file_classes(f, &d->classes, err) && file_labels(f, &d->classes, err) &&
            (f->columns.count == 0 || !is_new ||
             (drop_giveaways(f, reading.feature_columns, err) && fit_encoding(f, encoding, err)));
@@ -186,7 +186,7 @@ static bool read_training(training_data *d, const options *o, const buckler_trai
 
 bool training_data_read(training_data *d, const options *o, buckler_training *job, error *err)
 {
-    table_encoding encoding = {0};
+    table_encoding encoding = {};
     if (!choose_paths(d, o, job, err) || !read_training(d, o, job, &encoding, err) ||
         !check_cells(&d->training, &encoding, err))
         return false;
@@ -194,7 +194,7 @@ bool training_data_read(training_data *d, const options *o, buckler_training *jo
     const table_options reading = {.model_columns = encoding.names,
                                    .model_label = job->label_column};
     if ((d->test.path && !read_rows(&d->test, o, reading, SIZE_MAX, err)) ||
-        !file_labels(&d->test, job->masked_lm ? NULL : &d->classes, err) ||
+        !file_labels(&d->test, job->masked_lm ? nullptr : &d->classes, err) ||
         !check_cells(&d->test, &encoding, err))
         return false;
     job->class_names = d->classes.names;

@@ -15,7 +15,7 @@ typedef struct {
     ARRAY(table_row) rows;
     int *labels;
     column_names columns;     /* none for texts */
-    const char *label_column; /* NULL for texts */
+    const char *label_column; /* nullptr for texts */
 } training_file;
 
 /* A zeroed one is empty. */

@@ -5,7 +5,7 @@
 #include "models/table_encoding.h"
 
 /* Takes out, with a note, the columns that number the rows or give the label away, but for those
- * that `wanted` names. That is --feature-columns, or NULL. */
+ * that `wanted` names. That is --feature-columns, or nullptr. */
 bool drop_giveaways(training_file *f, const char *wanted, error *err);
 
 /* The encoding that the model will arrive at. It lives as long as the file. */

@@ -7,7 +7,7 @@ static MPI_Request sending;
 static void start(int *rank, int *count)
 {
     int granted;
-    MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &granted);
+    MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &granted);
     MPI_Comm_rank(MPI_COMM_WORLD, rank);
     MPI_Comm_size(MPI_COMM_WORLD, count);
 }
@@ -52,6 +52,6 @@ static void receive(envelope from, void *bytes)
     MPI_Recv(bytes, from.size, MPI_BYTE, from.rank, from.tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 
-__attribute__((visibility("default"))) const transport exported __asm__(TRANSPORT_SYMBOL) = {
+[[gnu::visibility("default")]] const transport exported __asm__(TRANSPORT_SYMBOL) = {
     start, stop, abort_all, begin_sending, has_gone, has_come, receive,
 };

@@ -2,7 +2,6 @@
  * launcher, so the program starts where there is no MPI. An error in MPI ends every rank. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 #define TRANSPORT_MODULE "buckler-mpi.so"

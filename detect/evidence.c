@@ -57,7 +57,7 @@ bool gather(inquiry *q, uint64_t asked, witness *w, const void *context, text_li
     partner *partners = arena_alloc(&q->memory, texts.count, sizeof *partners, err);
     if (!entries || !unheard || !partners)
         return false;
-    text_list rest = {unheard, texts.partners ? partners : NULL, 0};
+    text_list rest = {unheard, texts.partners ? partners : nullptr, 0};
     for (size_t i = 0; i < texts.count; i++) {
         store_entry *entry = &entries[rest.count];
         entry->key = evidence_key(asked, unedited_at(texts, i));
@@ -88,9 +88,8 @@ bool check_evidence(str evidence, size_t size, error *err)
 }
 
 /* The logits, and one more number that says whether the text was truncated. */
-static bool answer(inquiry *q, const void *context, text_list texts, str *evidence, error *err)
+static bool answer(inquiry *q, const void *, text_list texts, str *evidence, error *err)
 {
-    (void)context;
     const size_t outputs = victim_classifier(q->d->victim)->outputs, count = texts.count;
     edit *edits = arena_alloc(&q->memory, count, sizeof *edits, err);
     bool *truncated = arena_alloc(&q->memory, count, sizeof *truncated, err);
@@ -115,11 +114,11 @@ const testimony *gather_answers(inquiry *q, text_list texts, error *err)
     const uint64_t asked = question("answer 1 %" PRIx64 " %d", q->d->victim_hash, q->d->report);
     str *evidence = arena_alloc(&q->memory, texts.count, sizeof *evidence, err);
     testimony *answers = arena_alloc(&q->memory, texts.count, sizeof *answers, err);
-    if (!evidence || !answers || !gather(q, asked, answer, NULL, texts, evidence, err))
-        return NULL;
+    if (!evidence || !answers || !gather(q, asked, answer, nullptr, texts, evidence, err))
+        return nullptr;
     for (size_t i = 0; i < texts.count; i++) {
         if (!check_evidence(evidence[i], (outputs + 1) * sizeof(float), err))
-            return NULL;
+            return nullptr;
         const float *row = (const float *)evidence[i].data;
         answers[i] = (testimony){row, row[outputs] != 0};
     }

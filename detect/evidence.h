@@ -9,11 +9,11 @@ typedef bool witness(inquiry *q, const void *context, text_list texts, str *evid
 
 /* A hash of all that decides the answers, but for the texts: the models' hashes, precisions, and a
  * number to raise whenever the answers or their layout change. */
-uint64_t question(const char *format, ...) PRINTF_LIKE(1);
+PRINTF_LIKE(1) uint64_t question(const char *format, ...);
 
 store_key evidence_key(uint64_t asked, edit whole);
 
-/* Asks the witness about the texts that the store lacks. Without a witness, those get NULL data.
+/* Asks the witness about the texts that the store lacks. Without a witness, those get nullptr data.
  * Evidence is aligned for any type. */
 bool gather(inquiry *q, uint64_t asked, witness *w, const void *context, text_list texts,
             str *evidence, error *err);
@@ -27,5 +27,5 @@ typedef struct {
     bool truncated;
 } testimony;
 
-/* One for each text, in q->memory; NULL on failure. */
+/* One for each text, in q->memory; nullptr on failure. */
 const testimony *gather_answers(inquiry *q, text_list texts, error *err);

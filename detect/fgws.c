@@ -89,15 +89,15 @@ static str substitute_for(const swap_table *t, str word)
 {
     const int32_t found = map_get(&t->words, word);
     const bool rare = found != MAP_ABSENT && t->swaps.items[found].decile <= t->decile;
-    return rare ? t->swaps.items[found].substitute : (str){0};
+    return rare ? t->swaps.items[found].substitute : (str){};
 }
 
 /* Swaps the rare words, which become the suspects, and keeps all else as it is. */
 static bool repair(inquiry *q, str text, str *repaired, finding *f, error *err)
 {
     word_cursor c = {.text = text};
-    buffer out = {0};
-    ARRAY(span) swapped = {0};
+    buffer out = {};
+    ARRAY(span) swapped = {};
     size_t copied = 0;
     str word;
     bool ok = true;
@@ -139,7 +139,7 @@ static bool examine_fgws(inquiry *q, text_list texts, finding *findings, error *
     partner *partners = arena_alloc(&q->memory, texts.count, sizeof *partners, err);
     if (!repaired || !partners)
         return false;
-    text_list changed = {repaired, texts.partners ? partners : NULL, 0};
+    text_list changed = {repaired, texts.partners ? partners : nullptr, 0};
     for (size_t i = 0; i < texts.count; i++) {
         if (!repair(q, texts.texts[i], &repaired[changed.count], &findings[i], err))
             return false;

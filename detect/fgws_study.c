@@ -66,7 +66,7 @@ static int best_first(const void *left, const void *right)
 
 static bool rank_words(student *s, labelled_texts training, error *err)
 {
-    vocabulary seen = {0}, *ranked = &s->list.words;
+    vocabulary seen = {}, *ranked = &s->list.words;
     bool ok = true;
     for (size_t i = 0; ok && i < training.count; i++)
         ok = carry_on(err) && tally_text(s, &seen, training.texts[i], err);
@@ -243,7 +243,7 @@ static bool is_whole_word(str form)
 /* Words that the training set lacks are the rarest of all, and WordNet knows many of them. */
 static bool note_unseen_words(student *s, error *err)
 {
-    vocabulary forms = {0};
+    vocabulary forms = {};
     bool ok = wordnet_list_forms(s->wordnet, &forms, err);
     for (size_t i = 0; ok && i < forms.tokens.count; i++) {
         const str form = forms.tokens.items[i];
@@ -269,7 +269,7 @@ static bool write_notes(student *s, buffer *notes, error *err)
 
 bool fgws_study(const detector *d, const syllabus *given, buffer *notes, error *err)
 {
-    student s = {.wordnet = thesaurus_open_wordnet(NULL, err)};
+    student s = {.wordnet = thesaurus_open_wordnet(nullptr, err)};
     const bool ok = s.wordnet && rank_words(&s, given->training, err) && consult_wordnet(&s, err) &&
                     consult_neighbours(&s, d->runtime, given->vectors, err) &&
                     write_notes(&s, notes, err);

@@ -27,7 +27,7 @@ typedef struct {
 static bool find_mask(masker *k, error *err)
 {
     const classifier *c = victim_classifier(k->d->victim);
-    id_array ids = {0};
+    id_array ids = {};
     bool truncated;
     const bool ok =
         c->tokenize(c->model, str_of(victim_mask(k->d->victim)), &ids, &truncated, err) &&
@@ -70,13 +70,13 @@ static tensor input_gradients(pass *p, const detector *d, example_list some, ten
     const tensor no_shift = tensor_zeros(p, ids, m->embedding_width);
     const tensor d_logits = tensor_zeros(p, some.count, m->outputs);
     p->recording = true;
-    const outcome o = m->forward(p, m->model, some.items, some.count, no_shift.data, NULL);
+    const outcome o = m->forward(p, m->model, some.items, some.count, no_shift.data, nullptr);
     *logits = o.logits;
     if (!require_finite(p, o.logits, "logits"))
-        return (tensor){0};
+        return (tensor){};
     for (size_t i = 0; i < some.count; i++)
         aim_at_label(d->victim, tensor_row(o.logits, i), m->outputs, tensor_row(d_logits, i));
-    const float *gradients = m->backward(p, m->model, &o, d_logits, NULL);
+    const float *gradients = m->backward(p, m->model, &o, d_logits, nullptr);
     p->recording = false;
     return (tensor){(float *)gradients, ids, m->embedding_width};
 }
@@ -125,7 +125,7 @@ static void mask_some(pass *p, void *context, example_list some, size_t first_te
         return;
 
     const victim *v = k->d->victim;
-    const tensor after = m->forward(p, m->model, masked, some.count, NULL, NULL).logits;
+    const tensor after = m->forward(p, m->model, masked, some.count, nullptr, nullptr).logits;
     if (!require_finite(p, after, "logits"))
         return;
     for (size_t i = 0; i < some.count; i++) {
@@ -136,9 +136,8 @@ static void mask_some(pass *p, void *context, example_list some, size_t first_te
     }
 }
 
-static bool mask_texts(inquiry *q, const void *context, text_list texts, str *evidence, error *err)
+static bool mask_texts(inquiry *q, const void *, text_list texts, str *evidence, error *err)
 {
-    (void)context;
     masker k = {q->d, .maskings = arena_zalloc(&q->memory, texts.count, sizeof(masking), err)};
     if (!k.maskings || !find_mask(&k, err))
         return false;
@@ -177,12 +176,12 @@ static bool locate_token(victim *v, str text, size_t token, span *found, error *
     const classifier *c = victim_classifier(v);
     if (!c->locate)
         return search_for_token(v, text, token, found, err);
-    located_tokens tokens = {0};
+    located_tokens tokens = {};
     const bool ok = c->locate(c->model, text, &tokens, err);
     const span at = ok && token < tokens.count ? tokens.items[token].at : *found;
     if (!c->alphabet)
         *found = at;
-    for (word w = {0}; c->alphabet && next_word(text, &w) && w.start <= at.start;)
+    for (word w = {}; c->alphabet && next_word(text, &w) && w.start <= at.start;)
         if (at.start < w.end)
             *found = (span){w.start, w.end};
     array_free(&tokens);
@@ -209,7 +208,7 @@ static bool examine_gradmask(inquiry *q, text_list texts, finding *findings, err
 {
     str *evidence = arena_alloc(&q->memory, texts.count, sizeof *evidence, err);
     bool ok = evidence && gather(q, question("gradmask 1 %" PRIx64, q->d->victim_hash), mask_texts,
-                                 NULL, texts, evidence, err);
+                                 nullptr, texts, evidence, err);
     for (size_t i = 0; ok && i < texts.count; i++)
         ok = check_evidence(evidence[i], sizeof(masking), err) &&
              judge(q, texts.texts[i], (const masking *)evidence[i].data, &findings[i], err);

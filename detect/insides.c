@@ -12,8 +12,8 @@ static bool run_slice(const trainable *m, text_list texts, size_t first, pass_wo
     static const int no_labels[TEXTS_AT_ONCE];
     const labelled_texts slice = {texts.texts + first, no_labels,
                                   min_size(TEXTS_AT_ONCE, texts.count - first)};
-    arena memory = {0};
-    example_array examples = {0};
+    arena memory = {};
+    example_array examples = {};
     bool ok = m->encode(m, slice, &memory, &examples, err);
     for (example_list rest = {examples.items, examples.count}; ok && rest.count > 0;) {
         const example_list some = take_examples(m, &rest, m->pass_ids);

@@ -2,9 +2,8 @@
 #include "detect/logits.h"
 #include "detect/method.h"
 
-static bool read_confidence(inquiry *q, text_list texts, finding *findings, error *err)
+static bool read_confidence(inquiry *q, text_list texts, finding *findings, error *)
 {
-    (void)err;
     for (finding *f = findings; f < findings + texts.count; f++)
         f->score = label_probability(q->d->victim, f->logits, f->label);
     return true;

@@ -26,7 +26,7 @@ typedef struct {
     double mask_rate;  /* the share of words that are probed: its r */
     uint64_t seed;
 
-    store *store;  /* or NULL */
+    store *store;  /* or nullptr */
     str notes;     /* what `study` wrote, as a guard file keeps it; aligned for any type */
     void *knowing; /* what `recite` made of them */
 } detector;
@@ -57,12 +57,12 @@ typedef struct {
 /* What a method may learn from, before any threshold is chosen. */
 typedef struct {
     labelled_texts training; /* the victim's training set, with its classes' indexes */
-    const char *vectors;     /* the path of word vectors, or NULL */
+    const char *vectors;     /* the path of word vectors, or nullptr */
 
     /* For a method that calibrates itself. Its texts are any clean ones, and need no labels. */
-    const partner *partners; /* or NULL */
-    double *scores;          /* unless NULL, it gets a held-out one for each text that has a word */
-    bool (*report)(void *context, size_t done, size_t total, error *err); /* or NULL */
+    const partner *partners; /* or nullptr */
+    double *scores; /* unless nullptr, it gets a held-out one for each text that has a word */
+    bool (*report)(void *context, size_t done, size_t total, error *err); /* or nullptr */
     void *context;
 } syllabus;
 
@@ -80,17 +80,17 @@ struct method {
     /* The findings come from begin_findings. */
     bool (*examine)(inquiry *q, text_list texts, finding *findings, error *err);
 
-    /* The rest are NULL for a method that learns nothing from the training set. */
+    /* The rest are nullptr for a method that learns nothing from the training set. */
 
     /* Appends its notes, in a form that does not depend on the machine. */
     bool (*study)(const detector *d, const syllabus *s, buffer *notes, error *err);
     /* Checks d->notes, which may come from a damaged file, and sets d->knowing. */
     bool (*recite)(detector *d, error *err);
-    void (*forget)(void *knowing); /* accepts NULL */
+    void (*forget)(void *knowing); /* accepts nullptr */
 
-    /* Unless NULL, it adjusts d->knowing and the same bytes of `notes` to catch the most of these
-     * attacks, at the false alarms on their originals that its authors allow. A failure changes
-     * nothing. */
+    /* Unless nullptr, it adjusts d->knowing and the same bytes of `notes` to catch the most of
+     * these attacks, at the false alarms on their originals that its authors allow. A failure
+     * changes nothing. */
     bool (*tune)(detector *d, text_list originals, text_list perturbed, buffer *notes, error *err);
 };
 

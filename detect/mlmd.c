@@ -21,7 +21,7 @@ static bool measure_leads(inquiry *q, probe_list probes, finding *f, error *err)
 
 static bool mask_and_refill(inquiry *q, text_list texts, finding *findings, error *err)
 {
-    const probe_list *probes = probe_words(q, NULL, texts, findings, err);
+    const probe_list *probes = probe_words(q, nullptr, texts, findings, err);
     bool ok = probes;
     for (size_t t = 0; ok && t < texts.count; t++)
         ok = measure_leads(q, probes[t], &findings[t], err);

@@ -33,14 +33,14 @@ static bool choose_words(inquiry *q, double rate, str text, choice *c, error *er
     if (!(c->items = arena_alloc(&q->memory, wanted, sizeof *c->items, err)))
         return false;
     rng draws = rng_stream(q->d->seed, XXH3_64bits(text.data, text.size));
-    word w = {0};
+    word w = {};
     for (size_t i = 0; i < c->out_of && next_word(text, &w); i++)
         if (rng_below(&draws, c->out_of - i) < wanted - c->count)
             c->items[c->count++] = (chosen_word){w, i};
     return true;
 }
 
-/* One for each text, or NULL. *total counts the chosen words. */
+/* One for each text, or nullptr. *total counts the chosen words. */
 static const choice *choose_in_each(inquiry *q, double rate, text_list texts, size_t *total,
                                     error *err)
 {
@@ -48,7 +48,7 @@ static const choice *choose_in_each(inquiry *q, double rate, text_list texts, si
     *total = 0;
     for (size_t i = 0; choices && i < texts.count; i++) {
         if (!choose_words(q, rate, texts.texts[i], &choices[i], err))
-            return NULL;
+            return nullptr;
         *total += choices[i].count;
     }
     return choices;
@@ -108,7 +108,7 @@ static void add_probe(agenda *a, edit probe, float *place)
 
 static bool refill(inquiry *q, edit *gap, int32_t id, error *err)
 {
-    buffer text = {0};
+    buffer text = {};
     const bool ok = buffer_append(&text, gap->replacement, err) &&
                     append_fill(q->d->mlm->tokenizer, id, &text, err) &&
                     (gap->replacement.data = arena_copy(&q->memory, buffer_str(&text), err));
@@ -157,12 +157,13 @@ static bool find_answers(inquiry *q, const void *context, text_list texts, str *
                 (float **)arena_alloc(&q->memory, most, sizeof *a.places, err), 0};
     float *logits = arena_alloc(&q->memory, most, outputs * sizeof *logits, err);
     str *fills = arena_zalloc(&q->memory, texts.count, sizeof *fills, err);
-    const text_list alone = {texts.texts, NULL, texts.count}; /* only the victim sees a partner */
+    const text_list alone = {texts.texts, nullptr,
+                             texts.count}; /* only the victim sees a partner */
     bool ok = choices && a.edits && a.places && logits && fills &&
               (p->stand_in || gather(q, fills_question(q->d, p), find_fills, p, alone, fills, err));
     for (size_t t = 0; ok && t < texts.count; t++)
         ok = add_text(q, p, unedited_at(texts, t), choices[t], fills[t], &a, &evidence[t], err);
-    ok = ok && victim_query(q->d->victim, q->d->probes, a.edits, a.count, logits, NULL, err);
+    ok = ok && victim_query(q->d->victim, q->d->probes, a.edits, a.count, logits, nullptr, err);
     for (size_t i = 0; ok && i < a.count; i++)
         memcpy(a.places[i], logits + i * outputs, outputs * sizeof *logits);
     return ok;
@@ -181,11 +182,11 @@ static bool recall_all_words(inquiry *q, probing p, text_list texts, str *eviden
 {
     const double before = q->recalled_seconds;
     p.rate = 1;
-    if (!gather(q, answers_question(q->d, &p), NULL, NULL, texts, evidence, err))
+    if (!gather(q, answers_question(q->d, &p), nullptr, nullptr, texts, evidence, err))
         return false;
     *of_all = true;
     for (size_t t = 0; t < texts.count; t++)
-        *of_all &= evidence[t].data != NULL;
+        *of_all &= evidence[t].data != nullptr;
     q->recalled_seconds = before + *of_all * q->d->mask_rate * (q->recalled_seconds - before);
     return true;
 }
@@ -203,18 +204,18 @@ const probed_text *gather_probes(inquiry *q, const char *stand_in, text_list tex
     if (!choices || !evidence || !all || !words ||
         (p.rate < 1 && !recall_all_words(q, p, texts, evidence, &of_all, err)) ||
         (!of_all && !gather(q, answers_question(q->d, &p), find_answers, &p, texts, evidence, err)))
-        return NULL;
+        return nullptr;
 
     for (size_t t = 0; t < texts.count; t++) {
         const choice c = choices[t];
         const size_t rows = 1 + (of_all ? c.out_of : c.count) * p.per_word;
         if (!check_evidence(evidence[t], rows * outputs * sizeof(float), err))
-            return NULL;
+            return nullptr;
         all[t] = (probed_text){words, c.count, p.per_word, (const float *)evidence[t].data};
         for (size_t i = 0; i < c.count; i++) {
             const float *row =
                 all[t].own + (1 + (of_all ? c.items[i].index : i) * p.per_word) * outputs;
-            *words++ = (probed_word){c.items[i].word, isnan(*row) ? NULL : row};
+            *words++ = (probed_word){c.items[i].word, isnan(*row) ? nullptr : row};
         }
     }
     return all;

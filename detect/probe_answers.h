@@ -6,7 +6,7 @@
 
 typedef struct {
     word word;
-    const float *logits; /* [per_word, outputs]; NULL if the masked LM does not read that far */
+    const float *logits; /* [per_word, outputs]; nullptr if the masked LM does not read that far */
 } probed_word;
 
 typedef struct {
@@ -15,5 +15,5 @@ typedef struct {
     const float *own; /* the logits of the text itself, at the probes' precision */
 } probed_text;
 
-/* As probe_words. One for each text, in q->memory; NULL on failure. */
+/* As probe_words. One for each text, in q->memory; nullptr on failure. */
 const probed_text *gather_probes(inquiry *q, const char *stand_in, text_list texts, error *err);

@@ -74,11 +74,11 @@ const probe_list *probe_words(inquiry *q, const char *stand_in, text_list texts,
                               error *err)
 {
     const probed_text *probed = gather_probes(q, stand_in, texts, err);
-    probe_list *lists = probed ? arena_alloc(&q->memory, texts.count, sizeof *lists, err) : NULL;
+    probe_list *lists = probed ? arena_alloc(&q->memory, texts.count, sizeof *lists, err) : nullptr;
     for (size_t t = 0; lists && t < texts.count; t++)
         if (!list_answers(q, &probed[t], &findings[t], &lists[t], err) ||
             !count_votes(q, &probed[t], lists[t], &findings[t], err) ||
             !measure_coverage(q->d->victim, texts.texts[t], &probed[t], &findings[t], err))
-            return NULL;
+            return nullptr;
     return lists;
 }

@@ -11,8 +11,8 @@ typedef struct {
     size_t count;
 } probe_list;
 
-/* Puts `stand_in` in each word's place or, if that is NULL, each of the masked LM's fills. Returns
- * a list for each text in q->memory, or NULL.
+/* Puts `stand_in` in each word's place or, if that is nullptr, each of the masked LM's fills.
+ * Returns a list for each text in q->memory, or nullptr.
  *
  * It also completes the findings from the answers' labels. The score is the share that keep the
  * text's label, the suspects are the words whose replacements changed it most often, and the rival

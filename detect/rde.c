@@ -41,7 +41,7 @@ static void read_some(pass *p, void *context, example_list some, size_t first_te
 {
     const reading *r = context;
     const trainable *m = r->d->opened;
-    const outcome o = m->forward(p, m->model, some.items, some.count, NULL, NULL);
+    const outcome o = m->forward(p, m->model, some.items, some.count, nullptr, nullptr);
     const tensor x = !p->failed && m->body_output ? m->body_output(&o) : o.features;
     if (!require_finite(p, x, "features"))
         return;
@@ -102,10 +102,8 @@ static bool draw_sample(inquiry *q, labelled_texts training, sample *s, error *e
     return ok;
 }
 
-static bool tell_features(inquiry *q, const void *context, text_list texts, str *evidence,
-                          error *err)
+static bool tell_features(inquiry *q, const void *, text_list texts, str *evidence, error *err)
 {
-    (void)context;
     reading r;
     if (!read_features(q, texts, &r, err))
         return false;
@@ -121,8 +119,8 @@ static bool fit_pca(inquiry *q, const sample *s, kernel_pca *k, error *err)
     float *landmarks = arena_alloc(&q->memory, points, width * sizeof *landmarks, err);
     str *evidence = arena_alloc(&q->memory, points, sizeof *evidence, err);
     if (!landmarks || !evidence ||
-        !gather(q, question("features 1 %" PRIx64, q->d->victim_hash), tell_features, NULL,
-                (text_list){s->texts, NULL, points}, evidence, err))
+        !gather(q, question("features 1 %" PRIx64, q->d->victim_hash), tell_features, nullptr,
+                (text_list){s->texts, nullptr, points}, evidence, err))
         return false;
     for (size_t i = 0; i < points; i++) {
         if (!check_evidence(evidence[i], width * sizeof *landmarks, err))
@@ -139,14 +137,14 @@ static bool fit_pca(inquiry *q, const sample *s, kernel_pca *k, error *err)
             FAIL(err, ERROR_INPUT, "RDE needs training texts that the victim can tell apart"));
 }
 
-/* Each class's, end to end, in q->memory; NULL on failure. */
+/* Each class's, end to end, in q->memory; nullptr on failure. */
 static const double *fit_gaussians(inquiry *q, const sample *s, const kernel_pca *k, error *err)
 {
     const size_t size = k->components, each = gaussian_doubles(size);
     double *projected = arena_alloc(&q->memory, k->points, size * sizeof *projected, err);
     double *gaussians = arena_alloc(&q->memory, s->classes, each * sizeof *gaussians, err);
     if (!projected || !gaussians)
-        return NULL;
+        return nullptr;
 #pragma omp parallel for num_threads(q->d->runtime->threads)
     for (size_t i = 0; i < k->points; i++)
         kernel_pca_project(k, k->landmarks + i * k->width, projected + i * size);
@@ -158,7 +156,7 @@ static const double *fit_gaussians(inquiry *q, const sample *s, const kernel_pca
                                                      s->starts[c + 1] - s->starts[c], size, &random,
                                                      gaussians + c * each, err) ||
                                FAIL_AT(err, "class \"%s\"", s->names[c]));
-    return ok ? gaussians : NULL;
+    return ok ? gaussians : nullptr;
 }
 
 /* The bytes of each part of the notes that follows the header. */

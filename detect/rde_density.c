@@ -9,7 +9,7 @@
 /* ---- Kernel PCA ---- */
 
 /* Below this share of the first eigenvalue, a component is the rounding of fp32 features. */
-static const double LEAST_EIGENVALUE = 1e-10;
+static constexpr double LEAST_EIGENVALUE = 1e-10;
 
 /* Less 1, which centring removes anyway, and which would drown the values of near points. */
 static double kernel(const float *x, const float *y, size_t width)
@@ -145,8 +145,8 @@ static double shortfall(double share, size_t size)
 /* A start is cheap in few dimensions, and only there can the search hope to be exact. */
 enum { FEWEST_STARTS = 30, STARTS_TIMES_SIZE = 600, MOST_STEPS = 30 };
 
-static const double INLIER_SHARE = 0.975;
-static const double RIDGE = 1e-10; /* keeps the covariance of repeated points invertible */
+static constexpr double INLIER_SHARE = 0.975;
+static constexpr double RIDGE = 1e-10; /* keeps the covariance of repeated points invertible */
 
 double gaussian_distance(const double *gaussian, size_t size, const double *x)
 {
@@ -226,7 +226,7 @@ static bool find_tightest(const mcd_search *s, size_t support, rng *random, doub
     for (size_t start = 0; start < max_size(FEWEST_STARTS, STARTS_TIMES_SIZE / s->size); start++) {
         double latest = INFINITY;
         for (size_t step = 0; step < MOST_STEPS; step++) {
-            rank(s, step > 0 ? s->trial : NULL, random);
+            rank(s, step > 0 ? s->trial : nullptr, random);
             const double reached = fit_leading(s, support, 1, s->trial);
             if (!(reached < latest - 1e-9))
                 break;
@@ -244,7 +244,7 @@ static bool reweight(const mcd_search *s, size_t support, double *gaussian)
 {
     const double limit = shortfall((double)support / (double)s->count, s->size) *
                          chi_squared_quantile(INLIER_SHARE, s->size);
-    rank(s, gaussian, NULL);
+    rank(s, gaussian, nullptr);
     size_t inliers = 1;
     while (inliers < s->count && s->ranking[inliers].distance < limit)
         inliers++;
@@ -254,7 +254,7 @@ static bool reweight(const mcd_search *s, size_t support, double *gaussian)
 bool gaussian_fit_robustly(const double *points, size_t count, size_t size, rng *random,
                            double *gaussian, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     const mcd_search s = {count, size, arena_alloc(&memory, count, sizeof *s.ranking, err),
                           arena_alloc(&memory, count, size * sizeof(double), err),
                           arena_alloc(&memory, gaussian_doubles(size), sizeof(double), err)};

@@ -30,12 +30,12 @@ static bool check(const store *s, int code, error *err)
 
 static bool execute(const store *s, const char *sql, error *err)
 {
-    return check(s, sqlite3_exec(s->database, sql, NULL, NULL, NULL), err);
+    return check(s, sqlite3_exec(s->database, sql, nullptr, nullptr, nullptr), err);
 }
 
 static bool prepare(const store *s, const char *sql, sqlite3_stmt **out, error *err)
 {
-    return check(s, sqlite3_prepare_v2(s->database, sql, -1, out, NULL), err);
+    return check(s, sqlite3_prepare_v2(s->database, sql, -1, out, nullptr), err);
 }
 
 static bool create(const store *s, error *err)
@@ -52,7 +52,7 @@ static bool create(const store *s, error *err)
 /* Anyone else's database is left alone. */
 static bool adopt(const store *s, error *err)
 {
-    sqlite3_stmt *header = NULL;
+    sqlite3_stmt *header = nullptr;
     const bool ok = prepare(s,
                             "SELECT *, (SELECT count(*) FROM sqlite_master) FROM "
                             "pragma_application_id, pragma_user_version",
@@ -142,7 +142,7 @@ bool store_put(store *s, const store_entry *entries, size_t count, error *err)
     for (size_t i = 0; ok && i < count; i++)
         ok = insert(s, &entries[i], err);
     if (!(ok = ok && execute(s, "COMMIT", err)))
-        execute(s, "ROLLBACK", &(error){0});
+        execute(s, "ROLLBACK", &(error){});
     pthread_mutex_unlock(&s->lock);
     return ok;
 }
@@ -164,8 +164,8 @@ static bool next_question(store *s, store_key *key, bool *found, error *err)
 
 bool store_export(store *s, const store_key *texts, size_t count, buffer *parcel, error *err)
 {
-    arena memory = {0};
-    store_key asked = {0};
+    arena memory = {};
+    store_key asked = {};
     bool ok = true;
     for (bool found = true; ok && found; ok = ok && next_question(s, &asked, &found, err)) {
         for (size_t i = 0; ok && i < count; i++, arena_reset(&memory)) {
@@ -181,8 +181,8 @@ bool store_export(store *s, const store_key *texts, size_t count, buffer *parcel
 
 bool store_import(store *s, str parcel, error *err)
 {
-    arena memory = {0};
-    ARRAY(store_entry) lacking = {0};
+    arena memory = {};
+    ARRAY(store_entry) lacking = {};
     bool ok = true;
     for (; ok && parcel.size > 0; arena_reset(&memory)) {
         store_entry given = PARCEL_TAKE(&parcel, store_entry), own = given;

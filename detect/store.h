@@ -19,11 +19,12 @@ typedef struct {
     double seconds;
 } store_entry;
 
-/* With a NULL path it is temporary. The caller closes *out, even after a failure. */
+/* With a nullptr path it is temporary. The caller closes *out, even after a failure. */
 bool store_open(const char *path, store **out, error *err);
-void store_close(store *s); /* accepts NULL */
+void store_close(store *s); /* accepts nullptr */
 
-/* Fills in the entry of that key. Its value is in `memory`, or has NULL data if there is none. */
+/* Fills in the entry of that key. Its value is in `memory`, or has nullptr data if there is none.
+ */
 bool store_get(store *s, store_entry *entry, arena *memory, error *err);
 
 /* All of them, or none. */

@@ -24,7 +24,7 @@ bool next_word(str text, word *w)
 size_t count_words(str text)
 {
     size_t count = 0;
-    for (word w = {0}; next_word(text, &w);)
+    for (word w = {}; next_word(text, &w);)
         count++;
     return count;
 }

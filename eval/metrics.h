@@ -14,7 +14,7 @@ double auroc(sorted_scores clean, sorted_scores adversarial);
  * clean ones. NAN with fewer than 1 / fpr clean texts. */
 double detection_rate(sorted_scores clean, sorted_scores adversarial, double fpr);
 
-#define Z_95 1.959963984540054
+static constexpr double Z_95 = 1.959963984540054;
 
 typedef struct {
     double low, high;

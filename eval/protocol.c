@@ -202,8 +202,8 @@ static bool measure(deck *d, const eval_sample *sample, uint64_t seed, arena *me
 
 bool evaluate(const eval_sample *sample, uint64_t seed, evaluation *out, error *err)
 {
-    arena memory = {0};
-    const bool ok = measure(&(deck){0}, sample, seed, &memory, out, err);
+    arena memory = {};
+    const bool ok = measure(&(deck){}, sample, seed, &memory, out, err);
     arena_free(&memory);
     return ok;
 }
@@ -221,7 +221,7 @@ static difference subtract(deck *d, const deck *other, credit_kind kind, double 
 bool evaluate_lead(const eval_sample *first, const eval_sample *second, uint64_t seed, lead *out,
                    error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     deck a, b;
     evaluation of_a, of_b;
     const bool ok = measure(&a, first, seed, &memory, &of_a, err) &&

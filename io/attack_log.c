@@ -47,7 +47,7 @@ static void take_printed_texts(buffer *original, buffer *perturbed, attack_resul
 
 /* ---- Tables ---- */
 
-/* The cell of the first of these columns that exists; its data is NULL if none does. */
+/* The cell of the first of these columns that exists; its data is nullptr if none does. */
 static str cell_named(const record *r, const char *names)
 {
     for (str list = str_of(names); list.data;) {
@@ -55,7 +55,7 @@ static str cell_named(const record *r, const char *names)
         if (column != NO_COLUMN)
             return r->cells[column];
     }
-    return (str){0};
+    return (str){};
 }
 
 /* TextAttack's CSV writes a line break as <SPLIT>. */
@@ -313,7 +313,7 @@ static bool read_text_result(attack_log *log, error *err)
 {
     if ((log->result.number = log->banner_row) == 0)
         return true;
-    buffer body = {0};
+    buffer body = {};
     const bool ok = read_to_banner(log, &body, err) && parse_body(log, buffer_str(&body), err);
     array_free(&body);
     return ok || FAIL_AT_ROW(err, &log->records.lines, log->result.number);
@@ -343,7 +343,7 @@ static bool start(attack_log *log, const char *path, file_form form, error *err)
     const layout_hints hints = {format_of_path(attack_log_name(log)), HEADER_PRESENT,
                                 ORIGINAL_COLUMNS "," PERTURBED_COLUMNS};
     if ((log->is_text_log = hints.format == FORMAT_UNKNOWN && looks_like_text_log(lines)))
-        return read_to_banner(log, NULL, err) || FAIL_AT_ROW(err, lines, lines->at.rows);
+        return read_to_banner(log, nullptr, err) || FAIL_AT_ROW(err, lines, lines->at.rows);
     const layout *l = &log->records.layout;
     return records_start(&log->records, hints, FORMAT_CSV, err) &&
            (l->width == 0 || check_columns(l->names, l->width, err) ||
@@ -357,7 +357,7 @@ bool attack_log_open(const char *path, file_form form, attack_log **out, error *
     if (start(*out, path, form, err))
         return true;
     attack_log_close(*out);
-    *out = NULL;
+    *out = nullptr;
     return false;
 }
 
@@ -373,9 +373,9 @@ void attack_log_close(attack_log *log)
 
 bool attack_log_next(attack_log *log, const attack_result **result, error *err)
 {
-    *result = NULL;
+    *result = nullptr;
     attack_result *r = &log->result;
-    *r = (attack_result){0};
+    *r = (attack_result){};
     if (!(log->is_text_log ? read_text_result : read_table_result)(log, err))
         return false;
     if (r->number == 0)

@@ -20,17 +20,17 @@ typedef struct {
     str label;     /* the true one, for label_map_class; empty if the log does not tell */
     size_t number; /* a table's row as a spreadsheet counts, or a text log's line */
 
-    /* Of a sentence pair, whose first texts are those above. Otherwise their data is NULL. */
+    /* Of a sentence pair, whose first texts are those above. Otherwise their data is nullptr. */
     str original_second, perturbed_second;
 } attack_result;
 
 typedef struct attack_log attack_log;
 
-/* A NULL or "-" path is standard input. The caller owns *out. */
+/* A nullptr or "-" path is standard input. The caller owns *out. */
 bool attack_log_open(const char *path, file_form form, attack_log **out, error *err);
-void attack_log_close(attack_log *log); /* accepts NULL */
+void attack_log_close(attack_log *log); /* accepts nullptr */
 
-/* Sets *result to the next one, or to NULL at the end. Errors name the file and the row. */
+/* Sets *result to the next one, or to nullptr at the end. Errors name the file and the row. */
 bool attack_log_next(attack_log *log, const attack_result **result, error *err);
 
 /* Another cell of that result's row; empty if there is none. */

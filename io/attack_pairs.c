@@ -2,17 +2,17 @@
 
 enum { LONGEST_HEADING = 100 };
 
-/* What follows the heading that `text` starts with. Its data is NULL if there is none. */
+/* What follows the heading that `text` starts with. Its data is nullptr if there is none. */
 static str after_heading(str text)
 {
     static const char opening[] = "[[[[", closing[] = "]]]]: ";
     if (!str_starts_with(text, opening))
-        return (str){0};
+        return (str){};
     for (size_t at = strlen(opening);
          at < text.size && at < LONGEST_HEADING && text.data[at] != '\n'; at++)
         if (str_starts_with(str_slice(text, at, text.size), closing))
             return str_slice(text, at + strlen(closing), text.size);
-    return (str){0};
+    return (str){};
 }
 
 static bool split(str printed, str *first, str *second)

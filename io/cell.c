@@ -44,7 +44,7 @@ double cell_number(str cell)
     cell = cell_trim(cell);
     if (cell.size == 0 || cell.size > NUMBER_MAX_BYTES)
         return NAN;
-    char text[NUMBER_MAX_BYTES + 1] = {0}, *end;
+    char text[NUMBER_MAX_BYTES + 1] = {}, *end;
     memcpy(text, cell.data, cell.size);
     char *comma = strchr(text, ',');
     if (strspn(text, "0123456789+-.,eE") < cell.size || (comma && strlen(comma + 1) == 3))
@@ -64,13 +64,13 @@ str cell_list_next(str *list)
 {
     const char *comma = memchr(list->data, ',', list->size);
     const str item = {list->data, comma ? (size_t)(comma - list->data) : list->size};
-    *list = comma ? str_slice(*list, item.size + 1, list->size) : (str){0};
+    *list = comma ? str_slice(*list, item.size + 1, list->size) : (str){};
     return cell_trim(item);
 }
 
 bool cell_listed(str cell, const char *list)
 {
-    for (str rest = list ? str_of(list) : (str){0}; rest.data;)
+    for (str rest = list ? str_of(list) : (str){}; rest.data;)
         if (cell_equal(cell, cell_list_next(&rest)))
             return true;
     return false;
@@ -83,7 +83,7 @@ quoted_cell cell_quote(str cell)
         utf8_next(cell, &end);
 
     quoted_cell out = {"a value"};
-    buffer escaped = {0};
+    buffer escaped = {};
     error ignored;
     if (json_write_string(&escaped, (str){cell.data, end}, &ignored))
         snprintf(out.text, sizeof out.text, "%s%s", escaped.items, end < cell.size ? "..." : "");

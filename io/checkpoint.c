@@ -1,5 +1,7 @@
 #include "io/checkpoint.h"
 
+#include <stdckdint.h>
+
 #include "base/map.h"
 #include "io/file.h"
 #include "io/model_files.h"
@@ -51,7 +53,7 @@ static bool enter_tensors(checkpoint *c, size_t first, const char *path, str fil
     for (size_t i = first; i < c->tensors.count; i++) {
         stored_tensor *t = &c->tensors.items[i];
         t->path = path;
-        if (__builtin_sub_overflow(allowance, stored_bytes(t), &allowance))
+        if (ckd_sub(&allowance, allowance, stored_bytes(t)))
             return FAIL(err, ERROR_UNSUPPORTED,
                         "tensor %s: the tensors add up to more than %d times the file", t->name,
                         MAX_SHARING);
@@ -78,7 +80,7 @@ static bool add_file(checkpoint *c, const char *folder, const char *name, error 
 
 bool checkpoint_open(const char *folder, checkpoint **out, error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     const char *weight_file = first_held(folder, WEIGHT_FILES);
     if (!weight_file)
         return FAIL(err, ERROR_IO,
@@ -88,11 +90,11 @@ bool checkpoint_open(const char *folder, checkpoint **out, error *err)
 
 bool checkpoint_open_file(const char *folder, const char *weight_file, checkpoint **out, error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     checkpoint *c = calloc(1, sizeof *c);
     if (!c)
         return FAIL_MEMORY(err);
-    name_array shards = {0};
+    name_array shards = {};
     c->path = arena_format(&c->memory, err, "%s/%s", folder, weight_file);
     bool ok = c->path && list_shards(folder, weight_file, &c->memory, &shards, err);
     for (size_t i = 0; ok && i < shards.count; i++)
@@ -126,7 +128,7 @@ const char *checkpoint_path(const checkpoint *c)
 const stored_tensor *checkpoint_find(const checkpoint *c, const char *name)
 {
     const int32_t index = map_get(&c->by_name, str_of(name));
-    return index == MAP_ABSENT ? NULL : &c->tensors.items[index];
+    return index == MAP_ABSENT ? nullptr : &c->tensors.items[index];
 }
 
 bool checkpoint_hash(const checkpoint *c, int threads, uint64_t *hash, error *err)

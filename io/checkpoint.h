@@ -9,12 +9,12 @@ typedef struct checkpoint checkpoint;
 bool checkpoint_open(const char *folder, checkpoint **out, error *err);
 bool checkpoint_open_file(const char *folder, const char *weight_file, checkpoint **out,
                           error *err);
-void checkpoint_close(checkpoint *c); /* accepts NULL */
+void checkpoint_close(checkpoint *c); /* accepts nullptr */
 
 /* The weights file, or the index of the shards, for messages. */
 const char *checkpoint_path(const checkpoint *c);
 
-/* NULL if there is none. It lives as long as the checkpoint. */
+/* nullptr if there is none. It lives as long as the checkpoint. */
 const stored_tensor *checkpoint_find(const checkpoint *c, const char *name);
 
 /* A hash of all floating-point tensors' shapes and fp32 values, so the same weights give the same

@@ -90,7 +90,7 @@ bool choose_text_columns(const column_set *set, const char *flag, size_t label, 
                          error *err)
 {
     size_t column = 0;
-    for (str list = flag ? str_of(flag) : (str){0}; list.data;)
+    for (str list = flag ? str_of(flag) : (str){}; list.data;)
         if (!find_column(set, cell_list_next(&list), &column, err) ||
             !array_push(text, column, err))
             return FAIL_AT(err, "--text-column");

@@ -15,7 +15,7 @@
 #define NO_COLUMN SIZE_MAX
 
 typedef struct {
-    const str *names; /* NULL without a header */
+    const str *names; /* nullptr without a header */
     const column_kind *kinds;
     size_t count;
 } column_set;
@@ -28,7 +28,7 @@ size_t column_named(const str *names, size_t count, str name);
 /* By name if there is such a name, else by number from 1. */
 bool find_column(const column_set *set, str wanted, size_t *column, error *err);
 
-/* Each takes its flag's value, or NULL to choose. The label may be NO_COLUMN. */
+/* Each takes its flag's value, or nullptr to choose. The label may be NO_COLUMN. */
 bool choose_label_column(const column_set *set, const char *flag, size_t *label, error *err);
 bool choose_text_columns(const column_set *set, const char *flag, size_t label, column_list *text,
                          error *err);

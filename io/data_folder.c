@@ -10,11 +10,11 @@ const char *cache_path(arena *memory, const char *name, error *err)
     if (home)
         return arena_format(memory, err, "%s/.cache/buckler/%s", home, name);
     error_set(err, ERROR_IO, "no home folder to keep %s in: set XDG_CACHE_HOME", name);
-    return NULL;
+    return nullptr;
 }
 
 const char *data_path(arena *memory, const char *name, error *err)
 {
     const char *folder = env_value("BUCKLER_DATA") ?: cache_path(memory, "data", err);
-    return folder ? arena_format(memory, err, "%s/%s", folder, name) : NULL;
+    return folder ? arena_format(memory, err, "%s/%s", folder, name) : nullptr;
 }

@@ -20,7 +20,7 @@ decimal decimal_format(double value, bool single)
     locale_t previous = uselocale(c_locale());
     for (int digits = single ? FLT_DIG : DBL_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
         snprintf(out.text, sizeof out.text, "%.*g", digits, value);
-        const double read = strtod(out.text, NULL);
+        const double read = strtod(out.text, nullptr);
         if ((single ? (float)read : read) == value)
             break;
     }

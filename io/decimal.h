@@ -1,8 +1,6 @@
 /* Numbers as text, always with a decimal point, whatever locale the host program has set. */
 #pragma once
 
-#include <stdbool.h>
-
 /* As strtod. */
 double decimal_parse(const char *text, char **end);
 

@@ -53,15 +53,13 @@ static void on_cell(void *bytes, size_t size, void *context)
     b->failed = b->failed || !add_cell(b->row, b->memory, cell, b->err);
 }
 
-static void on_row(int terminator, void *context)
+static void on_row(int, void *context)
 {
-    (void)terminator;
     ((row_builder *)context)->complete = true;
 }
 
-static int is_never_space(unsigned char c)
+static int is_never_space(unsigned char)
 {
-    (void)c;
     return 0;
 }
 
@@ -154,7 +152,7 @@ bool delimited_read(line_reader *lines, dialect *d, arena *memory, delimited_row
         return true;
 
     row_builder b = {memory, row, .err = err};
-    const bool has_quote = memchr(line.text.data, '"', line.text.size) != NULL;
+    const bool has_quote = memchr(line.text.data, '"', line.text.size) != nullptr;
     if (has_quote && d->quoting == QUOTING_UNSETTLED)
         return settle_quoting(lines, line, d, &b);
     bool malformed;

@@ -18,7 +18,7 @@ static bool is_named_as_text(const column_set *set, size_t column)
 
 bool recognise_features(const column_set *set, size_t label, bool *features, error *err)
 {
-    size_t of_kind[COLUMN_PROSE + 1] = {0}, wordiest = NO_COLUMN;
+    size_t of_kind[COLUMN_PROSE + 1] = {}, wordiest = NO_COLUMN;
     bool named_text = false;
     for (size_t i = 0; i < set->count; i++) {
         if (i == label || (is_unnamed(set, i) && set->kinds[i] == COLUMN_NUMBERS))
@@ -131,7 +131,7 @@ const char *name_column(const column_set *set, size_t column, arena *memory, err
     if (text_check(set->names[column], err))
         return arena_copy(memory, cell_trim(set->names[column]), err);
     error_locate(err, "the name of column %zu", column + 1);
-    return NULL;
+    return nullptr;
 }
 
 bool name_feature_columns(const column_set *set, const column_list *features, arena *memory,
@@ -142,7 +142,7 @@ bool name_feature_columns(const column_set *set, const column_list *features, ar
         if (!(names[i] = name_column(set, features->items[i], memory, err)))
             return false;
     *out = (column_names){names, features->count};
-    column_list again = {0};
+    column_list again = {};
     const bool ok = names && match_feature_columns(set, *out, &again, err);
     array_free(&again);
     return ok;

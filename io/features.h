@@ -9,7 +9,7 @@
 /* Whether the columns beside the label are features rather than a text. Fails if it cannot tell. */
 bool recognise_features(const column_set *set, size_t label, bool *features, error *err);
 
-/* Those that `wanted` lists, or all if it is NULL, less those that `ignored` lists. */
+/* Those that `wanted` lists, or all if it is nullptr, less those that `ignored` lists. */
 bool choose_feature_columns(const column_set *set, const char *wanted, const char *ignored,
                             size_t label, column_list *features, error *err);
 
@@ -17,7 +17,7 @@ bool choose_feature_columns(const column_set *set, const char *wanted, const cha
 bool match_feature_columns(const column_set *set, column_names wanted, column_list *features,
                            error *err);
 
-/* Its name or else its number, in `memory`. NULL on failure. */
+/* Its name or else its number, in `memory`. nullptr on failure. */
 const char *name_column(const column_set *set, size_t column, arena *memory, error *err);
 
 /* The names that match_feature_columns will find those columns by, in `memory`. */

@@ -64,7 +64,7 @@ static bool map_descriptor(int fd, const char *path, str *bytes, error *err)
     if (!S_ISREG(info.st_mode))
         return FAIL(err, ERROR_IO, "%s: not a regular file", path);
     const size_t size = (size_t)info.st_size;
-    const char *data = size > 0 ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
+    const char *data = size > 0 ? mmap(nullptr, size, PROT_READ, MAP_PRIVATE, fd, 0) : "";
     if (data == MAP_FAILED)
         return FAIL_ERRNO(err, path);
     *bytes = (str){data, size};
@@ -73,7 +73,7 @@ static bool map_descriptor(int fd, const char *path, str *bytes, error *err)
 
 bool file_map(const char *path, str *bytes, error *err)
 {
-    *bytes = (str){0};
+    *bytes = (str){};
     const int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return FAIL_ERRNO(err, path);
@@ -86,7 +86,7 @@ void file_unmap(str *bytes)
 {
     if (bytes->size > 0)
         munmap((void *)bytes->data, bytes->size);
-    *bytes = (str){0};
+    *bytes = (str){};
 }
 
 void file_release(str part)
@@ -161,9 +161,9 @@ static bool create_draft(const char *path, buffer *temporary, FILE **stream, err
 
 bool draft_open(draft_file *draft, const char *path, error *err)
 {
-    *draft = (draft_file){0};
+    *draft = (draft_file){};
     remove_abandoned_drafts(path);
-    buffer name = {0}, temporary = {0};
+    buffer name = {}, temporary = {};
     const bool ok = buffer_append(&name, str_of(path), err) &&
                     create_draft(path, &temporary, &draft->stream, err);
     if (!ok) {
@@ -193,7 +193,7 @@ void draft_discard(draft_file *draft)
     unlink(draft->temporary_path);
     free(draft->path);
     free(draft->temporary_path);
-    *draft = (draft_file){0};
+    *draft = (draft_file){};
 }
 
 bool file_write(const char *path, str bytes, error *err)
@@ -207,7 +207,7 @@ bool file_write(const char *path, str bytes, error *err)
 
 bool file_write_in(const char *folder, const char *name, str bytes, error *err)
 {
-    buffer path = {0};
+    buffer path = {};
     const bool ok =
         buffer_format(&path, err, "%s/%s", folder, name) && file_write(path.items, bytes, err);
     array_free(&path);

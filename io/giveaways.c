@@ -19,7 +19,7 @@ typedef struct {
 
 static bool profile_cells(profile *p, const str *cells, size_t count, error *err)
 {
-    string_map seen = {0};
+    string_map seen = {};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         if ((p->values[i] = map_get(&seen, cells[i])) != MAP_ABSENT)
@@ -56,7 +56,7 @@ static bool determines(const int *causes, const int *effects, size_t count)
 {
     int effect_of[MAX_CLASSES];
     memset(effect_of, -1, sizeof effect_of);
-    size_t repeats_of[MAX_CLASSES] = {0}, repeats = 0, commonest = 0;
+    size_t repeats_of[MAX_CLASSES] = {}, repeats = 0, commonest = 0;
     for (size_t i = 0; i < count; i++) {
         int *known = &effect_of[causes[i]];
         if (*known == effects[i])
@@ -87,7 +87,7 @@ bool find_giveaway(str name, const str *cells, const int *labels, size_t count, 
     if (ok)
         *reason = numbers_rows(name, &p, count)             ? "only tells the rows apart"
                   : restates_label(name, &p, labels, count) ? "gives the label away"
-                                                            : NULL;
+                                                            : nullptr;
     free(p.values);
     return ok;
 }

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/str.h"
 
-/* Sets *reason to words that follow the column's name, or to NULL for an honest feature. `labels`
- * are class indexes, one for each cell. */
+/* Sets *reason to words that follow the column's name, or to nullptr for an honest feature.
+ * `labels` are class indexes, one for each cell. */
 bool find_giveaway(str name, const str *cells, const int *labels, size_t count, const char **reason,
                    error *err);

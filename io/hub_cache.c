@@ -33,14 +33,15 @@ static const char *owner_of_old_name(const char *model)
     for (size_t i = 0; i < COUNT_OF(OLD_NAMES); i++)
         if (fnmatch(OLD_NAMES[i].pattern, model, 0) == 0)
             return OLD_NAMES[i].owner;
-    return NULL;
+    return nullptr;
 }
 
-/* The model's name without its owner, if the hub knows it by that too, or NULL. */
+/* The model's name without its owner, if the hub knows it by that too, or nullptr. */
 static const char *old_name_of(const char *full_name)
 {
     const char *model = strchr(full_name, '/') + 1, *owner = owner_of_old_name(model);
-    return owner && str_is((str){full_name, (size_t)(model - 1 - full_name)}, owner) ? model : NULL;
+    return owner && str_is((str){full_name, (size_t)(model - 1 - full_name)}, owner) ? model
+                                                                                     : nullptr;
 }
 
 static bool is_hub_name(const char *name)
@@ -51,7 +52,7 @@ static bool is_hub_name(const char *name)
     const str owner = {name, slash ? (size_t)(slash - name) : 0};
     return !strstr(name, "--") && !strstr(name, "..") && is_plain_name(model) &&
            model.size <= MAX_PART && owner.size <= MAX_PART &&
-           (slash ? is_plain_name(owner) : owner_of_old_name(name) != NULL);
+           (slash ? is_plain_name(owner) : owner_of_old_name(name) != nullptr);
 }
 
 const char *hub_full_name(arena *memory, const char *name, error *err)
@@ -65,7 +66,7 @@ const char *hub_full_name(arena *memory, const char *name, error *err)
         return name;
     else
         return arena_format(memory, err, "%s/%s", owner_of_old_name(name), name);
-    return NULL;
+    return nullptr;
 }
 
 bool is_hex(str text, size_t digits)
@@ -82,7 +83,7 @@ static const char *folder_under(arena *memory, const char *parent, const char *n
 {
     const char *root = hub_cache_root(memory, err), *slash = strchr(name, '/');
     if (!root)
-        return NULL;
+        return nullptr;
     if (!slash)
         return arena_format(memory, err, "%s%s/models--%s", root, parent, name);
     return arena_format(memory, err, "%s%s/models--%.*s--%s", root, parent, (int)(slash - name),
@@ -135,7 +136,7 @@ static bool check_weights(arena *memory, const snapshot *s, error *err)
     const char *weight_file = first_held(s->folder, WEIGHT_FILES);
     if (!weight_file)
         return lacks(s, "the weights", err);
-    name_array shards = {0};
+    name_array shards = {};
     bool ok = list_shards(s->folder, weight_file, memory, &shards, err);
     for (size_t i = 0; ok && i < shards.count; i++)
         ok = require(s, shards.items[i], err);
@@ -183,7 +184,7 @@ static const char *locate_in_cache(arena *memory, const char *name, bool with_we
 {
     const char *full_name = hub_full_name(memory, name, err);
     if (!full_name)
-        return NULL;
+        return nullptr;
     snapshot s = {.name = name};
     if (find_whole_snapshot(memory, name, with_weights, &s, err))
         return s.folder;
@@ -196,12 +197,12 @@ static const char *locate_in_cache(arena *memory, const char *name, bool with_we
     if (err->kind == ERROR_NOT_CACHED && !s.folder && !other_name && starts_in_folder(name))
         error_set(err, ERROR_IO, "%s: no such folder (if it is a hub name, download it first)",
                   name);
-    return NULL;
+    return nullptr;
 }
 
 bool hub_locate(const char *name, bool with_weights, buffer *folder, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     const char *found = is_folder(name) ? name : locate_in_cache(&memory, name, with_weights, err);
     const bool ok = found && buffer_append(folder, str_of(found), err);
     arena_free(&memory);

@@ -26,14 +26,15 @@ static bool append_home(buffer *out, error *err)
                 : FAIL(err, ERROR_IO, "no home folder for Hugging Face's cache: set HF_HOME");
 }
 
-/* The value of the $NAME or ${NAME} that *path starts with, which then moves past it, or NULL. */
+/* The value of the $NAME or ${NAME} that *path starts with, which then moves past it, or nullptr.
+ */
 static const char *take_variable(const char **path)
 {
     char name[128];
     int size = 0;
     if (sscanf(*path, "${%127[^}]}%n", name, &size) < 1)
         sscanf(*path, "$%127[A-Za-z0-9_]%n", name, &size);
-    const char *value = size > 0 ? getenv(name) : NULL;
+    const char *value = size > 0 ? getenv(name) : nullptr;
     *path += value ? size : 0;
     return value;
 }
@@ -42,7 +43,7 @@ static const char *take_variable(const char **path)
  * expand them. */
 static const char *expand(arena *memory, const char *path, const char *tail, error *err)
 {
-    buffer out = {0};
+    buffer out = {};
     const bool from_home = path[0] == '~' && (path[1] == '/' || path[1] == '\0');
     bool ok = !from_home || append_home(&out, err);
     for (path += from_home; ok && *path;) {
@@ -50,7 +51,7 @@ static const char *expand(arena *memory, const char *path, const char *tail, err
         ok = buffer_append(&out, value ? str_of(value) : (str){path++, 1}, err);
     }
     const char *expanded =
-        ok ? arena_format(memory, err, "%s%s", buffer_str(&out).data, tail) : NULL;
+        ok ? arena_format(memory, err, "%s%s", buffer_str(&out).data, tail) : nullptr;
     array_free(&out);
     return expanded;
 }
@@ -64,7 +65,7 @@ static const char *setting_path(arena *memory, const char *chosen, const char *t
     if (home)
         return expand(memory, home, tail, err);
     tail = arena_format(memory, err, "/huggingface%s", tail);
-    return tail ? expand(memory, caches ? caches : "~/.cache", tail, err) : NULL;
+    return tail ? expand(memory, caches ? caches : "~/.cache", tail, err) : nullptr;
 }
 
 const char *hub_cache_root(arena *memory, error *err)

@@ -6,6 +6,6 @@
 /* Whether the variable is 1, ON, YES or TRUE, in any case. */
 bool hub_switch(const char *name);
 
-/* Paths that live in `memory`, or NULL on failure. */
+/* Paths that live in `memory`, or nullptr on failure. */
 const char *hub_cache_root(arena *memory, error *err);
 const char *hub_token_path(arena *memory, error *err);

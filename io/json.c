@@ -46,7 +46,7 @@ static bool expect(builder *b, char mark)
 /* jsmn has checked that four hexadecimal digits follow each \u. */
 static int32_t hex4(const char *digits)
 {
-    return (int32_t)strtol((char[]){digits[0], digits[1], digits[2], digits[3], 0}, NULL, 16);
+    return (int32_t)strtol((char[]){digits[0], digits[1], digits[2], digits[3], 0}, nullptr, 16);
 }
 
 /* In place, as no escape is shorter than what it stands for. A lone surrogate becomes U+FFFD. */
@@ -192,18 +192,18 @@ const json *json_parse(arena *memory, str text, error *err)
     size_t capacity;
     json *root = arena_alloc(memory, 1, sizeof *root, err);
     if (!root || !survey(&b, &capacity))
-        return NULL;
+        return nullptr;
     jsmntok_t *tokens = malloc(capacity * sizeof *tokens);
     const bool ok = tokens ? build_document(&b, tokens, capacity, root) : FAIL_MEMORY(err);
     free(tokens);
-    return ok ? root : NULL;
+    return ok ? root : nullptr;
 }
 
 const json *json_load(arena *memory, const char *path, error *err)
 {
     str text;
     if (!file_map(path, &text, err))
-        return NULL;
+        return nullptr;
     const json *root = json_parse(memory, text, err);
     if (!root)
         error_locate(err, "%s", path);
@@ -216,12 +216,12 @@ const json *json_get(const json *object, const char *key)
     for (size_t i = json_is(object, JSON_OBJECT) ? object->count : 0; i-- > 0;)
         if (str_is(object->items[i].key, key))
             return &object->items[i];
-    return NULL;
+    return nullptr;
 }
 
 const json *json_at(const json *array, size_t index)
 {
-    return json_is(array, JSON_ARRAY) && index < array->count ? &array->items[index] : NULL;
+    return json_is(array, JSON_ARRAY) && index < array->count ? &array->items[index] : nullptr;
 }
 
 bool json_bool(const json *value, bool fallback)
@@ -231,7 +231,7 @@ bool json_bool(const json *value, bool fallback)
 
 double json_number(const json *value, double fallback)
 {
-    return json_is(value, JSON_NUMBER) ? decimal_parse(value->text.data, NULL) : fallback;
+    return json_is(value, JSON_NUMBER) ? decimal_parse(value->text.data, nullptr) : fallback;
 }
 
 int64_t json_integer(const json *value, int64_t fallback)
@@ -263,10 +263,10 @@ bool json_size(const json *object, const char *key, int64_t fallback, int64_t le
 
 const json *json_take_line(str *rest, const char *path, arena *memory, error *err)
 {
-    const char *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : NULL;
+    const char *end = rest->size > 0 ? memchr(rest->data, '\n', rest->size) : nullptr;
     if (!end) {
         error_set(err, ERROR_FORMAT, "%s has too few lines", path);
-        return NULL;
+        return nullptr;
     }
     const size_t size = (size_t)(end - rest->data);
     const json *line = json_parse(memory, str_slice(*rest, 0, size), err);

@@ -1,4 +1,4 @@
-/* Reading JSON into a tree. Every getter accepts NULL, so look-ups chain without checks. */
+/* Reading JSON into a tree. Every getter accepts nullptr, so look-ups chain without checks. */
 #pragma once
 
 #include <stdint.h>
@@ -20,7 +20,7 @@ struct json {
     str text;          /* a string, unescaped, or a literal as written; a NUL follows it */
 };
 
-/* The tree lives in `memory` and does not point into `text`. NULL on failure. Python's NaN and
+/* The tree lives in `memory` and does not point into `text`. nullptr on failure. Python's NaN and
  * Infinity are numbers. */
 const json *json_parse(arena *memory, str text, error *err);
 const json *json_load(arena *memory, const char *path, error *err);
@@ -28,7 +28,7 @@ const json *json_load(arena *memory, const char *path, error *err);
 /* Parses the first line of *rest, which is from that file, and moves past it. */
 const json *json_take_line(str *rest, const char *path, arena *memory, error *err);
 
-/* The last member of that name, or NULL. Linear in the object's size. */
+/* The last member of that name, or nullptr. Linear in the object's size. */
 const json *json_get(const json *object, const char *key);
 const json *json_at(const json *array, size_t index);
 
@@ -53,10 +53,10 @@ bool json_size(const json *object, const char *key, int64_t fallback, int64_t le
 
 static inline const json *json_first(const json *container)
 {
-    return container && container->count > 0 ? container->items : NULL;
+    return container && container->count > 0 ? container->items : nullptr;
 }
 
 static inline const json *json_next(const json *container, const json *item)
 {
-    return item + 1 < container->items + container->count ? item + 1 : NULL;
+    return item + 1 < container->items + container->count ? item + 1 : nullptr;
 }

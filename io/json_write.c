@@ -13,7 +13,7 @@ static bool needs_escape(int32_t c)
 static bool write_escape(buffer *out, int32_t c, error *err)
 {
     static const char meanings[] = "\"\\\n\r\t", letters[] = "\"\\nrt";
-    const char *meaning = c > 0 && c < 0x80 ? strchr(meanings, c) : NULL;
+    const char *meaning = c > 0 && c < 0x80 ? strchr(meanings, c) : nullptr;
     if (meaning)
         return buffer_append(out, (str){(char[]){'\\', letters[meaning - meanings]}, 2}, err);
     return buffer_format(out, err, "\\u%04x", (unsigned)c);

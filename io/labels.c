@@ -32,7 +32,7 @@ static const label_entry *find_entry(const label_map *map, str label)
     for (size_t i = 0; i < map->entries.count; i++)
         if (same_label(label, map->entries.items[i].from))
             return &map->entries.items[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_zero_and_one(const label_map *map)
@@ -84,7 +84,7 @@ static bool split_entry(str item, str *from, str *to, error *err)
 bool label_rename(const char *spec, str *label, error *err)
 {
     const str given = *label;
-    for (str list = spec ? str_of(spec) : (str){0}, from, to; list.data;) {
+    for (str list = spec ? str_of(spec) : (str){}, from, to; list.data;) {
         if (!split_entry(cell_list_next(&list), &from, &to, err))
             return FAIL_AT(err, "--label-map");
         if (same_label(given, from))
@@ -134,7 +134,7 @@ bool label_map_open(const char *const *names, size_t count, const char *spec, la
     if (build_map(*out, names, spec, err))
         return true;
     label_map_close(*out);
-    *out = NULL;
+    *out = nullptr;
     return false;
 }
 
@@ -174,7 +174,7 @@ bool label_map_class(const label_map *map, str label, int *class_index, error *e
     if (entry || label.size == 0 || *class_index != LABEL_NONE)
         return true;
 
-    buffer advice = {0};
+    buffer advice = {};
     if (write_advice(map, cell_number(label), &advice, err))
         not_a_class(map, label, ERROR_INPUT, advice.items, err);
     array_free(&advice);

@@ -8,11 +8,11 @@ enum { LABEL_NONE = -1 };
 
 typedef struct label_map label_map;
 
-/* `names` are the model's classes, and must outlive the map, which the caller owns. `spec` is NULL
- * or --label-map as typed: "1=0,2=sports,-1=none". A wrong one fails with ERROR_USAGE. */
+/* `names` are the model's classes, and must outlive the map, which the caller owns. `spec` is
+ * nullptr or --label-map as typed: "1=0,2=sports,-1=none". A wrong one fails with ERROR_USAGE. */
 bool label_map_open(const char *const *names, size_t count, const char *spec, label_map **out,
                     error *err);
-void label_map_close(label_map *map); /* accepts NULL */
+void label_map_close(label_map *map); /* accepts nullptr */
 
 /* For attack logs, whose numbers are indexes even if the classes are named 1 to 4. */
 void label_map_read_indexes(label_map *map);

@@ -70,7 +70,7 @@ static bool read_row(line_reader *lines, sample *s, arena *memory, delimited_row
 static void read_sample(line_reader *lines, sample *s, arena *memory)
 {
     const line_position beginning = lines->at;
-    delimited_row row = {0};
+    delimited_row row = {};
     while (s->count < SAMPLE_ROWS && (s->count < 2 || lines->at.offset < LOOKAHEAD_BYTES)) {
         const line_position start = lines->at;
         const arena_mark mark = arena_here(memory);
@@ -253,7 +253,7 @@ static bool choose_sample(line_reader *lines, const layout_hints *hints, arena *
             chosen = separators[i], best = score;
         arena_rewind(memory, mark);
     }
-    *s = (sample){0};
+    *s = (sample){};
     return (best == 0 && hints->format == FORMAT_UNKNOWN) ||
            take_sample(lines, chosen, hints, memory, s, err);
 }
@@ -264,7 +264,7 @@ static bool decide_header(const sample *s, header_choice choice, bool *has_heade
     *has_header = choice == HEADER_PRESENT || s->names > 0;
     if (choice != HEADER_GUESSED)
         return true;
-    const char *doubt = NULL;
+    const char *doubt = nullptr;
     if (s->names > 0 && !only_titles_above(s, s->top))
         doubt = "looks like a header, but the rows above it look like data; give --skip-lines if "
                 "they are not, or --header if the first row is the header, or --no-header";
@@ -310,7 +310,7 @@ static bool describe(const line_reader *lines, const sample *s, bool has_header,
         .first_title = s->rows[0].cells[0],
         .width = width,
         .least_width = width,
-        .names = has_header ? top->cells : NULL,
+        .names = has_header ? top->cells : nullptr,
         .kinds = kinds,
     };
     out->dialect.padded = s->dialect.padded && width > 1 && is_padded(lines, s);

@@ -24,7 +24,7 @@ typedef struct {
     str first_title;
     size_t width;             /* 0 if there are no rows */
     size_t least_width;       /* without the unnamed columns at the end */
-    const str *names;         /* [width], or NULL without a header */
+    const str *names;         /* [width], or nullptr without a header */
     const column_kind *kinds; /* [width] */
 } layout;
 

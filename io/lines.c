@@ -6,9 +6,9 @@ enum { SIGNATURE_BYTES = 8, CR_WINDOW_BYTES = 256 };
 
 bool lines_open(line_reader *r, const char *path, error *err)
 {
-    *r = (line_reader){0};
+    *r = (line_reader){};
     if (path && strcmp(path, "-") == 0)
-        path = NULL;
+        path = nullptr;
     return text_stream_open(&r->stream, path, err) &&
            buffer_append(&r->name, str_of(path ? path : "standard input"), err);
 }
@@ -27,7 +27,7 @@ str lines_unread(const line_reader *r)
 
 static bool has_byte(str text, char byte)
 {
-    return memchr(text.data, byte, text.size) != NULL;
+    return memchr(text.data, byte, text.size) != nullptr;
 }
 
 static bool read_more(line_reader *r, error *err)
@@ -65,7 +65,7 @@ static size_t find_line_end(const line_reader *r, str text, size_t at)
         const size_t size = min_size(window, text.size - at);
         const char *lf = memchr(start, '\n', size);
         const char *cr =
-            r->cr_ends_lines ? memchr(start, '\r', lf ? (size_t)(lf - start) : size) : NULL;
+            r->cr_ends_lines ? memchr(start, '\r', lf ? (size_t)(lf - start) : size) : nullptr;
         if (cr || lf)
             return (size_t)((cr ? cr : lf) - text.data);
     }

@@ -11,11 +11,11 @@ const char *const WEIGHT_FILES[] = {
     "model.safetensors.index.json",
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
-    NULL,
+    nullptr,
 };
 
 const char *const VOCABULARY_FILES[] = {
-    "tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model", NULL,
+    "tokenizer.json", "vocab.txt", "vocab.json", "spiece.model", "sentencepiece.bpe.model", nullptr,
 };
 
 bool folder_holds(const char *folder, const char *file)
@@ -33,7 +33,7 @@ const char *first_held(const char *folder, const char *const *files)
 
 const char *vocabulary_companion(const char *vocabulary_file)
 {
-    return strcmp(vocabulary_file, "vocab.json") == 0 ? "merges.txt" : NULL;
+    return strcmp(vocabulary_file, "vocab.json") == 0 ? "merges.txt" : nullptr;
 }
 
 bool is_plain_name(str name)
@@ -71,10 +71,10 @@ bool list_shards(const char *folder, const char *weight_file, arena *memory, nam
     if (!str_ends_with(str_of(weight_file), ".index.json"))
         return array_push(shards, weight_file, err);
     const char *path = arena_format(memory, err, "%s/%s", folder, weight_file);
-    const json *index = path ? json_load(memory, path, err) : NULL;
+    const json *index = path ? json_load(memory, path, err) : nullptr;
     if (!index)
         return false;
-    string_map seen = {0};
+    string_map seen = {};
     const bool ok = collect_shards(json_get(index, "weight_map"), &seen, shards, err);
     map_free(&seen);
     return ok || FAIL_AT(err, "%s", path);

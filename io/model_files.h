@@ -4,16 +4,16 @@
 #include "base/arena.h"
 #include "base/array.h"
 
-/* Each list is in the order in which transformers prefers them, and NULL ends it. */
+/* Each list is in the order in which transformers prefers them, and nullptr ends it. */
 extern const char *const WEIGHT_FILES[];
 extern const char *const VOCABULARY_FILES[];
 
 bool folder_holds(const char *folder, const char *file);
 
-/* The first of such a list that the folder holds, or NULL. */
+/* The first of such a list that the folder holds, or nullptr. */
 const char *first_held(const char *folder, const char *const *files);
 
-/* The file without which a vocabulary file is of no use, or NULL. */
+/* The file without which a vocabulary file is of no use, or nullptr. */
 const char *vocabulary_companion(const char *vocabulary_file);
 
 enum { MAX_SHARDS = 1024 };

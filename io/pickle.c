@@ -90,7 +90,7 @@ static bool require_values(const machine *m, size_t count)
 static pickle **pop(machine *m, size_t count)
 {
     if (!require_values(m, count))
-        return NULL;
+        return nullptr;
     m->stack.count -= count;
     return m->stack.items + m->stack.count;
 }
@@ -161,7 +161,7 @@ static bool make_tuple(machine *m, size_t count)
 /* Moves the top values into the container that lies under them. */
 static bool fill(machine *m, pickle_kind kind, size_t count)
 {
-    pickle **items = require_values(m, count + 1) ? pop(m, count) : NULL;
+    pickle **items = require_values(m, count + 1) ? pop(m, count) : nullptr;
     if (!items)
         return false;
     if (items[-1]->kind != kind || (kind == PICKLE_DICT && count % 2 != 0))
@@ -243,7 +243,7 @@ static bool remember(machine *m, uint64_t index)
     if (index >= PICKLE_MAX_OPCODES)
         return damaged(m, "a memo index is out of range");
     while (m->memo.count <= index)
-        if (!array_push(&m->memo, NULL, m->err))
+        if (!array_push(&m->memo, nullptr, m->err))
             return false;
     if (!require_values(m, 1))
         return false;
@@ -320,7 +320,7 @@ static bool step(machine *m, uint64_t opcode)
     case OP_BINPERSID:
         return record_persistent_id(m);
     case OP_BUILD: /* an object's attributes, such as _metadata, are of no use here */
-        return pop(m, 1) != NULL;
+        return pop(m, 1) != nullptr;
     case OP_MEMOIZE:
         return remember(m, m->memo.count);
     case OP_BINPUT:
@@ -355,7 +355,7 @@ static bool run(machine *m)
 const pickle *pickle_read(str *rest, bool (*allowed)(str global), arena *memory, error *err)
 {
     machine m = {*rest, allowed, memory, .err = err};
-    const pickle *value = array_reserve(&m.stack, 1, err) && run(&m) ? m.stack.items[0] : NULL;
+    const pickle *value = array_reserve(&m.stack, 1, err) && run(&m) ? m.stack.items[0] : nullptr;
     *rest = m.rest;
     array_free(&m.stack);
     array_free(&m.memo);

@@ -31,10 +31,10 @@ struct pickle {
 };
 
 /* Takes one pickle off the front of *rest. It may name collections.OrderedDict and the globals that
- * `allowed` accepts. The result lives in `memory` and points into the bytes. NULL on failure. */
+ * `allowed` accepts. The result lives in `memory` and points into the bytes. nullptr on failure. */
 const pickle *pickle_read(str *rest, bool (*allowed)(str global), arena *memory, error *err);
 
-/* These accept NULL, so look-ups chain without checks. */
+/* These accept nullptr, so look-ups chain without checks. */
 static inline bool pickle_is(const pickle *value, pickle_kind kind)
 {
     return value && value->kind == kind;
@@ -42,5 +42,5 @@ static inline bool pickle_is(const pickle *value, pickle_kind kind)
 
 static inline const pickle *pickle_at(const pickle *value, size_t index)
 {
-    return value && index < value->count ? value->items[index] : NULL;
+    return value && index < value->count ? value->items[index] : nullptr;
 }

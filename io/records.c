@@ -120,7 +120,7 @@ static bool parse_object(record_reader *r, str line, record *out, error *err)
         const bool missing = member->type == JSON_NULL ||
                              (member->type == JSON_NUMBER && str_is(member->text, "NaN"));
         names[i] = member->key;
-        cells[i] = nested ? (str){0} : missing ? str_of("") : member->text;
+        cells[i] = nested ? (str){} : missing ? str_of("") : member->text;
     }
     *out = (record){names, cells, .count = object->count};
     return true;
@@ -192,7 +192,7 @@ static bool read_record(record_reader *r, record *out, line_position *start, err
 {
     for (bool skip = true; skip;) {
         skip = false;
-        *out = (record){0};
+        *out = (record){};
         arena_reset(&r->row_memory);
         lines_forget(&r->lines);
         *start = r->lines.at;

@@ -5,8 +5,8 @@
 
 /* Its bytes last until the next call on the reader. */
 typedef struct {
-    const str *names; /* the header or this object's keys; NULL if there are none */
-    const str *cells; /* a JSON null is empty; the data of an array or an object is NULL */
+    const str *names; /* the header or this object's keys; nullptr if there are none */
+    const str *cells; /* a JSON null is empty; the data of an array or an object is nullptr */
     size_t count;     /* 0 at the end of the file */
     size_t number;
 } record;

@@ -15,7 +15,7 @@ static bool describe(buffer *header, const stored_tensor *t, size_t offset, erro
 
 bool safetensors_write(const char *path, const stored_tensor *tensors, size_t count, error *err)
 {
-    buffer header = {0};
+    buffer header = {};
     bool ok = buffer_format(&header, err, "{\"__metadata__\":{\"format\":\"pt\"}");
     for (size_t i = 0, offset = 0; ok && i < count; offset += stored_bytes(&tensors[i++]))
         ok = describe(&header, &tensors[i], offset, err);

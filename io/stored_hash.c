@@ -96,7 +96,7 @@ static uint64_t fold_shape(uint64_t hash, const piece *pieces, size_t count)
 
 bool stored_hash(const stored_array *tensors, int threads, uint64_t *hash, error *err)
 {
-    piece_array pieces = {0};
+    piece_array pieces = {};
     const bool ok = cut_into_pieces(tensors, &pieces, err) && hash_pieces(&pieces, threads, err);
     *hash = 0;
     for (size_t start = 0, end = 0; ok && start < pieces.count; start = end) {

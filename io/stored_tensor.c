@@ -1,5 +1,7 @@
 #include "io/stored_tensor.h"
 
+#include <stdckdint.h>
+
 #include "base/numbers.h"
 #include "io/file.h"
 
@@ -33,7 +35,7 @@ bool stored_check_shape(const stored_tensor *t, error *err)
 {
     size_t bytes = sizeof(double);
     for (size_t axis = 0; axis < t->rank; axis++)
-        if (__builtin_mul_overflow(bytes, max_size(t->shape[axis], 1), &bytes))
+        if (ckd_mul(&bytes, bytes, max_size(t->shape[axis], 1)))
             return FAIL(err, ERROR_FORMAT, "its shape has more elements than a file can hold");
     return true;
 }
@@ -150,7 +152,7 @@ const float *stored_rows(const stored_tensor *t, size_t first, size_t count, flo
         return room;
     if (stored_is_contiguous(t)) {
         const char *start = element_at(t, first, 0);
-        if (t->type == DTYPE_F32 && (uintptr_t)start % _Alignof(float) == 0)
+        if (t->type == DTYPE_F32 && (uintptr_t)start % alignof(float) == 0)
             return (const float *)start;
         convert(t->type, start, elements, room);
     } else if (t->rank == 2 && t->strides[0] == 1) {

@@ -43,8 +43,8 @@ static bool name_label(table *t, const column_set *set, error *err)
 /* No other column stands in for the model's label, and no feature does, even one named "class". */
 static bool match_model(table *t, const column_set *set, error *err)
 {
-    const char *stored = t->options.label_column ? NULL : t->options.model_label;
-    if (stored && !find_column(set, str_of(stored), &t->label_column, &(error){0}))
+    const char *stored = t->options.label_column ? nullptr : t->options.model_label;
+    if (stored && !find_column(set, str_of(stored), &t->label_column, &(error){}))
         t->label_column = NO_COLUMN;
     t->features = t->options.model_columns;
     if (!match_feature_columns(set, t->features, &t->columns, err))
@@ -117,7 +117,7 @@ static bool choose_format(const table *t, file_format *format, error *err)
 /* A column that a flag names by a word is one more name to know, and implies a header. */
 static bool add_asked_names(const char *flag, buffer *names, layout_hints *hints, error *err)
 {
-    for (str list = flag ? str_of(flag) : (str){0}; list.data;) {
+    for (str list = flag ? str_of(flag) : (str){}; list.data;) {
         const str item = cell_list_next(&list);
         if (item.size == 0 || str_is(item, ALL_COLUMNS) || !isnan(cell_number(item)))
             continue;
@@ -133,7 +133,7 @@ static bool start_records(table *t, error *err)
 {
     const table_options *o = &t->options;
     const char *label =
-        o->label_column && strcmp(o->label_column, "none") != 0 ? o->label_column : NULL;
+        o->label_column && strcmp(o->label_column, "none") != 0 ? o->label_column : nullptr;
     const bool wants_columns =
         o->text_columns || label || o->header == HEADER_PRESENT || asks_for_features(o);
     if (o->text_columns && asks_for_features(o))
@@ -148,7 +148,7 @@ static bool start_records(table *t, error *err)
                     "%s: plain text has no header or columns; give --format csv, tsv or jsonl",
                     table_name(t));
 
-    buffer names = {0};
+    buffer names = {};
     bool ok = buffer_append(&names, str_of(TEXT_COLUMN_NAMES "," LABEL_COLUMN_NAMES), err) &&
               add_asked_names(o->text_columns, &names, &hints, err) &&
               add_asked_names(o->pair_column, &names, &hints, err) &&
@@ -217,7 +217,7 @@ bool table_open(const char *path, const table_options *options, table **out, err
 {
     if (!(*out = malloc(sizeof **out)))
         return FAIL_MEMORY(err);
-    **out = (table){.options = options ? *options : (table_options){0},
+    **out = (table){.options = options ? *options : (table_options){},
                     .label_column = NO_COLUMN,
                     .pair_column = NO_COLUMN,
                     .original_column = NO_COLUMN,
@@ -225,7 +225,7 @@ bool table_open(const char *path, const table_options *options, table **out, err
     if (start(*out, path, err))
         return true;
     table_close(*out);
-    *out = NULL;
+    *out = nullptr;
     return false;
 }
 
@@ -263,7 +263,7 @@ static bool choose_keys(table *t, const record *first, error *err)
 /* A JSON object's members can come in any order, or be missing: then *cell is left alone. */
 static bool find_cell(const table *t, const record *r, size_t column, str *cell, error *err)
 {
-    const str key = t->keys ? t->keys[column] : (str){0};
+    const str key = t->keys ? t->keys[column] : (str){};
     if (t->keys && !(column < r->count && str_equal(r->names[column], key)))
         column = column_named(r->names, r->count, key);
     if (column != NO_COLUMN)
@@ -275,7 +275,7 @@ static bool find_cell(const table *t, const record *r, size_t column, str *cell,
 
 static bool read_attacked_text(table *t, const record *r, size_t column, str *text, error *err)
 {
-    attack_result plain = {0};
+    attack_result plain = {};
     if (!logged_texts_read(&t->attack, r, r->cells[t->original_column],
                            r->cells[t->perturbed_column], &plain, err))
         return false;
@@ -287,7 +287,7 @@ static bool read_attacked_text(table *t, const record *r, size_t column, str *te
 
 static bool require_cell(table *t, const record *r, size_t column, str *cell, error *err)
 {
-    *cell = (str){0};
+    *cell = (str){};
     if (column == t->original_column || column == t->perturbed_column)
         return read_attacked_text(t, r, column, cell, err);
     return find_cell(t, r, column, cell, err) &&
@@ -342,7 +342,7 @@ static bool copy_pair(table *t, const record *r, error *err)
 
 bool table_next(table *t, const table_row **row, error *err)
 {
-    *row = NULL;
+    *row = nullptr;
     record r;
     if (!records_next(&t->records, &r, err))
         return false;
@@ -352,7 +352,7 @@ bool table_next(table *t, const table_row **row, error *err)
         !copy_label(t, &r, err) || (t->pair_column != NO_COLUMN && !copy_pair(t, &r, err)))
         return FAIL_AT_ROW(err, &t->records.lines, r.number);
     t->row = (table_row){buffer_str(&t->text), buffer_str(&t->label), r.number,
-                         t->pair_column == NO_COLUMN ? (str){0} : buffer_str(&t->pair)};
+                         t->pair_column == NO_COLUMN ? (str){} : buffer_str(&t->pair)};
     *row = &t->row;
     return true;
 }
@@ -369,7 +369,7 @@ const char *table_name(const table *t)
 
 const char *table_remark(const table *t, size_t index)
 {
-    return index < t->remarks.count ? t->remarks.items[index] : NULL;
+    return index < t->remarks.count ? t->remarks.items[index] : nullptr;
 }
 
 column_names table_feature_columns(const table *t)

@@ -8,7 +8,7 @@ typedef enum { HEADER_GUESSED, HEADER_PRESENT, HEADER_ABSENT } header_choice;
 
 /* What a file may not say of itself. */
 typedef struct {
-    const char *encoding; /* --encoding, or NULL for UTF-8. A byte-order mark overrules it */
+    const char *encoding; /* --encoding, or nullptr for UTF-8. A byte-order mark overrules it */
     size_t skipped_lines; /* --skip-lines */
 } file_form;
 
@@ -34,17 +34,17 @@ typedef struct {
     str text;      /* has passed text_check */
     str label;     /* trimmed; empty if the cell is, or if there is no label column */
     size_t number; /* from 1, as a spreadsheet counts: the header and blank rows too */
-    str pair;      /* the second text, checked likewise; its data is NULL without a pair column */
+    str pair; /* the second text, checked likewise; its data is nullptr without a pair column */
 } table_row;
 
 typedef struct table table;
 
-/* A NULL or "-" path is standard input. `options` may be NULL; its strings must outlive the table,
- * which the caller owns. */
+/* A nullptr or "-" path is standard input. `options` may be nullptr; its strings must outlive the
+ * table, which the caller owns. */
 bool table_open(const char *path, const table_options *options, table **out, error *err);
-void table_close(table *t); /* accepts NULL */
+void table_close(table *t); /* accepts nullptr */
 
-/* Sets *row to the next row, or to NULL at the end. Errors name the file and the row. */
+/* Sets *row to the next row, or to nullptr at the end. Errors name the file and the row. */
 bool table_next(table *t, const table_row **row, error *err);
 
 /* False if table_next would have to wait for a pipe or a terminal. A caller that gathers rows into
@@ -54,13 +54,13 @@ bool table_ready(table *t);
 /* The path, or "standard input", for the caller's own messages: "NAME: row NUMBER: cause". */
 const char *table_name(const table *t);
 
-/* Sentences on the guesses that leave part of the file out; NULL past the last. */
+/* Sentences on the guesses that leave part of the file out; nullptr past the last. */
 const char *table_remark(const table *t, size_t index);
 
 /* None for a file of texts. Known once a row has been read, they live as long as the table. */
 column_names table_feature_columns(const table *t);
 
-/* Likewise their label column, by name or else by number; NULL without one. */
+/* Likewise their label column, by name or else by number; nullptr without one. */
 const char *table_label_column(const table *t);
 
 /* Whether there is a label column. For JSON Lines, known once a row has been read. */

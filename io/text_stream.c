@@ -132,7 +132,7 @@ static bool choose_encoding(text_stream *s, error *err)
     const bool marked = str_starts_with(start, UTF8_MARK);
     const bool wide =
         str_starts_with(start, UTF16_LE_MARK) || str_starts_with(start, UTF16_BE_MARK);
-    const char *name = wide ? "UTF-16" : marked ? NULL : s->declared;
+    const char *name = wide ? "UTF-16" : marked ? nullptr : s->declared;
     if (name && (intptr_t)(s->converter = iconv_open("UTF-8", name)) == -1)
         return errno == EINVAL ? FAIL(err, ERROR_USAGE,
                                       "there is no encoding %.40s: `iconv -l` lists them", name)

@@ -20,7 +20,7 @@ typedef struct {
     iconv_t converter; /* for the last two */
 } text_stream;
 
-/* NULL is standard input. Reads nothing yet. Close the stream even if this fails. */
+/* nullptr is standard input. Reads nothing yet. Close the stream even if this fails. */
 bool text_stream_open(text_stream *s, const char *path, error *err);
 void text_stream_close(text_stream *s);
 

@@ -1,5 +1,7 @@
 #include "io/torch_file.h"
 
+#include <stdckdint.h>
+
 #include "base/map.h"
 #include "base/numbers.h"
 #include "io/binary.h"
@@ -31,7 +33,7 @@ typedef struct {
     str key;
     const storage_kind *kind;
     size_t count;
-    const char *data; /* NULL until it is found */
+    const char *data; /* nullptr until it is found */
 } storage;
 
 /* A tensor that waits for its storage's data. */
@@ -53,7 +55,7 @@ static const storage_kind *storage_kind_of(str global)
     for (size_t i = 0; i < COUNT_OF(STORAGE_KINDS); i++)
         if (str_is(global, STORAGE_KINDS[i].global))
             return &STORAGE_KINDS[i];
-    return NULL;
+    return nullptr;
 }
 
 static bool is_allowed(str global)
@@ -70,7 +72,7 @@ static const pickle *take_pickle(reader *r, str *rest)
 static storage *find_storage(const reader *r, str key)
 {
     const int32_t index = map_get(&r->storage_by_key, key);
-    return index == MAP_ABSENT ? NULL : &r->storages.items[index];
+    return index == MAP_ABSENT ? nullptr : &r->storages.items[index];
 }
 
 /* ---- The state dictionary ---- */
@@ -105,7 +107,8 @@ static bool get_sizes(const pickle *tuple, size_t count, size_t *sizes)
 static bool read_storage_id(reader *r, const pickle *id, size_t *index)
 {
     const pickle *kind = pickle_at(id, 1), *key = pickle_at(id, 2), *part = pickle_at(id, 5);
-    storage named = {.kind = pickle_is(kind, PICKLE_GLOBAL) ? storage_kind_of(kind->text) : NULL};
+    storage named = {.kind =
+                         pickle_is(kind, PICKLE_GLOBAL) ? storage_kind_of(kind->text) : nullptr};
     if (!pickle_is(id, PICKLE_PERSISTENT) || !named.kind || !is_name(key) ||
         !get_size(pickle_at(id, 4), &named.count) || (part && part->kind != PICKLE_NONE))
         return FAIL(r->err, ERROR_FORMAT, "it does not name a storage");
@@ -128,8 +131,7 @@ static bool lies_within(const view *v, size_t storage_count)
         return true;
     size_t last = v->offset;
     for (size_t axis = 0, reach; axis < t->rank; axis++)
-        if (__builtin_mul_overflow(t->shape[axis] - 1, t->strides[axis], &reach) ||
-            __builtin_add_overflow(last, reach, &last))
+        if (ckd_mul(&reach, t->shape[axis] - 1, t->strides[axis]) || ckd_add(&last, last, reach))
             return false;
     return last < storage_count;
 }
@@ -215,7 +217,7 @@ static const str *find_entry(const zip_index *entries, const char *name)
     for (size_t i = 0; i < entries->count; i++)
         if (str_is(inner_name(&entries->items[i]), name))
             return &entries->items[i].data;
-    return NULL;
+    return nullptr;
 }
 
 static bool read_zip_entries(reader *r, const zip_index *entries)
@@ -242,7 +244,7 @@ static bool read_zip_entries(reader *r, const zip_index *entries)
 
 static bool read_zip(reader *r, str file)
 {
-    zip_index entries = {0};
+    zip_index entries = {};
     const bool ok = zip_index_read(file, &entries, r->err) && read_zip_entries(r, &entries);
     array_free(&entries);
     return ok;
@@ -254,20 +256,21 @@ static bool take_legacy_preamble(reader *r, str *rest)
     const pickle *magic = take_pickle(r, rest);
     if (magic && !str_is(magic->text, "\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19"))
         return FAIL(r->err, ERROR_FORMAT, "a pickle, but not one that torch.save wrote");
-    const pickle *system = magic && take_pickle(r, rest) ? take_pickle(r, rest) : NULL;
+    const pickle *system = magic && take_pickle(r, rest) ? take_pickle(r, rest) : nullptr;
     for (size_t i = 0; system && i + 1 < system->count; i += 2)
         if (str_is(system->items[i]->text, "little_endian") && !system->items[i + 1]->integer)
             return refuse_big_endian(r);
-    return system != NULL;
+    return system != nullptr;
 }
 
 /* After the state_dict comes a list of keys, then those storages, each after its own count. */
 static bool read_legacy(reader *r, str rest)
 {
-    const pickle *keys =
-        take_legacy_preamble(r, &rest) && take_state_dict(r, &rest) ? take_pickle(r, &rest) : NULL;
+    const pickle *keys = take_legacy_preamble(r, &rest) && take_state_dict(r, &rest)
+                             ? take_pickle(r, &rest)
+                             : nullptr;
     for (size_t i = 0; keys && i < keys->count; i++) {
-        storage *s = is_name(keys->items[i]) ? find_storage(r, keys->items[i]->text) : NULL;
+        storage *s = is_name(keys->items[i]) ? find_storage(r, keys->items[i]->text) : nullptr;
         uint64_t count;
         if (!take_number(&rest, sizeof count, &count, r->err))
             return false;
@@ -276,7 +279,7 @@ static bool read_legacy(reader *r, str rest)
         if (!take_storage(&rest, s))
             break;
     }
-    return keys != NULL;
+    return keys != nullptr;
 }
 
 static bool resolve_views(const reader *r, stored_array *tensors)

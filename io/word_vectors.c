@@ -50,7 +50,7 @@ static bool read_line(vector_reader *r, error *err)
 
 bool vectors_open(vector_reader *r, const char *path, error *err)
 {
-    *r = (vector_reader){0};
+    *r = (vector_reader){};
     if (!lines_open(&r->lines, path, err) || !lines_inspect(&r->lines, err) || !read_line(r, err) ||
         (count_fields(r->numbers) == 1 && !read_line(r, err)))
         return false;
@@ -83,7 +83,7 @@ bool vectors_parse(const vector_reader *r, float *vector, error *err)
     str rest = r->numbers;
     for (size_t i = 0; i < r->width; i++) {
         const str field = take_field(&rest);
-        char text[64] = {0}, *end;
+        char text[64] = {}, *end;
         memcpy(text, field.data, min_size(field.size, sizeof text - 1));
         vector[i] = (float)decimal_parse(text, &end);
         if ((size_t)(end - text) != field.size || !isfinite(vector[i])) {

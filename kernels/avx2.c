@@ -63,5 +63,5 @@ INLINE ivec dot_total(ivec sums)
 #include "kernels/simd/all.h"
 #include "kernels/simd/gemm_winograd.h"
 
-const kernel_set kernels_avx2 = SIMD_KERNELS("avx2", gemm_fp32, NULL);
-const kernel_set kernels_avx2_zen = SIMD_KERNELS("avx2-zen", gemm_winograd, NULL);
+const kernel_set kernels_avx2 = SIMD_KERNELS("avx2", gemm_fp32, nullptr);
+const kernel_set kernels_avx2_zen = SIMD_KERNELS("avx2-zen", gemm_winograd, nullptr);

@@ -9,7 +9,7 @@
 static double sum_squares(const float *x, size_t size)
 {
     enum { SUMS = 32 };
-    float sums[SUMS] = {0};
+    float sums[SUMS] = {};
     size_t i = 0;
     for (; i + SUMS <= size; i += SUMS)
 #pragma GCC unroll 32

@@ -12,7 +12,7 @@ static kernel_set *add(const kernel_set *set, bool with_bf16)
 {
     runnable[runnable_count] = *set;
     if (!with_bf16)
-        runnable[runnable_count].gemm[PRECISION_BF16] = NULL;
+        runnable[runnable_count].gemm[PRECISION_BF16] = nullptr;
     return &runnable[runnable_count++];
 }
 
@@ -68,7 +68,7 @@ const kernel_set *kernels_at(size_t index)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_sets);
-    return index < runnable_count ? &runnable[index] : NULL;
+    return index < runnable_count ? &runnable[index] : nullptr;
 }
 
 const kernel_set *kernels_find(const char *name, error *err)
@@ -77,7 +77,7 @@ const kernel_set *kernels_find(const char *name, error *err)
         if (!name || strcmp(name, runnable[i].name) == 0)
             return &runnable[i];
 
-    buffer names = {0};
+    buffer names = {};
     bool listed = true;
     for (size_t i = 0; listed && kernels_at(i); i++)
         listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", runnable[i].name);
@@ -85,7 +85,7 @@ const kernel_set *kernels_find(const char *name, error *err)
         error_set(err, ERROR_USAGE, "no instruction set \"%s\" on this CPU, which has: %s", name,
                   names.items);
     array_free(&names);
-    return NULL;
+    return nullptr;
 }
 
 bool kernels_require(const kernel_set *kernels, precision p, error *err)

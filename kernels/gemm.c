@@ -78,12 +78,12 @@ static epilogue epilogue_at(const epilogue *out, size_t row, size_t column)
 {
     const size_t offset = row * out->stride + column;
     return (epilogue){
-        .bias = out->bias ? out->bias + column : NULL,
+        .bias = out->bias ? out->bias + column : nullptr,
         .act = out->act,
-        .residual = out->residual ? out->residual + offset : NULL,
+        .residual = out->residual ? out->residual + offset : nullptr,
         .y = out->y + offset,
         .stride = out->stride,
-        .before = out->before ? out->before + offset : NULL,
+        .before = out->before ? out->before + offset : nullptr,
     };
 }
 

@@ -11,7 +11,8 @@ typedef struct {
     size_t outputs, depth;
     size_t panel_count, panel_bytes;
     char *panels;
-    float *weight_gain, *input_gain; /* [depth], reciprocals; NULL unless the kernel is equalized */
+    float *weight_gain,
+        *input_gain; /* [depth], reciprocals; nullptr unless the kernel is equalized */
 } packed_matrix;
 
 /* Takes room from `memory`. Then comes gemm_equalize, and then gemm_pack for every panel. */

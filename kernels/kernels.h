@@ -19,12 +19,12 @@ typedef enum {
 
 /* What turns a product's sums into its output: y = act(sums + bias) + residual. */
 typedef struct {
-    const float *bias; /* [columns], or NULL */
+    const float *bias; /* [columns], or nullptr */
     activation act;
-    const float *residual; /* laid out like y, or NULL; it may be y itself */
+    const float *residual; /* laid out like y, or nullptr; it may be y itself */
     float *y;
     size_t stride;
-    float *before; /* laid out like y, for sums + bias; or NULL */
+    float *before; /* laid out like y, for sums + bias; or nullptr */
 } epilogue;
 
 /* Rows of x or of w, to be packed. */
@@ -64,7 +64,7 @@ typedef struct {
     const float *k, *v; /* [keys, size] */
     float *y;           /* [queries, size]; going backward, its gradient, which is only read */
     size_t queries, keys, size, stride;
-    const float *keep; /* dropout's factors, [queries, keys] without gaps; or NULL */
+    const float *keep; /* dropout's factors, [queries, keys] without gaps; or nullptr */
 } attention_head;
 
 /* Laid out like the head's own. */
@@ -96,7 +96,7 @@ typedef struct {
 
 typedef struct {
     const char *name;
-    const gemm_kernel *gemm[PRECISION_COUNT]; /* NULL for bf16 where the CPU has none */
+    const gemm_kernel *gemm[PRECISION_COUNT]; /* nullptr for bf16 where the CPU has none */
     precision
         probing; /* for a detector's probes, unless told: int8 where it is this set's strength */
     void (*finish)(const float *sums, size_t sums_stride, size_t rows, size_t columns,
@@ -122,8 +122,8 @@ typedef struct {
     void (*mix)(const float *const *rows, const float *factors, size_t count, size_t size,
                 float *y);
 
-    /* Raises each of `peaks`, [band], to the highest window's sum. `places` may be NULL; for a peak
-     * that rose it gets the first such window. */
+    /* Raises each of `peaks`, [band], to the highest window's sum. `places` may be nullptr; for a
+     * peak that rose it gets the first such window. */
     void (*window_peaks)(const window_run *run, float *peaks, int32_t *places);
     /* No step's `after` is another's `before`. */
     void (*lstm)(const lstm_layer *l, const lstm_step *steps, size_t count);
@@ -135,10 +135,10 @@ typedef struct {
     void (*descend)(const descent_state *state, const descent *step);
 } kernel_set;
 
-/* The sets that this CPU can run, fastest first; NULL past the last. */
+/* The sets that this CPU can run, fastest first; nullptr past the last. */
 const kernel_set *kernels_at(size_t index);
 
-/* The set of that name, if this CPU can run it; the fastest for NULL. */
+/* The set of that name, if this CPU can run it; the fastest for nullptr. */
 const kernel_set *kernels_find(const char *name, error *err);
 
 /* Fails for a precision that the set lacks. */

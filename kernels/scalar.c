@@ -64,7 +64,7 @@ typedef struct {
 
 static quantized_block quantize(const float *x)
 {
-    float squares[2] = {0}, largest_pair = 0;
+    float squares[2] = {}, largest_pair = 0;
     for (size_t k = 0; k < INT8_BLOCK; k++) {
         squares[k / (INT8_BLOCK / 2)] += x[k] * x[k];
         largest_pair = fmaxf(largest_pair, fabsf(x[k]) + fabsf(x[k ^ INT8_WORDS]));
@@ -85,7 +85,7 @@ static void int8_pack(const row_block *block, void *packed)
     quantized_block *out = packed;
     for (size_t i = 0; i < SIDE; i++) {
         for (size_t start = 0; start < block->depth; start += INT8_BLOCK) {
-            float x[INT8_BLOCK] = {0};
+            float x[INT8_BLOCK] = {};
             for (size_t k = start;
                  i < block->rows && k < min_size(start + INT8_BLOCK, block->depth); k++)
                 x[k - start] = block->data[i * block->stride + k] * block->gain[k];
@@ -275,11 +275,18 @@ static void mix(const float *const *rows, const float *factors, size_t count, si
     }
 }
 
-#define PRODUCT_OF_FLOATS(pack)                                                           \
-    {                                                                                     \
-        .tile_rows = SIDE, .panel_width = SIDE, .depth_unit = 1, .slice_depth = SIZE_MAX, \
-        .block_rows = 64, .tile_bytes = fp32_bytes, .panel_bytes = fp32_bytes,            \
-        .pack_tile = (pack), .pack_panel = (pack), .multiply = fp32_multiply,             \
+#define PRODUCT_OF_FLOATS(pack)    \
+    {                              \
+        .tile_rows = SIDE,         \
+        .panel_width = SIDE,       \
+        .depth_unit = 1,           \
+        .slice_depth = SIZE_MAX,   \
+        .block_rows = 64,          \
+        .tile_bytes = fp32_bytes,  \
+        .panel_bytes = fp32_bytes, \
+        .pack_tile = (pack),       \
+        .pack_panel = (pack),      \
+        .multiply = fp32_multiply, \
     }
 
 static const gemm_kernel gemm_fp32 = PRODUCT_OF_FLOATS(fp32_pack);

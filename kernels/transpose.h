@@ -7,11 +7,7 @@
 typedef float four_floats __attribute__((vector_size(16)));
 
 /* Lanes 0 to 3 are a's, and 4 to 7 are b's. */
-#ifdef __clang__
-#define PICK(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
-#else
-#define PICK(a, b, ...) __builtin_shuffle(a, b, (int __attribute__((vector_size(16)))){__VA_ARGS__})
-#endif
+#define PICK __builtin_shufflevector
 
 static inline four_floats load_four(const float *from)
 {

@@ -21,7 +21,7 @@ typedef struct {
     thesaurus base;
     const kernel_set *kernels;
     vector_store store;
-    _Atomic(neighbourhood *) *known; /* by word; NULL until it is asked for */
+    _Atomic(neighbourhood *) *known; /* by word; nullptr until it is asked for */
 } vector_thesaurus;
 
 static void consider(neighbourhood *nearest, neighbour candidate)
@@ -54,11 +54,11 @@ static void scan(const vector_thesaurus *t, size_t word, neighbourhood *nearest)
     }
 }
 
-/* Threads that race for a word find the same, and keep the winner's. NULL without memory. */
+/* Threads that race for a word find the same, and keep the winner's. nullptr without memory. */
 static const neighbourhood *neighbourhood_of(const vector_thesaurus *t, size_t word)
 {
     neighbourhood *kept = atomic_load(&t->known[word]);
-    neighbourhood *fresh = kept ? NULL : calloc(1, sizeof *fresh);
+    neighbourhood *fresh = kept ? nullptr : calloc(1, sizeof *fresh);
     if (!fresh)
         return kept;
     scan(t, word, fresh);

@@ -69,16 +69,16 @@ static bool read_weights(perceptron *p, const json *root, error *err)
     return true;
 }
 
-/* NULL on failure. */
+/* nullptr on failure. */
 static const json *parse_gzipped(arena *memory, const char *path, uint64_t *hash, error *err)
 {
     text_stream stream;
-    buffer text = {0};
+    buffer text = {};
     bool ok = text_stream_open(&stream, path, err);
     while (ok && !stream.ended && text.count <= JSON_MAX_BYTES)
         ok = text_stream_read(&stream, &text, err);
     *hash = hash_onto(*hash, buffer_str(&text));
-    const json *root = ok ? json_parse(memory, buffer_str(&text), err) : NULL;
+    const json *root = ok ? json_parse(memory, buffer_str(&text), err) : nullptr;
     array_free(&text);
     text_stream_close(&stream);
     return root;
@@ -112,7 +112,7 @@ bool perceptron_load(perceptron *p, error *err)
         {"pos-perceptron-tagdict.json.gz", JSON_OBJECT, read_tagdict},
         {"pos-perceptron-weights.json.gz", JSON_OBJECT, read_weights},
     };
-    arena scratch = {0};
+    arena scratch = {};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(files); i++)
         ok = load_file(p, files[i], &scratch, err);

@@ -56,7 +56,7 @@ static bool keep_next_line(line_reader *r, arena *memory, str *line, error *err)
             return false;
     } while (read.whole.size > 0 && trimmed(read.text).size == 0);
     *line = (str){arena_copy(memory, read.text, err), read.text.size};
-    return line->data != NULL;
+    return line->data != nullptr;
 }
 
 bool read_each_line(const char *path, arena *memory,
@@ -80,5 +80,5 @@ uint64_t hash_onto(uint64_t earlier, str bytes)
 const char *lexicon_path(arena *memory, const char *name, error *err)
 {
     const char *folder = data_path(memory, "lexicon", err);
-    return folder ? arena_format(memory, err, "%s/%s", folder, name) : NULL;
+    return folder ? arena_format(memory, err, "%s/%s", folder, name) : nullptr;
 }

@@ -17,10 +17,10 @@ struct thesaurus {
     void (*release)(thesaurus *t); /* all but the struct itself */
 };
 
-/* A zeroed struct of `size` bytes that starts with `head`, for thesaurus_close; or NULL. */
+/* A zeroed struct of `size` bytes that starts with `head`, for thesaurus_close; or nullptr. */
 void *thesaurus_new(size_t size, thesaurus head, error *err);
 
-/* `t` if it opened; otherwise NULL, and it is closed. */
+/* `t` if it opened; otherwise nullptr, and it is closed. */
 thesaurus *thesaurus_if(bool opened, thesaurus *t);
 
 /* Adds a synonym, unless it is the word itself, a repeat, or one too many. */

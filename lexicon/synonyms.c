@@ -15,7 +15,7 @@ thesaurus *thesaurus_if(bool opened, thesaurus *t)
 {
     if (!opened)
         thesaurus_close(t);
-    return opened ? t : NULL;
+    return opened ? t : nullptr;
 }
 
 static thesaurus *open_best_at_hand(arena *memory, const kernel_set *kernels, error *err)
@@ -23,7 +23,7 @@ static thesaurus *open_best_at_hand(arena *memory, const kernel_set *kernels, er
     const char *vectors = lexicon_path(memory, COUNTERFITTED_VECTORS, err);
     const char *table = lexicon_path(memory, "counterfitted-neighbours-top8.tsv.gz", err);
     if (!vectors || !table)
-        return NULL;
+        return nullptr;
     if (is_file(vectors))
         return thesaurus_open_vectors(vectors, kernels, err);
     if (is_file(table))
@@ -31,12 +31,12 @@ static thesaurus *open_best_at_hand(arena *memory, const kernel_set *kernels, er
     error_set(err, ERROR_IO,
               "%s: the counter-fitted vectors are missing; run `buckler download counterfitted`",
               vectors);
-    return NULL;
+    return nullptr;
 }
 
 thesaurus *thesaurus_open_counterfitted(const kernel_set *kernels, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     thesaurus *t = open_best_at_hand(&memory, kernels, err);
     arena_free(&memory);
     return t;

@@ -27,9 +27,9 @@ typedef struct {
 
 typedef ARRAY(synonym) synonym_array;
 
-/* Each gives NULL on failure. For a missing lexicon, the error says how to get it. */
+/* Each gives nullptr on failure. For a missing lexicon, the error says how to get it. */
 
-/* A NULL folder is $WNSEARCHDIR, or else Debian's. */
+/* A nullptr folder is $WNSEARCHDIR, or else Debian's. */
 thesaurus *thesaurus_open_wordnet(const char *folder, error *err);
 
 /* From the data folder: the vectors if they are there, or else the narrow table. */
@@ -38,7 +38,7 @@ thesaurus *thesaurus_open_counterfitted(const kernel_set *kernels, error *err);
 /* On each line a word and then its synonyms, between tabs. */
 thesaurus *thesaurus_open_file(const char *path, error *err);
 
-void thesaurus_close(thesaurus *t); /* accepts NULL */
+void thesaurus_close(thesaurus *t); /* accepts nullptr */
 
 thesaurus_kind thesaurus_kind_of(const thesaurus *t);
 

@@ -39,7 +39,7 @@ tagger *tagger_open(error *err)
     tagger *t = calloc(1, sizeof *t);
     if (t ? !perceptron_load(&t->model, err) : !FAIL_MEMORY(err)) {
         tagger_close(t);
-        return NULL;
+        return nullptr;
     }
     for (size_t i = 0; i < t->model.tag_count; i++)
         t->universal[i] = universal_tag(t->model.tags[i]);
@@ -93,7 +93,7 @@ static str suffix_of(str word)
     return str_slice(word, start, word.size);
 }
 
-/* The class that the model knows such a word by; NULL if it knows it by its letters. */
+/* The class that the model knows such a word by; nullptr if it knows it by its letters. */
 static const char *shape_of(str word)
 {
     if (word.size > 0 && word.data[0] != '-' && memchr(word.data, '-', word.size))
@@ -102,7 +102,7 @@ static const char *shape_of(str word)
     for (size_t at = 0; at < word.size && is_digit(utf8_next(word, &at));)
         if (++digits == 4 && at == word.size)
             return "!YEAR";
-    return digits > 0 ? "!DIGITS" : NULL;
+    return digits > 0 ? "!DIGITS" : nullptr;
 }
 
 static const char *const starts[] = {"-START-", "-START2-"};
@@ -168,7 +168,7 @@ static size_t predict(const perceptron *p, str word, const normal_form *const *a
         {"i+1 suffix", {around[1]->suffix}},
         {"i+2 word", {around[2]->word}},
     };
-    double scores[MOST_TAGS] = {0};
+    double scores[MOST_TAGS] = {};
     for (size_t i = 0; i < COUNT_OF(features); i++)
         count_votes(p, &features[i], scores);
 

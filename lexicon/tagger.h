@@ -24,9 +24,9 @@ typedef enum {
 
 typedef struct tagger tagger;
 
-/* From the data folder. NULL on failure; for missing files, the error says how to get them. */
+/* From the data folder. nullptr on failure; for missing files, the error says how to get them. */
 tagger *tagger_open(error *err);
-void tagger_close(tagger *t); /* accepts NULL */
+void tagger_close(tagger *t); /* accepts nullptr */
 
 uint64_t tagger_fingerprint(const tagger *t);
 

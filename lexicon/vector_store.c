@@ -17,7 +17,7 @@ typedef struct {
     uint64_t count, width;
 } image_header;
 
-_Static_assert(sizeof(image_header) == CACHE_LINE, "blocks start on a cache line");
+static_assert(sizeof(image_header) == CACHE_LINE, "blocks start on a cache line");
 
 static size_t blocks_end(size_t count, size_t width)
 {
@@ -54,7 +54,7 @@ static bool append_vector(buffer *image, size_t id, const vector_reader *r, erro
 static bool parse(const char *path, struct origin origin, buffer *image, error *err)
 {
     vector_reader r;
-    buffer words = {0};
+    buffer words = {};
     bool ok = vectors_open(&r, path, err) && append_zeros(image, sizeof(image_header), err);
     image_header header = {origin, 0, r.width};
     for (; ok && r.word.size > 0; header.count++)
@@ -114,7 +114,7 @@ static bool open_through(vector_store *s, const char *path, const char *cache, e
 
 bool vector_store_open(vector_store *s, const char *path, error *err)
 {
-    buffer cache = {0};
+    buffer cache = {};
     const bool ok =
         buffer_format(&cache, err, "%s.cache", path) && open_through(s, path, cache.items, err);
     array_free(&cache);

@@ -48,7 +48,7 @@ static str line_from(str text, size_t at)
 static size_t take_number(str *rest, int base)
 {
     const str field = str_take_until(rest, ' ');
-    char digits[16] = {0}, *end;
+    char digits[16] = {}, *end;
     memcpy(digits, field.data, min_size(field.size, sizeof digits - 1));
     const size_t number = strtoul(digits, &end, base);
     return field.size > 0 && (size_t)(end - digits) == field.size ? number : SIZE_MAX;
@@ -205,7 +205,7 @@ bool wordnet_list_forms(const thesaurus *t, vocabulary *forms, error *err)
     for (size_t i = 0; i < COUNT_OF(categories); i++) {
         const category *c = &((const wordnet *)t)->categories[i];
         if (!add_forms(c->index, categories[i].rules, forms, err) ||
-            !add_forms(c->exceptions, &(suffix_rule){0}, forms, err))
+            !add_forms(c->exceptions, &(suffix_rule){}, forms, err))
             return FAIL_AT(err, "%s", c->index_path);
     }
     return true;
@@ -273,7 +273,7 @@ thesaurus *thesaurus_open_wordnet(const char *folder, error *err)
         folder = "/usr/share/wordnet";
     wordnet *w =
         thesaurus_new(sizeof *w, (thesaurus){THESAURUS_WORDNET, find, fingerprint, release}, err);
-    bool ok = w != NULL;
+    bool ok = w != nullptr;
     for (size_t i = 0; ok && i < COUNT_OF(categories); i++)
         ok = open_category(&w->categories[i], folder, categories[i].name, &w->memory, err);
     return thesaurus_if(ok, (thesaurus *)w);

@@ -5,7 +5,7 @@
 enum { MAX_ROWS = 1 << 22 };
 
 typedef struct {
-    char text[2 * sizeof((binder){0}.stem)];
+    char text[2 * sizeof((binder){}.stem)];
 } full_name;
 
 static full_name name_of(const binder *b, const char *name, const char *suffix)
@@ -18,7 +18,7 @@ static full_name name_of(const binder *b, const char *name, const char *suffix)
 const stored_tensor *binder_find(const binder *b, const char *name, const char *suffix)
 {
     if (!b->checkpoint)
-        return NULL;
+        return nullptr;
     const full_name full = name_of(b, name, suffix);
     const char *prefix = b->optional_prefix;
     const stored_tensor *t = checkpoint_find(b->checkpoint, full.text);
@@ -44,7 +44,7 @@ static bool check_shape(const binder *b, const stored_tensor *t, size_t rows, si
     if (t->rank == (columns ? 2 : 1) && rows_fit && (!columns || t->shape[1] == columns))
         return true;
 
-    buffer shapes = {0};
+    buffer shapes = {};
     bool ok = buffer_format(&shapes, b->err, "[");
     for (size_t i = 0; ok && i < t->rank; i++)
         ok = buffer_format(&shapes, b->err, i > 0 ? ", %zu" : "%zu", t->shape[i]);
@@ -55,7 +55,7 @@ static bool check_shape(const binder *b, const stored_tensor *t, size_t rows, si
     return false;
 }
 
-/* A convolution's filters, [filters, 1, taps, width], as rows. NULL on failure. */
+/* A convolution's filters, [filters, 1, taps, width], as rows. nullptr on failure. */
 static const stored_tensor *flattened(const binder *b, const stored_tensor *t)
 {
     stored_tensor *flat = arena_alloc(b->memory, 1, sizeof *flat, b->err);
@@ -78,7 +78,7 @@ static bool bind(const binder *b, const char *name, const char *suffix, size_t r
     if (t && t->rank == 4 && t->shape[1] == 1 && stored_is_contiguous(t) && !(t = flattened(b, t)))
         return false;
     if (b->learned && b->fresh && !(t && t->shape[0] == rows))
-        t = NULL;
+        t = nullptr;
     else if (!(t ? check_shape(b, t, rows, columns) : missing(b, name, suffix)))
         return false;
     *out = t;
@@ -105,7 +105,7 @@ bool bind_values(const binder *b, const char *name, const char *suffix, size_t r
     if (!bind(b, name, suffix, rows, columns, &t, gradient))
         return false;
     float *room = arena_alloc(b->memory, stored_height(t) * stored_width(t), sizeof *room, b->err);
-    *out = room ? stored_rows(t, 0, stored_height(t), room) : NULL;
+    *out = room ? stored_rows(t, 0, stored_height(t), room) : nullptr;
     return room;
 }
 

@@ -9,7 +9,7 @@
 enum { ANY_ROWS = 0 };
 
 typedef struct {
-    const checkpoint *checkpoint; /* NULL if every tensor is fresh */
+    const checkpoint *checkpoint; /* nullptr if every tensor is fresh */
     const char *optional_prefix;  /* which the checkpoint's names may lack */
     char stem[160];               /* goes before each name */
     const char *part;             /* what a missing tensor belongs to */
@@ -22,7 +22,7 @@ typedef struct {
     error *err;
 } binder;
 
-/* The tensor stem + name + "." + suffix, or NULL. */
+/* The tensor stem + name + "." + suffix, or nullptr. */
 const stored_tensor *binder_find(const binder *b, const char *name, const char *suffix);
 
 bool bind_table(const binder *b, const char *name, size_t entries, size_t width, embedding *l);

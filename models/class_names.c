@@ -6,9 +6,9 @@ const char *const *class_names_read(const json *config, size_t count, arena *mem
 {
     const char **names = arena_zalloc(memory, count, sizeof *names, err);
     if (!names)
-        return NULL;
+        return nullptr;
     const json *id2label = json_get(config, "id2label");
-    JSON_EACH (entry, json_is(id2label, JSON_OBJECT) ? id2label : NULL) {
+    JSON_EACH (entry, json_is(id2label, JSON_OBJECT) ? id2label : nullptr) {
         char *end;
         const size_t index = strtoul(entry->key.data, &end, 10);
         if (end > entry->key.data && index < count)
@@ -16,7 +16,7 @@ const char *const *class_names_read(const json *config, size_t count, arena *mem
     }
     for (size_t i = 0; i < count; i++)
         if (!names[i] && !(names[i] = arena_format(memory, err, "LABEL_%zu", i)))
-            return NULL;
+            return nullptr;
     return names;
 }
 

@@ -6,7 +6,7 @@
 
 enum { MOST_CLASSES = 1 << 16 }; /* of a Char-CNN or a word model */
 
-/* From id2label; Hugging Face's LABEL_n where that is silent. NULL on failure. */
+/* From id2label; Hugging Face's LABEL_n where that is silent. nullptr on failure. */
 const char *const *class_names_read(const json *config, size_t count, arena *memory, error *err);
 
 /* Appends the members id2label and label2id, each after a comma. */

@@ -21,7 +21,7 @@ const size_t *class_swaps_for(const char *const *stored, const char *const *want
     size_t *swaps = arena_alloc(memory, count, sizeof *swaps, err);
     const char **names = arena_alloc(memory, count, sizeof *names, err);
     if (!swaps || !names)
-        return NULL;
+        return nullptr;
     memcpy(names, stored, count * sizeof *names);
     for (size_t to = 0; to < count; to++) {
         const size_t from = swaps[to] = find_class(names, wanted, count, to);

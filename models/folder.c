@@ -29,7 +29,7 @@ bool model_folder_read_config(model_folder *f, const json *config, size_t latest
 bool model_folder_write_config(const model_folder *f, const char *path, const char *model_type,
                                size_t format, str members, error *err)
 {
-    buffer text = {0};
+    buffer text = {};
     const bool ok = buffer_format(&text, err, "{\n  \"model_type\": \"%s\",\n  \"format\": %zu",
                                   model_type, format) &&
                     buffer_append(&text, members, err) &&
@@ -62,7 +62,7 @@ binder model_folder_binder(model_folder *f, const char *part, rng *fresh, error 
                     .part = part,
                     .memory = &f->memory,
                     .linears = &f->linears,
-                    .learned = fresh ? &f->parameters : NULL,
+                    .learned = fresh ? &f->parameters : nullptr,
                     .fresh = fresh,
                     .err = err};
 }

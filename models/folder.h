@@ -11,7 +11,7 @@
 typedef struct {
     arena memory;
     runtime runtime;
-    checkpoint *checkpoint; /* NULL for a preset */
+    checkpoint *checkpoint; /* nullptr for a preset */
     linear_list linears;
     parameter_set parameters;
     const char *const *class_names;

@@ -11,7 +11,7 @@ typedef struct {
 } training_defaults;
 
 typedef struct {
-    /* Whether the folder is of this kind. `config` is NULL without a readable config.json. */
+    /* Whether the folder is of this kind. `config` is nullptr without a readable config.json. */
     bool (*owns)(const char *folder, const json *config);
     bool (*is_preset)(const char *name); /* whether that stands for an untrained model */
     training_defaults defaults;

@@ -21,19 +21,19 @@ static const model_kind encoder_kind = {
 #define ADDRESS_OF(kind) &(kind),
 static const model_kind *const kinds[] = {MODEL_KINDS(ADDRESS_OF)};
 
-/* NULL if memory ran out. What is wrong with any other folder is for the encoder to say. */
+/* nullptr if memory ran out. What is wrong with any other folder is for the encoder to say. */
 static const model_kind *kind_in(const char *folder, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     error cause;
     const char *path = arena_format(&memory, &cause, "%s/config.json", folder);
-    const json *root = path ? json_load(&memory, path, &cause) : NULL;
+    const json *root = path ? json_load(&memory, path, &cause) : nullptr;
     const model_kind *found = &encoder_kind;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->owns(folder, root))
             found = kinds[i];
     arena_free(&memory);
-    return root || cause.kind != ERROR_MEMORY || FAIL_MEMORY(err) ? found : NULL;
+    return root || cause.kind != ERROR_MEMORY || FAIL_MEMORY(err) ? found : nullptr;
 }
 
 static const model_kind *preset_kind(const char *name)
@@ -41,7 +41,7 @@ static const model_kind *preset_kind(const char *name)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (kinds[i]->is_preset(name))
             return kinds[i];
-    return NULL;
+    return nullptr;
 }
 
 static const model_kind *kind_named(const char *name, error *err)
@@ -57,7 +57,7 @@ bool is_untrained(const char *name)
 const training_defaults *defaults_for(const char *name, error *err)
 {
     const model_kind *kind = kind_named(name, err);
-    return kind ? &kind->defaults : NULL;
+    return kind ? &kind->defaults : nullptr;
 }
 
 bool open_classifier(const char *name, const char *isa, int threads, classifier *out, error *err)

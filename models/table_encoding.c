@@ -52,13 +52,13 @@ static bool find_category(const str *categories, size_t count, str cell, size_t 
     return false;
 }
 
-/* Returns the names, for the caller to fill in, or NULL. */
+/* Returns the names, for the caller to fill in, or nullptr. */
 static const char **start_encoding(table_encoding *e, size_t count, arena *memory, error *err)
 {
     const char **names = arena_alloc(memory, count, sizeof *names, err);
     *e = (table_encoding){{names, count},
                           .columns = arena_zalloc(memory, count, sizeof *e->columns, err)};
-    return e->columns ? names : NULL;
+    return e->columns ? names : nullptr;
 }
 
 static bool add_up_width(table_encoding *e, error *err)
@@ -194,17 +194,17 @@ static bool read_categories(table_column *c, const json *list, arena *memory, er
 
 bool table_encoding_read(table_encoding *e, const json *config, arena *memory, error *err)
 {
-    *e = (table_encoding){0};
+    *e = (table_encoding){};
     const json *columns = json_get(config, "columns");
     if (!columns)
         return true;
     if (!json_is(columns, JSON_ARRAY) || columns->count == 0)
         return FAIL(err, ERROR_FORMAT, "\"columns\" is not a list of one or more");
     const char **names = start_encoding(e, columns->count, memory, err);
-    e->label = json_string(json_get(config, "label_column"), NULL);
+    e->label = json_string(json_get(config, "label_column"), nullptr);
     for (size_t i = 0; names && i < columns->count; i++) {
         const json *column = &columns->items[i], *categories = json_get(column, "categories");
-        if (!(names[i] = json_string(json_get(column, "name"), NULL)))
+        if (!(names[i] = json_string(json_get(column, "name"), nullptr)))
             return FAIL(err, ERROR_FORMAT, "column %zu has no \"name\"", i + 1);
         if (categories ? !read_categories(&e->columns[i], categories, memory, err)
                        : !read_numbers(&e->columns[i], column, err))
@@ -312,5 +312,5 @@ const char *table_unseen_column(const table_encoding *e, const int32_t *ids)
     for (size_t i = 0; i < e->names.count; i++)
         if (e->columns[i].category_count > 0 && *position++ < 0)
             return e->names.names[i];
-    return NULL;
+    return nullptr;
 }

@@ -13,7 +13,7 @@ typedef struct table_column table_column;
 /* It lives in the arena that it was fitted or read with. A zeroed one has no columns. */
 typedef struct {
     column_names names;
-    const char *label; /* the column that training took its labels from, or NULL */
+    const char *label; /* the column that training took its labels from, or nullptr */
     size_t numeric, categorical, width;
     table_column *columns;
 } table_encoding;
@@ -37,5 +37,5 @@ uint64_t table_encoding_hash(const table_encoding *e);
  * in the whole input, or -1 for a category that training did not see. */
 bool table_encode(const table_encoding *e, str row, id_array *ids, error *err);
 
-/* From a row's ids: the name of the first column with such a category, or NULL. */
+/* From a row's ids: the name of the first column with such a category, or nullptr. */
 const char *table_unseen_column(const table_encoding *e, const int32_t *ids);

@@ -21,7 +21,7 @@ bool add_example(example x, arena *memory, example_array *examples, error *err)
 bool encode_each(const trainable *m, labelled_texts texts, arena *memory, example_array *examples,
                  error *err)
 {
-    id_array ids = {0};
+    id_array ids = {};
     bool ok = true, truncated;
     for (size_t i = 0; ok && i < texts.count; i++, ids.count = 0)
         ok = m->tokenize(m->model, texts.texts[i], &ids, &truncated, err) &&

@@ -22,7 +22,7 @@ typedef struct {
 
 typedef struct {
     const str *texts;
-    const int *labels; /* NULL for a model that makes up its own targets */
+    const int *labels; /* nullptr for a model that makes up its own targets */
     size_t count;
 } labelled_texts;
 
@@ -42,7 +42,7 @@ bool encode_each(const trainable *m, labelled_texts texts, arena *memory, exampl
                  error *err);
 
 typedef struct {
-    const char *const *class_names; /* which outlive the model; NULL for a masked LM */
+    const char *const *class_names; /* which outlive the model; nullptr for a masked LM */
     size_t classes;
     uint64_t seed; /* for the weights that no checkpoint gives */
     const char *isa;
@@ -51,8 +51,8 @@ typedef struct {
     /* An untrained model takes its vocabulary or its columns' encoding from these. */
     labelled_texts training;
     column_names columns;     /* if there are any, the texts are a table's rows */
-    const char *label_column; /* that table's, which outlives the model; or NULL */
-    const char *vectors;      /* the path of word vectors to start from, or NULL */
+    const char *label_column; /* that table's, which outlives the model; or nullptr */
+    const char *vectors;      /* the path of word vectors to start from, or nullptr */
 } training_start;
 
 /* One row for each prediction: of an example, or of a masked token. It lives in the pass. */
@@ -63,12 +63,12 @@ typedef struct {
     void *trace; /* the model's own, for backward */
 } outcome;
 
-/* For a classifier's outcome. NULL once the pass has failed. */
+/* For a classifier's outcome. nullptr once the pass has failed. */
 const int *labels_of(pass *p, const example *examples, size_t count);
 
 typedef struct {
     tensor logits;
-    float *features; /* NULL if the loss does not look at them */
+    float *features; /* nullptr if the loss does not look at them */
 } loss_gradients;
 
 struct trainable {
@@ -80,7 +80,7 @@ struct trainable {
     size_t overhead_ids;  /* the memory that an example takes however short it is, in ids */
     uint64_t fingerprint; /* of the model that training starts from */
     bool takes_bf16;
-    const size_t *class_swaps; /* from that model's classes to these (class_order.h), or NULL */
+    const size_t *class_swaps; /* from that model's classes to these (class_order.h), or nullptr */
 
     /* The real numbers that the model reads of an example, which an attack can shift: a vector for
      * each id or, of a table's row, the numeric columns. Those lie in [0, 1], and their bits are
@@ -95,17 +95,18 @@ struct trainable {
     /* Appends examples, whose ids live in `memory`. */
     bool (*encode)(const trainable *m, labelled_texts texts, arena *memory, example_array *examples,
                    error *err);
-    /* `shift` is NULL or, in a recording pass, is added to the examples' inputs, end to end.
+    /* `shift` is nullptr or, in a recording pass, is added to the examples' inputs, end to end.
      * `targets` draws whatever the task itself leaves to chance, such as the masks. */
     outcome (*forward)(pass *p, const void *model, const example *examples, size_t count,
                        const float *shift, rng *targets);
-    /* `d_features` may be NULL. If there was a shift, returns its gradient. */
+    /* `d_features` may be nullptr. If there was a shift, returns its gradient. */
     const float *(*backward)(pass *p, const void *model, const outcome *o, tensor d_logits,
                              const float *d_features);
     /* What the head reads, [rows, feature_width], where it has a hidden layer of its own and so
-     * that is not the outcome's features. May be NULL. */
+     * that is not the outcome's features. May be nullptr. */
     tensor (*body_output)(const outcome *o);
-    /* Renews what the model derives from its parameters, after they have changed. May be NULL. */
+    /* Renews what the model derives from its parameters, after they have changed. May be nullptr.
+     */
     bool (*refresh)(void *model, error *err);
     /* Writes config.json and whatever else belongs beside the weights. */
     bool (*describe)(const void *model, const char *folder, error *err);

@@ -30,7 +30,7 @@ struct victim {
 static bool fail_listing_outputs(const victim *v, const char *problem, const char *detail,
                                  error *err)
 {
-    buffer names = {0};
+    buffer names = {};
     bool listed = true;
     for (size_t i = 0; listed && i < v->c.outputs && names.count < sizeof err->message; i++)
         listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", v->c.output_names[i]);
@@ -71,7 +71,7 @@ static bool choose_output(victim *v, const char *label, error *err)
 
 bool victim_open(const classifier *c, const char *label, victim **out, error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     victim *v = calloc(1, sizeof *v);
     if (!v) {
         c->close(c->model);
@@ -183,7 +183,7 @@ bool victim_fingerprint(const victim *v, uint64_t *hash, error *err)
 
 bool victim_reads(victim *v, str text, size_t *amount, error *err)
 {
-    id_array ids = {0};
+    id_array ids = {};
     bool truncated;
     const bool ok = !v->c.tokenize || v->c.tokenize(v->c.model, text, &ids, &truncated, err);
     *amount = v->c.tokenize ? ids.count : text.size;
@@ -317,9 +317,9 @@ static bool answer_with_truncation(victim *v, precision p, const edit *edits, si
                                    float *logits, bool *truncated, error *err)
 {
     const size_t outputs = v->c.outputs;
-    arena memory = {0};
+    arena memory = {};
     float *row = arena_alloc(&memory, count, v->width * sizeof *row, err);
-    const bool ok = row && answer(v, p, edits, count, row, NULL, err);
+    const bool ok = row && answer(v, p, edits, count, row, nullptr, err);
     for (size_t i = 0; ok && i < count; i++, row += v->width) {
         memcpy(logits + i * outputs, row, outputs * sizeof *row);
         if (truncated)
@@ -343,7 +343,7 @@ bool victim_query(victim *v, precision p, const edit *edits, size_t count, float
         error cause;
         watch *own = watch_swap(callers);
         if (!answer(v, p, edits + first, min_size(SLICE_EDITS, count - first),
-                    logits + first * v->c.outputs, truncated ? truncated + first : NULL, &cause))
+                    logits + first * v->c.outputs, truncated ? truncated + first : nullptr, &cause))
 #pragma omp critical(first_failure)
             if (first < failed_at) {
                 failed_at = first;

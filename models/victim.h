@@ -27,16 +27,16 @@ typedef struct {
      * query, from start to end. Its functions then run on several at once. */
     int slice_threads;
     column_names columns; /* if there are any, it reads a table's rows and no other text */
-    const char *alphabet; /* unless NULL, it reads characters, the last first, and knows these */
+    const char *alphabet; /* unless nullptr, it reads characters, the last first, and knows these */
     const char *mask, *unknown; /* its own spellings, if any: see victim_mask */
 
-    /* Appends the ids that the model reads. NULL for a model that takes the text itself. */
+    /* Appends the ids that the model reads. nullptr for a model that takes the text itself. */
     bool (*tokenize)(const void *model, str text, id_array *ids, bool *truncated, error *err);
-    /* The same for a sentence pair. NULL for a model that cannot read one. */
+    /* The same for a sentence pair. nullptr for a model that cannot read one. */
     bool (*tokenize_pair)(const void *model, str first, str second, id_array *ids, bool *truncated,
                           error *err);
-    /* Fills an empty list with a token for each id of `tokenize`. NULL unless those are characters
-     * or whole words. */
+    /* Fills an empty list with a token for each id of `tokenize`. nullptr unless those are
+     * characters or whole words. */
     bool (*locate)(const void *model, str text, located_tokens *tokens, error *err);
     /* Each input is those ids' bytes, or the text. No two are equal. Fills [count, outputs], and
      * tells watch_count_inputs as it goes. */
@@ -49,9 +49,9 @@ typedef struct {
 typedef struct victim victim;
 
 /* The victim owns the classifier, which is closed on failure. `label` is the name or index of the
- * sigmoid output to decide on, or NULL. The caller owns *out; threads may share it. */
+ * sigmoid output to decide on, or nullptr. The caller owns *out; threads may share it. */
 bool victim_open(const classifier *c, const char *label, victim **out, error *err);
-void victim_close(victim *v); /* accepts NULL */
+void victim_close(victim *v); /* accepts nullptr */
 
 const classifier *victim_classifier(const victim *v);
 
@@ -72,7 +72,7 @@ const char *victim_unknown(const victim *v);
 bool victim_require_logits(const victim *v, const char *purpose, error *err);
 bool victim_require_one_label(const victim *v, const char *purpose, error *err);
 
-/* Fills `logits`, [count, outputs], and unless it is NULL `truncated`, [count]. An edit with a
+/* Fills `logits`, [count, outputs], and unless it is nullptr `truncated`, [count]. An edit with a
  * partner fails if the victim cannot read pairs. */
 bool victim_query(victim *v, precision p, const edit *edits, size_t count, float *logits,
                   bool *truncated, error *err);

@@ -37,7 +37,7 @@ static bool check_content(const remote_file *file, int fd, bool *intact, error *
     unsigned char sum[EVP_MAX_MD_SIZE];
     unsigned size = 0;
     EVP_MD_CTX *digest = EVP_MD_CTX_new();
-    const bool ok = digest && EVP_DigestInit_ex(digest, kind, NULL) &&
+    const bool ok = digest && EVP_DigestInit_ex(digest, kind, nullptr) &&
                     EVP_DigestUpdate(digest, git_header, from_git ? (size_t)length + 1 : 0) &&
                     digest_file(digest, fd) && EVP_DigestFinal_ex(digest, sum, &size);
     EVP_MD_CTX_free(digest);

@@ -5,10 +5,8 @@
 #define GITHUB "raw.githubusercontent.com/"
 #define TEXTATTACK "textattack.s3.amazonaws.com/"
 #define AG_NEWS GITHUB "mhjabreel/CharCnn_Keras/master/data/ag_news_csv/"
-#define ENRON(n)                                                                            \
-    {                                                                                       \
-        .address = "www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron" #n ".tar.gz" \
-    }
+#define ENRON(n) \
+    {.address = "www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron" #n ".tar.gz"}
 #define TAGGER "averaged_perceptron_tagger_eng"
 #define POLARITIES "negative\npositive\n"
 #define STARS "1 star\n2 stars\n3 stars\n4 stars\n5 stars\n"
@@ -128,10 +126,10 @@ const resource *catalogue_find(const char *name)
     for (size_t i = 0; i < COUNT_OF(catalogue); i++)
         if (strcmp(catalogue[i].about.name, name) == 0)
             return &catalogue[i];
-    return NULL;
+    return nullptr;
 }
 
 const buckler_resource *buckler_resource_at(size_t index)
 {
-    return index < COUNT_OF(catalogue) ? &catalogue[index].about : NULL;
+    return index < COUNT_OF(catalogue) ? &catalogue[index].about : nullptr;
 }

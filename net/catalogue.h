@@ -9,7 +9,7 @@ enum { MAX_SOURCES = 6, MAX_PRODUCTS = 4, MAX_GROUPS = 4 };
 
 typedef struct {
     const char *address; /* without its https:// */
-    const char *hash;    /* as in a remote_file; NULL where none is published */
+    const char *hash;    /* as in a remote_file; nullptr where none is published */
 } source;
 
 /* A file that lands in the data folder. It is gzipped if its name says so. */
@@ -34,7 +34,7 @@ typedef struct {
 
 /* Loose texts, which become a data set's training and test files. */
 typedef struct {
-    const char *encoding; /* NULL if there are none */
+    const char *encoding; /* nullptr if there are none */
     bool text_per_line;   /* or else a text for each member */
     size_t test_one_in;   /* of each class, where the source has no split */
     text_group groups[MAX_GROUPS];
@@ -64,7 +64,7 @@ static inline uint64_t source_limit(const resource *r)
     return r->megabytes * 1000000;
 }
 
-/* NULL if there is none. */
+/* nullptr if there is none. */
 const resource *catalogue_find(const char *name);
 
 /* The resource, and its file, that all word models share. */

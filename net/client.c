@@ -35,7 +35,7 @@ const char *base_address(arena *memory, const char *variable, const char *value,
     if (str_starts_with(base, "https://") || str_starts_with(base, "http://"))
         return arena_format(memory, err, "%.*s/", STR_ARGS(base));
     error_set(err, ERROR_USAGE, "%s: expected it to start with https:// or http://", variable);
-    return NULL;
+    return nullptr;
 }
 
 bool keep_token(arena *memory, str token, const char *source, const char **out, error *err)
@@ -64,7 +64,7 @@ bool client_follow(client *c, exchange *x, error *err)
     const char *first = x->request.url;
     x->request.watcher = &c->watcher;
     for (int hop = 0;; hop++) {
-        x->request.token = shares_origin(first, x->request.url) ? c->token : NULL;
+        x->request.token = shares_origin(first, x->request.url) ? c->token : nullptr;
         if (!http_send(&c->session, &x->request, c->memory, &x->response, err))
             return false;
         const char *next = x->response.redirect;
@@ -155,7 +155,7 @@ bool client_fetch(client *c, const remote_file *file, int fd, error *err)
     *w = (watcher){w->progress, file->title, (uint64_t)info.st_size,
                    file->size_is_limit ? 0 : file->size};
     destination to = {file, fd, w};
-    tally t = {0};
+    tally t = {};
     while (file->size_is_limit || w->done < w->total) {
         exchange x = {.request = {.url = file->url,
                                   .patience = c->patience,

@@ -6,14 +6,14 @@
 typedef struct client client;
 struct client {
     arena *memory;     /* of the responses */
-    const char *token; /* may be NULL; it goes only to the origin that a request starts at */
+    const char *token; /* may be nullptr; it goes only to the origin that a request starts at */
     long patience;     /* seconds of silence to bear during a transfer */
     void (*explain_refusal)(const client *c, const http_response *response, error *err);
     watcher watcher;
     http_session session;
 };
 
-/* The address that `variable` holds, ending in one slash. NULL on failure. */
+/* The address that `variable` holds, ending in one slash. nullptr on failure. */
 const char *base_address(arena *memory, const char *variable, const char *value, error *err);
 
 /* Copies it without the space around it. A blank one leaves *out alone. */
@@ -23,7 +23,7 @@ bool keep_token(arena *memory, str token, const char *source, const char **out, 
 typedef struct {
     http_request request;
     http_response response; /* the last */
-    /* May be NULL. Sees each response, and says whether its redirect can be left unfollowed. */
+    /* May be nullptr. Sees each response, and says whether its redirect can be left unfollowed. */
     bool (*suffices)(void *context, const http_response *response);
     void *context;
 } exchange;
@@ -52,7 +52,7 @@ bool client_may_retry(client *c, const http_response *response, tally *t, error 
 typedef struct {
     const char *url;
     const char *title; /* for the progress report */
-    const char *hash;  /* in hexadecimal: an MD5, a Git object id or a SHA-256; may be NULL */
+    const char *hash;  /* in hexadecimal: an MD5, a Git object id or a SHA-256; may be nullptr */
     uint64_t size;
     bool size_is_limit; /* the true size is not known */
 } remote_file;

@@ -33,9 +33,9 @@ static bool write_word_list(const json *list, sink *to, error *err)
 
 static bool write_word_lists(str text, sink *to, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     const json *lists = json_parse(&memory, text, err);
-    bool ok = lists != NULL;
+    bool ok = lists != nullptr;
     JSON_EACH (list, lists)
         ok = ok && write_word_list(list, to, err);
     arena_free(&memory);

@@ -13,7 +13,7 @@ static const char *const OPTIONAL_FILES[] = {
     "special_tokens_map.json",
     "sentence_bert_config.json",
     "tokenizer_config.json",
-    NULL,
+    nullptr,
 };
 
 typedef struct {
@@ -88,16 +88,16 @@ static bool fetch(download *d, const char *name)
     return fetch_if_there(d, name) && (is_held(d, name) || lacks(d, name));
 }
 
-/* The first of `names` that the cache holds or, failing that, the hub has. NULL on failure. */
+/* The first of `names` that the cache holds or, failing that, the hub has. nullptr on failure. */
 static const char *fetch_one_of(download *d, const char *const *names, const char *what)
 {
     const char *held = first_held(d->cache.snapshot, names);
     for (; !held && *names; names++) {
         if (!fetch_if_there(d, *names))
-            return NULL;
-        held = is_held(d, *names) ? *names : NULL;
+            return nullptr;
+        held = is_held(d, *names) ? *names : nullptr;
     }
-    return held || lacks(d, what) ? held : NULL;
+    return held || lacks(d, what) ? held : nullptr;
 }
 
 /* ---- The parts of a model ---- */
@@ -129,14 +129,14 @@ static bool fetch_optional_files(download *d)
 static bool fetch_vocabulary(download *d)
 {
     const char *vocabulary = fetch_one_of(d, VOCABULARY_FILES, "tokenizer.json or vocabulary");
-    const char *companion = vocabulary ? vocabulary_companion(vocabulary) : NULL;
+    const char *companion = vocabulary ? vocabulary_companion(vocabulary) : nullptr;
     return vocabulary && (!companion || fetch(d, companion));
 }
 
 static bool fetch_weights(download *d)
 {
     const char *weights = fetch_one_of(d, WEIGHT_FILES, "model.safetensors or pytorch_model.bin");
-    name_array shards = {0};
+    name_array shards = {};
     bool ok = weights && list_shards(d->cache.snapshot, weights, &d->memory, &shards, d->err);
     for (size_t i = 0; ok && i < shards.count; i++)
         ok = fetch(d, shards.items[i]);
@@ -146,7 +146,7 @@ static bool fetch_weights(download *d)
 
 static bool is_on_disk(const char *name, bool with_weights, error *err)
 {
-    buffer folder = {0};
+    buffer folder = {};
     const bool found = hub_locate(name, with_weights, &folder, err);
     array_free(&folder);
     return found;

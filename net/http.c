@@ -53,10 +53,8 @@ static size_t on_body(char *data, size_t one, size_t size, void *context)
     return t->failed ? 0 : bytes.size;
 }
 
-static int on_tick(void *context, curl_off_t total, curl_off_t done, curl_off_t upload_total,
-                   curl_off_t upload_done)
+static int on_tick(void *context, curl_off_t, curl_off_t, curl_off_t, curl_off_t)
 {
-    (void)total, (void)done, (void)upload_total, (void)upload_done;
     transfer *t = context;
     t->failed = t->failed || !watcher_report(t->request->watcher, t->err);
     return t->failed;
@@ -66,7 +64,7 @@ static int on_tick(void *context, curl_off_t total, curl_off_t done, curl_off_t 
 static CURLcode choose_certificates(CURL *curl)
 {
     static const char *const bundles[] = {"SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"};
-    const char *bundle = NULL, *folder = env_value("SSL_CERT_DIR");
+    const char *bundle = nullptr, *folder = env_value("SSL_CERT_DIR");
     for (size_t i = 0; !bundle && i < COUNT_OF(bundles); i++)
         bundle = env_value(bundles[i]);
     if (bundle)
@@ -78,7 +76,7 @@ static CURLcode choose_certificates(CURL *curl)
 static CURLcode attach_json(transfer *t)
 {
     const str json = t->request->json;
-    if (!(t->sent_headers = curl_slist_append(NULL, "Content-Type: application/json")) ||
+    if (!(t->sent_headers = curl_slist_append(nullptr, "Content-Type: application/json")) ||
         !curl_slist_append(t->sent_headers, "Expect:"))
         return CURLE_OUT_OF_MEMORY;
     return curl_easy_setopt(t->curl, CURLOPT_HTTPHEADER, t->sent_headers) ?:
@@ -95,13 +93,13 @@ static bool configure(transfer *t)
     const bool failed =
         curl_easy_setopt(curl, CURLOPT_URL, r->url) ||
         curl_easy_setopt(curl, CURLOPT_NOBODY, (long)!r->receive) ||
-        curl_easy_setopt(curl, CURLOPT_RANGE, r->from > 0 ? range : NULL) ||
+        curl_easy_setopt(curl, CURLOPT_RANGE, r->from > 0 ? range : nullptr) ||
         curl_easy_setopt(curl, CURLOPT_ACCEPT_ENCODING, "identity") ||
         curl_easy_setopt(curl, CURLOPT_USERAGENT, "buckler/" BUCKLER_VERSION) ||
         curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, r->patience) ||
         curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, r->deadline ? 0 : r->patience) ||
         curl_easy_setopt(curl, CURLOPT_TIMEOUT, r->deadline) ||
-        curl_easy_setopt(curl, CURLOPT_PROXY, r->direct ? "" : NULL) ||
+        curl_easy_setopt(curl, CURLOPT_PROXY, r->direct ? "" : nullptr) ||
         curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L) ||
         curl_easy_setopt(curl, CURLOPT_BUFFERSIZE, (long)RECEIVE_BUFFER_BYTES) ||
         curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L) ||
@@ -153,7 +151,7 @@ static bool perform(transfer *t, arena *memory, http_response *response)
     response->retry_after = seconds > 0 ? (long)seconds : 0;
     const char *headers = arena_copy(memory, buffer_str(&t->headers), t->err);
     response->headers = (str){headers, t->headers.count};
-    return headers != NULL;
+    return headers != nullptr;
 }
 
 static bool resolve_redirect(const char *url, arena *memory, http_response *response, error *err)
@@ -165,7 +163,7 @@ static bool resolve_redirect(const char *url, arena *memory, http_response *resp
     if (!relative)
         return false;
     CURLU *parts = curl_url();
-    char *absolute = NULL;
+    char *absolute = nullptr;
     if (!parts || curl_url_set(parts, CURLUPART_URL, url, 0) ||
         curl_url_set(parts, CURLUPART_URL, relative, 0) ||
         curl_url_get(parts, CURLUPART_URL, &absolute, 0))
@@ -174,7 +172,7 @@ static bool resolve_redirect(const char *url, arena *memory, http_response *resp
         response->redirect = arena_copy(memory, str_of(absolute), err);
     curl_free(absolute);
     curl_url_cleanup(parts);
-    return response->redirect != NULL;
+    return response->redirect != nullptr;
 }
 
 bool http_send(http_session *session, const http_request *request, arena *memory,
@@ -195,7 +193,7 @@ bool http_send(http_session *session, const http_request *request, arena *memory
 void http_close(http_session *session)
 {
     curl_easy_cleanup(session->curl);
-    session->curl = NULL;
+    session->curl = nullptr;
 }
 
 str http_header(const http_response *response, const char *name)

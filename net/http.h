@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *url;
-    const char *token; /* may be NULL */
+    const char *token; /* may be nullptr */
     long patience;     /* seconds without a connection or a byte */
     long deadline;     /* unless 0, seconds for it all; patience is then only for the connection */
     bool direct;       /* through no proxy */
@@ -27,7 +27,7 @@ enum { HTTP_OK = 200, HTTP_PARTIAL = 206 };
 
 typedef struct {
     long status;
-    const char *redirect; /* an absolute URL, or NULL */
+    const char *redirect; /* an absolute URL, or nullptr */
     str headers;
     long retry_after; /* the seconds that the server asks for, or 0 */
     bool interrupted; /* on failure: whether trying again could help */

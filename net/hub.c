@@ -15,7 +15,7 @@ static long patience_from(const char *variable)
 {
     enum { DEFAULT_SECONDS = 10, MOST_SECONDS = 24 * 60 * 60 }; /* libcurl refuses large ones */
     const char *value = env_value(variable);
-    const long seconds = value ? strtol(value, NULL, 10) : 0;
+    const long seconds = value ? strtol(value, nullptr, 10) : 0;
     return seconds > 0 ? (long)min_size((size_t)seconds, MOST_SECONDS) : DEFAULT_SECONDS;
 }
 
@@ -24,7 +24,7 @@ static bool read_endpoint(hub *h, error *err)
     const char *chosen = env_value("HF_ENDPOINT");
     h->endpoint = base_address(h->client.memory, "HF_ENDPOINT",
                                chosen ? chosen : "https://huggingface.co", err);
-    return h->endpoint != NULL;
+    return h->endpoint != nullptr;
 }
 
 static bool read_token(hub *h, error *err)
@@ -38,7 +38,7 @@ static bool read_token(hub *h, error *err)
             return keep_token(h->client.memory, str_of(token), variables[i], &h->client.token, err);
     }
     const char *path = hub_token_path(h->client.memory, err);
-    str stored = {0};
+    str stored = {};
     const bool ok = path && (!is_file(path) ||
                              (file_map(path, &stored, err) &&
                               keep_token(h->client.memory, stored, path, &h->client.token, err)));
@@ -135,7 +135,7 @@ static bool read_description(hub *h, const http_response *response, const hub_he
         unquote_etag(noted->linked_etag.size ? noted->linked_etag : http_header(response, "ETag"));
     const str size =
         noted->linked_size.size ? noted->linked_size : http_header(response, "Content-Length");
-    const char *lacking = NULL;
+    const char *lacking = nullptr;
     if (!is_hex(noted->commit, COMMIT_DIGITS))
         lacking = "commit";
     else if (!is_plain_name(etag) || etag.size > LONGEST_ETAG)
@@ -154,9 +154,9 @@ static bool read_description(hub *h, const http_response *response, const hub_he
         return false;
     /* An etag is a large file's SHA-256 or a small one's Git object id. A mirror's own kind of etag
      * says nothing about the content. */
-    file->remote.hash = is_hex(etag, 40) || is_hex(etag, 64) ? file->etag : NULL;
-    file->remote.size = strtoull(size.data, NULL, 10);
-    return (file->remote.url = address_of(h, file->name, err)) != NULL;
+    file->remote.hash = is_hex(etag, 40) || is_hex(etag, 64) ? file->etag : nullptr;
+    file->remote.size = strtoull(size.data, nullptr, 10);
+    return (file->remote.url = address_of(h, file->name, err)) != nullptr;
 }
 
 bool hub_describe(hub *h, const char *name, hub_file *file, error *err)
@@ -169,9 +169,9 @@ bool hub_describe(hub *h, const char *name, hub_file *file, error *err)
     *file = (hub_file){.name = name, .remote.title = title};
     c->watcher = (watcher){c->watcher.progress, .what = title};
     exchange x;
-    tally t = {0};
+    tally t = {};
     do {
-        hub_headers noted = {0};
+        hub_headers noted = {};
         x = (exchange){.request = {.url = url, .patience = h->head_patience},
                        .suffices = note_headers,
                        .context = &noted};

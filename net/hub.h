@@ -18,7 +18,7 @@ void hub_close(hub *h); /* accepts a zeroed hub */
 
 typedef struct {
     const char *name;
-    const char *etag; /* a plain name, or NULL if the model has no such file */
+    const char *etag; /* a plain name, or nullptr if the model has no such file */
     remote_file remote;
 } hub_file;
 

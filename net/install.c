@@ -29,7 +29,7 @@ typedef struct {
 
 static const char *path_in(installation *in, const char *folder, const char *name)
 {
-    return folder && name ? arena_format(&in->memory, in->err, "%s/%s", folder, name) : NULL;
+    return folder && name ? arena_format(&in->memory, in->err, "%s/%s", folder, name) : nullptr;
 }
 
 static bool is_whole(const resource *r, const char *folder)
@@ -40,9 +40,8 @@ static bool is_whole(const resource *r, const char *folder)
     return true;
 }
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)info, (void)type, (void)walk;
     return remove(path);
 }
 
@@ -53,9 +52,8 @@ static void remove_folder(const char *path)
 
 /* ---- Fetching ---- */
 
-static void explain_refusal(const client *c, const http_response *response, error *err)
+static void explain_refusal(const client *, const http_response *response, error *err)
 {
-    (void)c;
     error_set(err, ERROR_IO, "the server answers HTTP %ld", response->status);
 }
 
@@ -66,7 +64,7 @@ static bool choose_origin(installation *in)
         return FAIL(in->err, ERROR_IO, "it is not in %s, and BUCKLER_MIRROR forbids downloading",
                     in->folder);
     in->origin = mirror ? base_address(&in->memory, "BUCKLER_MIRROR", mirror, in->err) : "https://";
-    return in->origin != NULL;
+    return in->origin != nullptr;
 }
 
 static bool take_source(installation *in, const source *from, conversion *c)
@@ -96,7 +94,7 @@ static bool take_source(installation *in, const source *from, conversion *c)
 static bool check_weights(installation *in)
 {
     static const char *const embeddings = "emb_layer.embedding.weight";
-    checkpoint *weights = NULL;
+    checkpoint *weights = nullptr;
     const bool ok = checkpoint_open(in->staged, &weights, in->err) &&
                     (checkpoint_find(weights, embeddings) ||
                      FAIL(in->err, ERROR_FORMAT, "what arrived has no tensor %s", embeddings));
@@ -110,7 +108,7 @@ static bool add_word_list(installation *in)
     const char *lexicon = catalogue_find(WORD_LIST_RESOURCE)->folder;
     const char *from = path_in(in, data_path(&in->memory, lexicon, in->err), WORD_LIST_FILE);
     const char *to = path_in(in, in->staged, WORD_LIST_FILE);
-    str words = {0};
+    str words = {};
     const bool ok = from && to &&
                     (linkat(AT_FDCWD, from, AT_FDCWD, to, AT_SYMLINK_FOLLOW) == 0 ||
                      (file_map(from, &words, in->err) && file_write(to, words, in->err)));
@@ -184,7 +182,7 @@ static bool install(installation *in)
     const char *downloads = data_path(&in->memory, ".downloads", err);
     in->work = path_in(in, downloads, r->about.name);
     in->staged = path_in(in, in->work, "staged");
-    in->lock = in->staged ? arena_format(&in->memory, err, "%s.lock", in->work) : NULL;
+    in->lock = in->staged ? arena_format(&in->memory, err, "%s.lock", in->work) : nullptr;
     if (!in->lock || !choose_origin(in) || !make_folders(downloads, err))
         return false;
     const int lock = lock_take(in->lock, &in->client.watcher, err);
@@ -227,7 +225,7 @@ static bool write_path(char *path, size_t room, const char *folder, const char *
 
 static bool locate(const resource *r, buckler_resource_paths *paths, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     const char *folder = data_path(&memory, r->folder, err);
     bool ok = folder && write_path(paths->folder, sizeof paths->folder, folder, "", err);
     if (ok && r->kind == DATA_SET)
@@ -243,7 +241,7 @@ buckler_status buckler_resource_find(const char *name, buckler_resource_paths *p
 {
     error cause;
     const resource *r;
-    *paths = (buckler_resource_paths){0};
+    *paths = (buckler_resource_paths){};
     return status_of(look_up(name, &r, &cause) && locate(r, paths, &cause), &cause, err);
 }
 

@@ -48,7 +48,7 @@ static bool add_text(loose_texts *all, size_t group, str text, error *err)
 
 bool loose_texts_add(loose_texts *all, size_t group, str member, error *err)
 {
-    buffer text = {0};
+    buffer text = {};
     bool ok = decode(all->layout->encoding, member, &text, err);
     tidy(&text);
     str rest = buffer_str(&text);
@@ -73,7 +73,7 @@ static int by_hash_and_label(const void *left, const void *right)
 /* Repeats are dropped first, so that no test text is trained on. */
 static void split(loose_texts *all)
 {
-    size_t kept = 0, of_class[MAX_GROUPS] = {0};
+    size_t kept = 0, of_class[MAX_GROUPS] = {};
     for (size_t i = 0; i < all->texts.count; i++) {
         loose_text t = all->texts.items[i];
         if (kept > 0 && str_equal(t.text, all->texts.items[kept - 1].text))
@@ -106,7 +106,7 @@ bool loose_texts_write(loose_texts *all, sink *train, sink *test, error *err)
         split(all);
 
     const str header = str_of("text,label\r\n");
-    buffer row = {0};
+    buffer row = {};
     bool ok = sink_write(train, header, err) && sink_write(test, header, err);
     for (size_t i = 0; ok && i < all->texts.count; i++)
         ok =

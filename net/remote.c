@@ -59,15 +59,15 @@ static bool read_reply(const remote *r, const json *reply, span texts, const rem
 
 bool remote_ask(remote *r, const remote_call *call, error *err)
 {
-    arena scratch = {0};
+    arena scratch = {};
     arena *memory = call->kept ?: &scratch;
-    buffer request = {0};
+    buffer request = {};
     watcher w = {call->progress, r->model.name, 0, call->count};
     size_t batch = r->batch;
     bool ok = true;
     while (ok && w.done < w.total) {
         size_t taken = min_size(batch, w.total - w.done);
-        remote_reply reply = {0};
+        remote_reply reply = {};
         ok = write_request(r->form, call->texts + w.done, &taken, &request, err) &&
              link_post(&r->link, r->url, buffer_str(&request), &w, memory, &reply, err) &&
              check_stamp(r, reply.stamp, err) &&
@@ -139,7 +139,7 @@ static remote *open_remote(const char *address, buckler_connection settings, err
     remote *r = calloc(1, sizeof *r);
     if (!r) {
         (void)FAIL_MEMORY(err);
-        return NULL;
+        return nullptr;
     }
     const bool linked = link_open(&r->link, address, settings, &r->memory, err);
     r->model = (buckler_backend){
@@ -152,19 +152,19 @@ static remote *open_remote(const char *address, buckler_connection settings, err
     if (linked && (recognise(r, err) || FAIL_AT(err, "%s", r->model.name)))
         return r;
     close_remote(r);
-    return NULL;
+    return nullptr;
 }
 
 buckler_status buckler_victim_connect(const char *address, const buckler_connection *connection,
                                       const buckler_options *options, buckler_victim **out,
                                       buckler_error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     error cause;
-    remote *r = open_remote(address, connection ? *connection : (buckler_connection){0}, &cause);
+    remote *r = open_remote(address, connection ? *connection : (buckler_connection){}, &cause);
     if (!r)
         return status_of(false, &cause, err);
-    buckler_options chosen = options ? *options : (buckler_options){0};
+    buckler_options chosen = options ? *options : (buckler_options){};
     chosen.label = chosen.label ?: r->label;
     return buckler_victim_adopt(&r->model, &chosen, out, err);
 }

@@ -33,8 +33,8 @@ struct remote {
     /* Recognising the server fills these. */
     buckler_backend model;
     const char *names[MOST_REMOTE_CLASSES];
-    const char *label; /* the sigmoid output that the server itself decides on, or NULL */
-    const char *stamp; /* of the model that must answer, or NULL */
+    const char *label; /* the sigmoid output that the server itself decides on, or nullptr */
+    const char *stamp; /* of the model that must answer, or nullptr */
     const char *url;
     request_form form;
     atomic_size_t batch; /* it shrinks when the server refuses one as too large */
@@ -53,8 +53,8 @@ typedef struct {
     size_t count;
     answer_reader *read;
     void *context;
-    arena *kept; /* for what `read` sees; with NULL that lasts only until it returns */
-    const buckler_progress *progress; /* may be NULL */
+    arena *kept; /* for what `read` sees; with nullptr that lasts only until it returns */
+    const buckler_progress *progress; /* may be nullptr */
 } remote_call;
 
 /* Sends the texts in as many requests as they need. */

@@ -22,12 +22,12 @@ typedef struct {
     error *err;
 } parser;
 
-/* NULL if it has no such part. */
+/* nullptr if it has no such part. */
 static const char *part_of(parser *p, CURLUPart which, unsigned flags)
 {
-    char *part = NULL;
+    char *part = nullptr;
     const CURLUcode code = curl_url_get(p->url, which, &part, flags);
-    const char *copy = part ? arena_copy(p->memory, str_of(part), p->err) : NULL;
+    const char *copy = part ? arena_copy(p->memory, str_of(part), p->err) : nullptr;
     if (code == CURLUE_OUT_OF_MEMORY || (!copy && (part || which == CURLUPART_URL)))
         p->failed = !FAIL_MEMORY(p->err);
     curl_free(part);
@@ -37,7 +37,7 @@ static const char *part_of(parser *p, CURLUPart which, unsigned flags)
 /* Drops a part, and gives the address that is left. */
 static const char *without(parser *p, CURLUPart which)
 {
-    curl_url_set(p->url, which, NULL, 0);
+    curl_url_set(p->url, which, nullptr, 0);
     return part_of(p, CURLUPART_URL, 0);
 }
 

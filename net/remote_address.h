@@ -9,7 +9,7 @@ typedef struct {
     const char *url;      /* without the fragment */
     const char *root;     /* the url up to where a server's own routes begin, without that slash */
     const char *query;    /* "", or what follows a route, from its question mark on */
-    const char *classes;  /* the fragment, decoded, or NULL */
+    const char *classes;  /* the fragment, decoded, or nullptr */
     bool has_user, is_https;
 } remote_address;
 

@@ -4,9 +4,8 @@
 
 enum { LARGEST_BATCH = 1024, FINGERPRINT_DIGITS = 16 };
 
-static const json *results_in(const json *reply, size_t count, json *wrapper)
+static const json *results_in(const json *reply, size_t, json *)
 {
-    (void)count, (void)wrapper;
     return json_get(reply, "results");
 }
 
@@ -44,7 +43,7 @@ static void take_label(remote *r, const json *label_names)
 /* It will stand in for words many times over. */
 static bool read_token(const json *model, const char *key, const char **out, error *err)
 {
-    *out = json_string(json_get(model, key), NULL);
+    *out = json_string(json_get(model, key), nullptr);
     return !*out || strlen(*out) <= LONGEST_REMOTE_NAME ||
            FAIL(err, ERROR_FORMAT, "\"%s\" is longer than %d bytes", key, LONGEST_REMOTE_NAME);
 }
@@ -55,7 +54,7 @@ static bool read_model(remote *r, const json *model, error *err)
     if (strspn(digits, "0123456789abcdef") != FINGERPRINT_DIGITS || digits[FINGERPRINT_DIGITS])
         return FAIL(err, ERROR_FORMAT, "expected a \"fingerprint\" of %d hexadecimal digits",
                     FINGERPRINT_DIGITS);
-    r->model.fingerprint = strtoull(digits, NULL, 16);
+    r->model.fingerprint = strtoull(digits, nullptr, 16);
     JSON_EACH (name, json_get(model, "output_names"))
         if (!remote_add_output(r, str_of(json_string(name, "")), err))
             return false;

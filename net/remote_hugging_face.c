@@ -11,7 +11,7 @@
 
 enum { USUAL_BATCH = 32, SAMPLES = 3 }; /* two would pass for a sentence pair */
 
-static const double ROUNDING = 0.02; /* of scores that a server has shortened */
+static constexpr double ROUNDING = 0.02; /* of scores that a server has shortened */
 
 /* A way to ask, and its ending that asks for logits, if it has one. */
 typedef struct {
@@ -31,7 +31,7 @@ static const dialect embeddings_inference = {
     {"{\"inputs\": [[", "], [", EMBEDDINGS_INFERENCE "}", true},
     EMBEDDINGS_INFERENCE ", \"raw_scores\": true}",
 };
-static const dialect without_parameters = {{"{\"inputs\": [", ", ", "]}", false}, NULL};
+static const dialect without_parameters = {{"{\"inputs\": [", ", ", "]}", false}, nullptr};
 
 /* ---- Reading replies ---- */
 
@@ -39,7 +39,7 @@ static const dialect without_parameters = {{"{\"inputs\": [", ", ", "]}", false}
  * in one more list, and some servers leave out the list around one text's answer. */
 static const json *answers_in(const json *reply, size_t count, json *wrapper)
 {
-    const json *first = json_is(reply, JSON_ARRAY) ? json_first(reply) : NULL;
+    const json *first = json_is(reply, JSON_ARRAY) ? json_first(reply) : nullptr;
     if (count > 1)
         return json_is(first, JSON_ARRAY) && reply->count == 1 ? first : reply;
     *wrapper = (json){.type = JSON_ARRAY, .count = 1, .items = reply};
@@ -169,7 +169,7 @@ static bool add_seen_classes(remote *r, const json *answer, error *err)
     if (!labels)
         return false;
     for (size_t i = 0; i < listed.count; i++)
-        if (!read_score(&listed.items[i], &labels[i], &(double){0}, err))
+        if (!read_score(&listed.items[i], &labels[i], &(double){}, err))
             return false;
     qsort(labels, listed.count, sizeof *labels, by_name);
     for (size_t i = 0; i < listed.count; i++)
@@ -184,9 +184,8 @@ typedef struct {
     const json *answers[SAMPLES];
 } sample;
 
-static bool keep_answer(const remote *r, const json *answer, size_t index, void *s, error *err)
+static bool keep_answer(const remote *, const json *answer, size_t index, void *s, error *)
 {
-    (void)r, (void)err;
     ((sample *)s)->answers[index] = answer;
     return true;
 }
@@ -214,16 +213,16 @@ static const dialect *find_dialect(remote *r, const dialect *const *dialects, sa
             break;
     }
     err->kind = err->kind == ERROR_INPUT ? ERROR_FORMAT : err->kind; /* the texts were ours */
-    return NULL;
+    return nullptr;
 }
 
-/* [SAMPLES, outputs], or NULL. */
+/* [SAMPLES, outputs], or nullptr. */
 static const float *spread_sample(remote *r, const sample *s, error *err)
 {
     float *scores = arena_alloc(&r->memory, SAMPLES, r->model.outputs * sizeof *scores, err);
     for (size_t i = 0; scores && i < SAMPLES; i++)
         if (!spread_scores(r, s->answers[i], scores + i * r->model.outputs, err))
-            return NULL;
+            return nullptr;
     return scores;
 }
 
@@ -251,7 +250,7 @@ static bool ask_for_logits(remote *r, const dialect *d, const float *usual, erro
     request_form form = d->form;
     form.closing = d->closing_for_logits;
     sample s;
-    const float *scores = take_sample(r, form, &s, err) ? spread_sample(r, &s, err) : NULL;
+    const float *scores = take_sample(r, form, &s, err) ? spread_sample(r, &s, err) : nullptr;
     for (size_t i = 0; scores && i < SAMPLES * r->model.outputs; i++)
         r->gives_logits = r->gives_logits || fabsf(scores[i] - usual[i]) > ROUNDING;
     r->form = r->gives_logits ? form : d->form;
@@ -294,8 +293,8 @@ static void mix_in(uint64_t *hash, const char *text)
 bool recognise_hugging_face(remote *r, error *err)
 {
     static const dialect *const any[] = {&pipeline, &embeddings_inference, &without_parameters,
-                                         NULL};
-    static const dialect *const known[] = {&embeddings_inference, NULL};
+                                         nullptr};
+    static const dialect *const known[] = {&embeddings_inference, nullptr};
     const remote_address *address = &r->link.address;
     const json *info;
     if (!link_look_up(&r->link, "/info", &r->memory, &info, err))

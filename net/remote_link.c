@@ -20,7 +20,7 @@ enum {
 
 static bool settle(size_t *setting, const char *variable, size_t fallback, error *err)
 {
-    const char *typed = *setting ? NULL : env_value(variable);
+    const char *typed = *setting ? nullptr : env_value(variable);
     const double number = typed ? cell_number(str_of(typed)) : 0;
     if (typed && !(number >= 1 && number <= LARGEST_SETTING && number == (int)number))
         return FAIL(err, ERROR_USAGE, "%s is %s, expected a whole number from 1 to %d", variable,
@@ -35,7 +35,7 @@ bool link_open(remote_link *link, const char *address, buckler_connection settin
     *link = (remote_link){.settings = settings, .lock = PTHREAD_MUTEX_INITIALIZER};
     buckler_connection *own = &link->settings;
     const char *token = settings.token ?: env_value(TOKEN_VARIABLE);
-    own->token = NULL;
+    own->token = nullptr;
     return remote_address_parse(address, memory, &link->address, err) &&
            (!token || link->address.has_user ||
             keep_token(memory, str_of(token), settings.token ? "token" : TOKEN_VARIABLE,
@@ -74,7 +74,7 @@ static http_session borrow_session(remote_link *link)
 {
     pthread_mutex_lock(&link->lock);
     const http_session session =
-        link->idle.count > 0 ? link->idle.items[--link->idle.count] : (http_session){0};
+        link->idle.count > 0 ? link->idle.items[--link->idle.count] : (http_session){};
     pthread_mutex_unlock(&link->lock);
     return session;
 }
@@ -82,7 +82,7 @@ static http_session borrow_session(remote_link *link)
 static void return_session(remote_link *link, http_session session)
 {
     pthread_mutex_lock(&link->lock);
-    if (!array_push(&link->idle, session, &(error){0}))
+    if (!array_push(&link->idle, session, &(error){}))
         http_close(&session);
     pthread_mutex_unlock(&link->lock);
 }
@@ -98,7 +98,7 @@ static bool receive(void *body, uint64_t offset, str bytes, uint64_t announced, 
 static bool send_once(errand *e, error *err)
 {
     remote_link *link = e->link;
-    buffer body = {0};
+    buffer body = {};
     const http_request request = {
         .url = e->url,
         .token = link->settings.token,
@@ -114,9 +114,9 @@ static bool send_once(errand *e, error *err)
     http_session session = borrow_session(link);
     const bool ok = http_send(&session, &request, e->memory, &e->response, err);
     return_session(link, session);
-    error unread = {0};
+    error unread = {};
     e->reply = (remote_reply){e->response.status,
-                              ok ? json_parse(e->memory, buffer_str(&body), &unread) : NULL,
+                              ok ? json_parse(e->memory, buffer_str(&body), &unread) : nullptr,
                               http_header(&e->response, "Buckler-Model")};
     if (e->reply.status != 0 && !link->has_answered)
         link->has_answered = true;
@@ -131,12 +131,12 @@ static const char *servers_words(const errand *e)
 {
     static const char *const keys[] = {"error", "detail", "message"};
     const remote_link *link = e->link;
-    const char *words = NULL, *token = link->settings.token;
+    const char *words = nullptr, *token = link->settings.token;
     for (size_t i = 0; !words && i < COUNT_OF(keys); i++)
-        words = json_string(json_get(e->reply.body, keys[i]), NULL);
+        words = json_string(json_get(e->reply.body, keys[i]), nullptr);
     const bool risky = link->address.has_user || *link->address.query || e->reply.status == 401 ||
                        (words && token && strstr(words, token));
-    return risky ? NULL : words;
+    return risky ? nullptr : words;
 }
 
 static const char *advice_on(const errand *e)
@@ -154,7 +154,7 @@ static const char *advice_on(const errand *e)
     case 413:
         return "the text is too large for it";
     default:
-        return NULL;
+        return nullptr;
     }
 }
 
@@ -231,9 +231,9 @@ bool link_post(remote_link *link, const char *url, str body, const watcher *w, a
 
 bool link_look_up(remote_link *link, const char *route, arena *memory, const json **out, error *err)
 {
-    errand e = {link, link_route(link, route, memory, err), .watcher = &(watcher){0},
+    errand e = {link, link_route(link, route, memory, err), .watcher = &(watcher){},
                 .memory = memory};
     const bool ok = e.url && see_through(&e, err);
-    *out = e.reply.status == HTTP_OK ? e.reply.body : NULL;
+    *out = e.reply.status == HTTP_OK ? e.reply.body : nullptr;
     return ok;
 }

@@ -23,7 +23,7 @@ void link_close(remote_link *link);
 
 typedef struct {
     long status;      /* 0 if none came */
-    const json *body; /* NULL unless it is JSON */
+    const json *body; /* nullptr unless it is JSON */
     str stamp;        /* the model that answered, if the server is Buckler's */
 } remote_reply;
 
@@ -31,9 +31,9 @@ typedef struct {
 bool link_post(remote_link *link, const char *url, str body, const watcher *w, arena *memory,
                remote_reply *reply, error *err);
 
-/* Reads a route that only some servers have. *out is NULL if this one does not. */
+/* Reads a route that only some servers have. *out is nullptr if this one does not. */
 bool link_look_up(remote_link *link, const char *route, arena *memory, const json **out,
                   error *err);
 
-/* The url of a route such as "/info", or NULL. */
+/* The url of a route such as "/info", or nullptr. */
 const char *link_route(const remote_link *link, const char *route, arena *memory, error *err);

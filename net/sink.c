@@ -5,7 +5,7 @@
 
 bool sink_open(sink *s, const char *folder, const char *name, error *err)
 {
-    *s = (sink){0};
+    *s = (sink){};
     if (!buffer_format(&s->path, err, "%s/%s", folder, name))
         return false;
     s->fd = open(s->path.items, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
@@ -38,7 +38,7 @@ bool sink_finish(sink *s, error *err)
         return FAIL_ERRNO(err, s->path.items);
     const bool ok =
         (gzclose(s->stream) == Z_OK && fsync(fd) == 0) || FAIL_ERRNO(err, s->path.items);
-    s->stream = NULL;
+    s->stream = nullptr;
     close(fd);
     return ok;
 }
@@ -47,5 +47,5 @@ void sink_close(sink *s)
 {
     gzclose(s->stream);
     array_free(&s->path);
-    *s = (sink){0};
+    *s = (sink){};
 }

@@ -42,7 +42,7 @@ bool unpacker_open(unpacker *u, const char *path, const char *own_name, uint64_t
         archive_read_support_format_tar(u->archive) ||
         archive_read_support_format_raw(u->archive) ||
         (gzdirect(u->file) ? archive_read_open_filename(u->archive, path, sizeof u->packed)
-                           : archive_read_open(u->archive, u, NULL, gunzip, NULL));
+                           : archive_read_open(u->archive, u, nullptr, gunzip, nullptr));
     return !failed || damaged(u, err);
 }
 
@@ -106,7 +106,7 @@ static bool reach_checksum(unpacker *u, error *err)
 
 bool unpacker_next(unpacker *u, const char **name, error *err)
 {
-    for (*name = NULL; !*name;) {
+    for (*name = nullptr; !*name;) {
         if (archive_file_count(u->archive) > 0 && !pass_over_member(u, err))
             return false;
         struct archive_entry *entry;

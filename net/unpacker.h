@@ -20,7 +20,7 @@ bool unpacker_open(unpacker *u, const char *path, const char *own_name, uint64_t
                    error *err);
 void unpacker_close(unpacker *u);
 
-/* Moves to the next regular file. *name is NULL after the last, once the checksums have held. */
+/* Moves to the next regular file. *name is nullptr after the last, once the checksums have held. */
 bool unpacker_next(unpacker *u, const char **name, error *err);
 
 /* The member's next bytes, which last until the next call. They are empty at its end. */

@@ -7,7 +7,7 @@
 #include "buckler.h"
 
 typedef struct {
-    const buckler_progress *progress; /* may be NULL */
+    const buckler_progress *progress; /* may be nullptr */
     const char *what;
     uint64_t done, total;
 } watcher;
@@ -26,7 +26,7 @@ static inline bool watcher_wait(const watcher *w, long tenths_of_seconds, error 
     for (long i = 0; i < tenths_of_seconds; i++) {
         if (!watcher_report(w, err))
             return false;
-        nanosleep(&(struct timespec){.tv_nsec = 100 * 1000 * 1000}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = 100 * 1000 * 1000}, nullptr);
     }
     return true;
 }

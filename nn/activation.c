@@ -2,14 +2,14 @@
 
 tensor activation_forward(pass *p, activation act, tensor x, const float *bias, float **before)
 {
-    *before = p->recording ? tensor_new(p, x.rows, x.columns).data : NULL;
+    *before = p->recording ? tensor_new(p, x.rows, x.columns).data : nullptr;
     const tensor y = tensor_new(p, x.rows, x.columns);
     if (!y.data)
         return y;
 #pragma omp parallel for schedule(static) num_threads(p->threads)
     for (size_t i = 0; i < x.rows; i++) {
         const epilogue out = {bias, act, .y = tensor_row(y, i),
-                              .before = *before ? *before + i * x.columns : NULL};
+                              .before = *before ? *before + i * x.columns : nullptr};
         p->kernels->finish(tensor_row(x, i), x.columns, 1, x.columns, &out);
     }
     return y;

@@ -42,7 +42,7 @@ static void run_heads(pass *p, const attention *a, tensor y, const projections *
                 .keys = keys,
                 .size = size,
                 .stride = y.columns,
-                .keep = a->keep ? a->keep + a->keep_starts[s] + h * queries * keys : NULL,
+                .keep = a->keep ? a->keep + a->keep_starts[s] + h * queries * keys : nullptr,
             };
             float *room = tensor_row(scratch, (size_t)omp_get_thread_num());
             if (d) {
@@ -69,7 +69,7 @@ tensor attention_forward(pass *p, attention *a)
     for (size_t s = 0; s < count; s++)
         starts[s + 1] = starts[s] + a->heads * length_of(a->queries, s) * length_of(a->keys, s);
     a->keep = dropout_draw(p, a->dropout, a->heads * a->omitted_pairs, starts[count]);
-    run_heads(p, a, y, NULL);
+    run_heads(p, a, y, nullptr);
     return y;
 }
 

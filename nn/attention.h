@@ -16,7 +16,7 @@ typedef struct {
     packing keys;    /* the rows of k and v */
 
     /* Set going forward. */
-    const float *keep;   /* dropout's factors, [sequences, heads, queries, keys], or NULL */
+    const float *keep;   /* dropout's factors, [sequences, heads, queries, keys], or nullptr */
     size_t *keep_starts; /* [sequences + 1] */
 } attention;
 

@@ -8,9 +8,9 @@ const float *dropout_draw(pass *p, float rate, size_t omitted, size_t count)
 {
     const size_t unused = omitted % STRETCH;
     count += unused;
-    float *keep = p->random && rate > 0 ? pass_alloc(p, round_up(count, 4), sizeof *keep) : NULL;
+    float *keep = p->random && rate > 0 ? pass_alloc(p, round_up(count, 4), sizeof *keep) : nullptr;
     if (!keep)
-        return NULL;
+        return nullptr;
     const uint64_t seed = rng_next(p->random);
     const uint16_t threshold = (uint16_t)(rate * 0x10000);
     const float factors[] = {0, 1 / (1 - rate)};

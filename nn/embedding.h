@@ -6,7 +6,7 @@
 
 typedef struct {
     const stored_tensor *table; /* [entries, width] */
-    float *gradient;            /* NULL unless it is being trained */
+    float *gradient;            /* nullptr unless it is being trained */
 } embedding;
 
 typedef struct {

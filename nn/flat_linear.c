@@ -10,10 +10,10 @@ bool flat_linear_prepare(flat_linear *l, size_t positions, const runtime *r, are
     const stored_tensor *w = l->whole.weight;
     const size_t outputs = w->shape[0], columns = w->shape[1] / positions;
     /* Its pages are touched only if the stored values need converting. */
-    float *room = reallocarray(NULL, outputs * w->shape[1], sizeof *room);
+    float *room = reallocarray(nullptr, outputs * w->shape[1], sizeof *room);
     bool ok = (room || FAIL_MEMORY(err)) &&
               (l->positions = arena_alloc(memory, positions, sizeof *l->positions, err));
-    const float *rows = ok ? stored_rows(w, 0, outputs, room) : NULL;
+    const float *rows = ok ? stored_rows(w, 0, outputs, room) : nullptr;
     for (size_t i = 0; ok && i < positions; i++)
         if ((ok = gemm_allocate(&l->positions[i], r->kernels->gemm[PRECISION_FP32], outputs,
                                 columns, memory, err)))

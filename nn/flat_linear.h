@@ -7,7 +7,7 @@
 
 typedef struct {
     linear whole;             /* its weight is [outputs, position x columns] */
-    packed_matrix *positions; /* that, in parts; NULL while it is being trained */
+    packed_matrix *positions; /* that, in parts; nullptr while it is being trained */
 } flat_linear;
 
 bool flat_linear_prepare(flat_linear *l, size_t positions, const runtime *r, arena *memory,

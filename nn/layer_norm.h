@@ -6,7 +6,7 @@
 typedef struct {
     const float *gain, *bias;
     float epsilon;
-    float *gain_gradient, *bias_gradient; /* NULL unless it is being trained */
+    float *gain_gradient, *bias_gradient; /* nullptr unless it is being trained */
 } layer_norm;
 
 tensor layer_norm_forward(pass *p, const layer_norm *l, tensor x);

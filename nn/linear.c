@@ -15,7 +15,7 @@ static precision precision_of(const linear *l, precision asked)
 static bool pack(const stored_tensor *weight, packed_matrix *w)
 {
     /* Its pages are touched only if the stored values need converting. */
-    float *room = reallocarray(NULL, STRETCH_ROWS * w->depth, sizeof *room);
+    float *room = reallocarray(nullptr, STRETCH_ROWS * w->depth, sizeof *room);
     if (!room)
         return false;
     const size_t width = w->kernel->panel_width;
@@ -72,13 +72,13 @@ static tensor apply(pass *p, const linear *l, tensor x, const float *residual, f
 
 tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual)
 {
-    return apply(p, l, x, residual, NULL);
+    return apply(p, l, x, residual, nullptr);
 }
 
 tensor linear_activate(pass *p, const linear *l, tensor x, float **before)
 {
-    *before = p->recording ? tensor_new(p, x.rows, l->weight->shape[0]).data : NULL;
-    return apply(p, l, x, NULL, *before);
+    *before = p->recording ? tensor_new(p, x.rows, l->weight->shape[0]).data : nullptr;
+    return apply(p, l, x, nullptr, *before);
 }
 
 /* dx = d w and dw = dᵀ x, where d is the gradient of the sums. */

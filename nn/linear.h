@@ -11,7 +11,7 @@ typedef struct {
     activation act;
     bool always_fp32; /* for the small layers, where int8 would cost accuracy and save nothing */
     packed_matrix packed[PRECISION_COUNT];
-    float *weight_gradient, *bias_gradient; /* NULL unless it is being trained */
+    float *weight_gradient, *bias_gradient; /* nullptr unless it is being trained */
 } linear;
 
 /* Of a layer that is being trained. */
@@ -26,13 +26,13 @@ typedef ARRAY(linear *) linear_list;
  * are dropped as they are used, so only the packed copy stays resident. */
 bool linear_prepare(const linear_list *list, runtime *r, precision p, arena *memory, error *err);
 
-/* `residual` is [x.rows, outputs], or NULL. */
+/* `residual` is [x.rows, outputs], or nullptr. */
 tensor linear_forward(pass *p, const linear *l, tensor x, const float *residual);
 
 /* For a layer with an activation. If the pass is recording, *before gets that one's input. */
 tensor linear_activate(pass *p, const linear *l, tensor x, float **before);
 
-/* dx + `addend`, which may be NULL. `before` is linear_activate's, or NULL without an activation.
- * The weights must be parameters. */
+/* dx + `addend`, which may be nullptr. `before` is linear_activate's, or nullptr without an
+ * activation. The weights must be parameters. */
 tensor linear_backward(pass *p, const linear *l, tensor x, const float *before, tensor dy,
                        const float *addend);

@@ -11,7 +11,7 @@ parameter *parameter_add(parameter_set *set, const char *name, size_t rows, size
     float *gradient = arena_zalloc(&set->memory, size, sizeof *gradient, err);
     name = arena_copy(&set->memory, str_of(name), err);
     if (!q || !values || !gradient || !name || !array_push(&set->all, q, err))
-        return NULL;
+        return nullptr;
     const stored_tensor view = {
         .name = name,
         .path = "the model in training",
@@ -40,7 +40,7 @@ void parameter_load(parameter *q, const stored_tensor *from)
 
 bool parameters_save(const parameter_set *set, size_t count, const char *path, error *err)
 {
-    stored_array tensors = {0};
+    stored_array tensors = {};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = array_push(&tensors, set->all.items[i]->view, err);

@@ -17,7 +17,7 @@ typedef struct {
 } parameter_set;
 
 /* A matrix, or a vector of `rows` if `columns` is 0. Values and gradient start at zero. The name
- * is copied. NULL on failure. */
+ * is copied. nullptr on failure. */
 parameter *parameter_add(parameter_set *set, const char *name, size_t rows, size_t columns,
                          error *err);
 

@@ -17,9 +17,9 @@ static void dismiss_threads(void)
     omp_pause_resource_all(omp_pause_soft);
 }
 
-__attribute__((constructor)) static void prepare_for_forks(void)
+[[gnu::constructor]] static void prepare_for_forks(void)
 {
-    pthread_atfork(dismiss_threads, NULL, NULL);
+    pthread_atfork(dismiss_threads, nullptr, nullptr);
 }
 
 bool check_threads(int threads, error *err)
@@ -34,7 +34,7 @@ bool runtime_init(runtime *r, const char *isa, int threads, error *err)
         return false;
     *r = (runtime){kernels_find(isa, err), threads > 0 ? threads : omp_get_max_threads()};
     pthread_mutex_lock(&pool.lock);
-    pool.runtimes += r->kernels != NULL;
+    pool.runtimes += r->kernels != nullptr;
     pthread_mutex_unlock(&pool.lock);
     return r->kernels;
 }
@@ -82,7 +82,7 @@ bool pass_end(pass *p, error *err)
 
 void *pass_alloc(pass *p, size_t count, size_t item_size)
 {
-    void *items = p->failed ? NULL : arena_alloc(&p->scratch, count, item_size, &p->cause);
+    void *items = p->failed ? nullptr : arena_alloc(&p->scratch, count, item_size, &p->cause);
     p->failed = !items;
     return items;
 }

@@ -17,7 +17,7 @@ typedef struct {
     int threads;
 } runtime;
 
-/* NULL and 0 choose the fastest instruction set and OpenMP's thread count. */
+/* nullptr and 0 choose the fastest instruction set and OpenMP's thread count. */
 bool runtime_init(runtime *r, const char *isa, int threads, error *err);
 void runtime_free(runtime *r); /* accepts a zeroed runtime */
 
@@ -46,7 +46,7 @@ bool pass_end(pass *p, error *err);
 /* False once it has failed, which it does here or in pass_begin if the call has been cancelled. */
 bool pass_carries_on(pass *p);
 
-/* Lives until the pass ends or its scratch is rewound. NULL once the pass has failed. */
+/* Lives until the pass ends or its scratch is rewound. nullptr once the pass has failed. */
 void *pass_alloc(pass *p, size_t count, size_t item_size);
 
 /* For threads that share a layer by whole tasks: each forks a single-threaded pass with scratch of

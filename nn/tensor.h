@@ -41,7 +41,7 @@ static inline void add_scaled(float *y, float factor, const float *x, size_t siz
 /* Returns the length that it had. Zeros stay as they are. */
 double scale_to_unit_length(float *vector, size_t size);
 
-/* Uninitialised. Its data is NULL once the pass has failed. */
+/* Uninitialised. Its data is nullptr once the pass has failed. */
 tensor tensor_new(pass *p, size_t rows, size_t columns);
 
 tensor tensor_zeros(pass *p, size_t rows, size_t columns);

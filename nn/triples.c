@@ -8,7 +8,7 @@ triples triples_plan(pass *p, feature_map x, size_t taps, bool pooled, size_t ch
     t.y =
         (feature_map){tensor_new(p, t.windows.distinct * (pooled ? 1 : TRIPLE), channels), places};
     if (pooled) {
-        t.winners = p->recording ? pass_alloc(p, t.windows.distinct, channels) : NULL;
+        t.winners = p->recording ? pass_alloc(p, t.windows.distinct, channels) : nullptr;
         return t;
     }
     t.y.grid.length *= TRIPLE;

@@ -26,10 +26,10 @@ static bool add_pattern(token_matcher *m, builder *b, added_token token, const n
 
 bool matcher_build(token_matcher *m, const added_token_array *all, const normalizer *n, error *err)
 {
-    builder b = {0};
+    builder b = {};
     bool ok = true;
     for (size_t i = 0; ok && i < all->count; i++)
-        if (all->items[i].normalized == (n != NULL))
+        if (all->items[i].normalized == (n != nullptr))
             ok = add_pattern(m, &b, all->items[i], n, err);
     ok = ok && trie_build(&m->patterns, b.patterns.items, b.patterns.count, err);
 
@@ -47,7 +47,7 @@ void matcher_free(token_matcher *m)
 
 static token_match longest_at(const token_matcher *m, str text, size_t start)
 {
-    token_match match = {start, start + 1, NULL};
+    token_match match = {start, start + 1, nullptr};
     uint32_t node = TRIE_ROOT;
     for (size_t end = start; end < text.size && trie_step(&m->patterns, &node, text.data[end++]);) {
         const int32_t key = m->patterns.nodes.items[node].key;
@@ -98,5 +98,5 @@ token_match matcher_find(const token_matcher *m, str text, size_t from, bool wit
             match.end = skip_while(text, match.end, is_whitespace);
         return match;
     }
-    return (token_match){text.size, text.size, NULL};
+    return (token_match){text.size, text.size, nullptr};
 }

@@ -23,7 +23,7 @@ typedef struct {
 } token_matcher;
 
 /* Makes a zeroed matcher find those of `all` that are matched in text that `n` has normalized, or
- * in raw text if `n` is NULL. The caller frees it even on failure. */
+ * in raw text if `n` is nullptr. The caller frees it even on failure. */
 bool matcher_build(token_matcher *m, const added_token_array *all, const normalizer *n, error *err);
 void matcher_free(token_matcher *m);
 
@@ -32,6 +32,6 @@ typedef struct {
     const added_token *token;
 } token_match;
 
-/* The leftmost, longest match from `from` on. Without one, `token` is NULL and both ends are the
+/* The leftmost, longest match from `from` on. Without one, `token` is nullptr and both ends are the
  * text's size. */
 token_match matcher_find(const token_matcher *m, str text, size_t from, bool with_special);

@@ -23,7 +23,7 @@ static size_t offset_of(uint32_t unit)
     return (size_t)(unit >> 10) << (unit & WIDE_OFFSET ? 8 : 0);
 }
 
-/* The replacement for the shortest key that `text` starts with, or NULL. */
+/* The replacement for the shortest key that `text` starts with, or nullptr. */
 static const char *look_up(const charsmap *map, str text)
 {
     size_t at = offset_of(unit_at(map, 0));
@@ -36,10 +36,10 @@ static const char *look_up(const charsmap *map, str text)
         at ^= offset_of(unit);
         if (unit & HAS_LEAF) {
             const size_t start = unit_at(map, at) & 0x7FFFFFFF;
-            return start < map->replacements.size ? map->replacements.data + start : NULL;
+            return start < map->replacements.size ? map->replacements.data + start : nullptr;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static bool check_replacements(str all, error *err)
@@ -99,7 +99,7 @@ static size_t skip_grapheme_cluster(str text, size_t at)
 
 static bool map_cluster(const charsmap *map, str cluster, buffer *out, error *err)
 {
-    const char *whole = cluster.size <= LONGEST_CLUSTER ? look_up(map, cluster) : NULL;
+    const char *whole = cluster.size <= LONGEST_CLUSTER ? look_up(map, cluster) : nullptr;
     if (whole)
         return buffer_append(out, str_of(whole), err);
 

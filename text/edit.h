@@ -13,7 +13,7 @@ typedef struct {
     str base;
     size_t start, end; /* bytes of `base` */
     str replacement;
-    const partner *partner; /* NULL for a text that stands alone */
+    const partner *partner; /* nullptr for a text that stands alone */
 } edit;
 
 static inline edit unedited(str text)
@@ -24,19 +24,19 @@ static inline edit unedited(str text)
 /* Texts, each with its partner, or all alone. */
 typedef struct {
     const str *texts;
-    const partner *partners; /* or NULL */
+    const partner *partners; /* or nullptr */
     size_t count;
 } text_list;
 
 static inline edit unedited_at(text_list list, size_t index)
 {
     return (edit){.base = list.texts[index],
-                  .partner = list.partners ? &list.partners[index] : NULL};
+                  .partner = list.partners ? &list.partners[index] : nullptr};
 }
 
 static inline text_list text_list_slice(text_list list, size_t first, size_t end)
 {
-    return (text_list){list.texts + first, list.partners ? list.partners + first : NULL,
+    return (text_list){list.texts + first, list.partners ? list.partners + first : nullptr,
                        end - first};
 }
 

@@ -46,7 +46,7 @@ static bool append_stripped(character_rules rules, int32_t c, buffer *out, error
 
     int32_t parts[LONGEST_DECOMPOSITION];
     const utf8proc_option_t form = UTF8PROC_DECOMPOSE | (rules.strip_marks ? UTF8PROC_COMPAT : 0);
-    const size_t count = (size_t)utf8proc_decompose_char(c, parts, COUNT_OF(parts), form, NULL);
+    const size_t count = (size_t)utf8proc_decompose_char(c, parts, COUNT_OF(parts), form, nullptr);
     for (size_t i = 0; i < min_size(count, COUNT_OF(parts)); i++) {
         const bool dropped = rules.strip_marks
                                  ? is_mark(parts[i])
@@ -107,7 +107,7 @@ static bool apply_rules(character_rules rules, str text, buffer *out, error *err
 bool normalize(const normalizer *n, normalizer_scratch *scratch, str *text, error *err)
 {
     scratch->after_rules.count = scratch->after_map.count = 0;
-    if (memcmp(&n->rules, &(character_rules){0}, sizeof n->rules) != 0) {
+    if (memcmp(&n->rules, &(character_rules){}, sizeof n->rules) != 0) {
         if (!apply_rules(n->rules, *text, &scratch->after_rules, err))
             return false;
         *text = buffer_str(&scratch->after_rules);

@@ -61,16 +61,15 @@ typedef bool field_fn(const field *f, void *into, error *err);
 static bool read_message(str message, field_fn *read_field, void *into, error *err)
 {
     while (message.size > 0) {
-        field f = {0};
+        field f = {};
         if (!take_field(&message, &f, err) || !read_field(&f, into, err))
             return false;
     }
     return true;
 }
 
-static bool read_piece_field(const field *f, void *into, error *err)
+static bool read_piece_field(const field *f, void *into, error *)
 {
-    (void)err;
     spiece_piece *piece = into;
     if (f->tag == PIECE_TEXT)
         piece->text = f->bytes;
@@ -94,9 +93,8 @@ static bool read_trainer_field(const field *f, void *into, error *err)
     return true;
 }
 
-static bool read_normalizer_field(const field *f, void *into, error *err)
+static bool read_normalizer_field(const field *f, void *into, error *)
 {
-    (void)err;
     spiece_model *model = into;
     if (!model->charsmap.data)
         model->charsmap = str_of("");
@@ -124,7 +122,7 @@ static bool read_model_field(const field *f, void *into, error *err)
 
 bool spiece_parse(str bytes, spiece_model *model, error *err)
 {
-    *model = (spiece_model){0};
+    *model = (spiece_model){};
     if (!read_message(bytes, read_model_field, model, err))
         return false;
     /* The normalizer comes last, so this catches a file that was cut between two pieces. */

@@ -71,7 +71,7 @@ static bool encode_bpe(encoder *e, str text)
 static bool encode_unigram(encoder *e, str text)
 {
     /* Special tokens are pieces too, so the model could find them by itself. */
-    const bool *barred = e->with_special ? NULL : e->t->is_special;
+    const bool *barred = e->with_special ? nullptr : e->t->is_special;
     for (size_t at = 0; !is_full(e); arena_reset(&e->scratch)) {
         str word = next_metaspace_word(text, &at);
         if (word.size == 0)

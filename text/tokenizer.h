@@ -7,7 +7,7 @@ typedef struct tokenizer tokenizer;
 
 /* Reads tokenizer.json, or else the older files. The caller owns *out; threads may share it. */
 bool tokenizer_open(const char *folder, tokenizer **out, error *err);
-void tokenizer_close(tokenizer *t); /* accepts NULL */
+void tokenizer_close(tokenizer *t); /* accepts nullptr */
 
 typedef struct {
     size_t vocabulary_size;        /* the highest id, plus one */

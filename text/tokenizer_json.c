@@ -71,7 +71,7 @@ static bool read_unknown_token(loader *l, const json *model, bool required)
 
 static bool read_wordpiece(loader *l, const json *model)
 {
-    _Static_assert(WORDPIECE_MAX_CHARACTERS == 100, "as required below");
+    static_assert(WORDPIECE_MAX_CHARACTERS == 100, "as required below");
     return require(l, model, "continuing_subword_prefix", WORDPIECE_PREFIX) &&
            require(l, model, "max_input_chars_per_word", "100") &&
            read_vocabulary_object(l, json_get(model, "vocab")) &&
@@ -178,11 +178,11 @@ static step_list steps_of(const loader *l, const char *stage, const char *key)
     return (step_list){stage, step, is_set(step)};
 }
 
-/* The next step if it is of that type, or NULL. */
+/* The next step if it is of that type, or nullptr. */
 static const json *take(step_list *steps, const char *type)
 {
     if (steps->left == 0 || strcmp(type_of(steps->next), type) != 0)
-        return NULL;
+        return nullptr;
     steps->left--;
     return steps->next++;
 }
@@ -239,7 +239,7 @@ static character_rules take_bert_rules(step_list *steps)
 /* Each of the first two rules is written as two steps, which count only together. */
 static character_rules take_albert_rules(step_list *steps)
 {
-    character_rules rules = {0};
+    character_rules rules = {};
     step_list ahead = *steps;
     rules.fold_quotes =
         take_replace(&ahead, "String", "``", "\"") && take_replace(&ahead, "String", "''", "\"");
@@ -296,7 +296,7 @@ static bool read_pre_tokenizer(loader *l)
     };
     const model_kind kind = l->t->kind;
     step_list steps = steps_of(l, "pre_tokenizer", "pretokenizers");
-    const json *split = kind == MODEL_UNIGRAM ? take(&steps, "WhitespaceSplit") : NULL;
+    const json *split = kind == MODEL_UNIGRAM ? take(&steps, "WhitespaceSplit") : nullptr;
     const json *step = take(&steps, types[kind]);
     if (!check_all_taken(l, &steps) || !check_present(l, &steps, step, types[kind]))
         return false;
@@ -324,16 +324,16 @@ static pair_layout template_pair(const json *step, int64_t start, int64_t end)
     const json *pair = json_get(step, "pair");
     const size_t count = json_is(pair, JSON_ARRAY) ? pair->count : 0;
     if (count != 5 && count != 6)
-        return (pair_layout){0};
+        return (pair_layout){};
     bool typed = false;
     for (size_t i = 0; i < count; i++) {
         const json *item = json_first(json_at(pair, i));
         const int64_t type = json_integer(json_get(item, "type_id"), 0);
-        const char *text = i == 1 ? "A" : i == count - 2 ? "B" : NULL;
+        const char *text = i == 1 ? "A" : i == count - 2 ? "B" : nullptr;
         typed |= i == 3 && type == 1;
         if (type != typed || (text ? !is_string(json_get(item, "id"), text)
                                    : template_id(step, pair, i) != (i == 0 ? start : end)))
-            return (pair_layout){0};
+            return (pair_layout){};
     }
     return (pair_layout){count - 4, typed};
 }

@@ -27,7 +27,7 @@ typedef struct {
     model_kind kind;
     const char *older_file;
     bool (*read_older_file)(loader *l, const char *path);
-    character_rules (*read_rules)(const json *settings); /* NULL if it has none */
+    character_rules (*read_rules)(const json *settings); /* nullptr if it has none */
     const char *const *tokens;                           /* the defaults, by role */
     token_role start, end;
     pair_layout pair;
@@ -36,8 +36,8 @@ typedef struct {
 struct loader {
     tokenizer *t;
     const char *folder;
-    const tokenizer_class *class; /* NULL if it has none of its own */
-    const json *settings;         /* tokenizer_config.json; like the next two, it may be NULL */
+    const tokenizer_class *class; /* nullptr if it has none of its own */
+    const json *settings;         /* tokenizer_config.json; like the next two, it may be nullptr */
     const json *special_tokens;   /* special_tokens_map.json */
     const json *whole;            /* tokenizer.json */
     ARRAY(str) control_pieces;    /* SentencePiece's special tokens */
@@ -45,10 +45,10 @@ struct loader {
     error *err;
 };
 
-/* The path of a file in the tokenizer's folder, or NULL. */
+/* The path of a file in the tokenizer's folder, or nullptr. */
 const char *loader_path(loader *l, const char *name);
 
-/* Reads a file that holds a JSON object. *object is NULL if there is no such file. */
+/* Reads a file that holds a JSON object. *object is nullptr if there is no such file. */
 bool loader_read_json(loader *l, const char *name, const json **object);
 
 /* ---- tokenizer_json.c ---- */

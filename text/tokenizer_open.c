@@ -28,7 +28,8 @@ static character_rules albert_rules(const json *settings)
     };
 }
 
-static const char *const bert_tokens[] = {NULL, NULL, "[UNK]", "[SEP]", "[PAD]", "[CLS]", "[MASK]"};
+static const char *const bert_tokens[] = {nullptr, nullptr, "[UNK]", "[SEP]",
+                                          "[PAD]", "[CLS]", "[MASK]"};
 static const char *const roberta_tokens[] = {"<s>",   "</s>", "<unk>", "</s>",
                                              "<pad>", "<s>",  "<mask>"};
 static const char *const albert_tokens[] = {"[CLS]", "[SEP]", "<unk>", "[SEP]",
@@ -39,12 +40,12 @@ static const tokenizer_class classes[] = {
      ROLE_CLS, ROLE_SEP, .pair = {1, true}},
     {"DistilBertTokenizer", "distilbert", MODEL_WORDPIECE, "vocab.txt", read_vocab_txt, bert_rules,
      bert_tokens, ROLE_CLS, ROLE_SEP, .pair = {1, false}},
-    {"RobertaTokenizer", "roberta", MODEL_BPE, "vocab.json", read_vocab_json_and_merges, NULL,
+    {"RobertaTokenizer", "roberta", MODEL_BPE, "vocab.json", read_vocab_json_and_merges, nullptr,
      roberta_tokens, ROLE_CLS, ROLE_SEP, .pair = {2, false}},
     {"AlbertTokenizer", "albert", MODEL_UNIGRAM, "spiece.model", read_albert_spiece, albert_rules,
      albert_tokens, ROLE_CLS, ROLE_SEP, .pair = {1, true}},
     {"XLMRobertaTokenizer", "xlm-roberta", MODEL_UNIGRAM, "sentencepiece.bpe.model",
-     read_xlm_roberta_spiece, NULL, roberta_tokens, ROLE_BOS, ROLE_EOS, .pair = {2, false}},
+     read_xlm_roberta_spiece, nullptr, roberta_tokens, ROLE_BOS, ROLE_EOS, .pair = {2, false}},
 };
 
 const char *loader_path(loader *l, const char *name)
@@ -54,10 +55,10 @@ const char *loader_path(loader *l, const char *name)
 
 bool loader_read_json(loader *l, const char *name, const json **object)
 {
-    *object = NULL;
+    *object = nullptr;
     const char *path = loader_path(l, name);
     if (!path || !is_file(path))
-        return path != NULL;
+        return path != nullptr;
     *object = json_load(&l->memory, path, l->err);
     return *object && (json_is(*object, JSON_OBJECT) ||
                        FAIL(l->err, ERROR_FORMAT, "%s: expected a JSON object", path));
@@ -102,17 +103,17 @@ static bool class_by_older_file(loader *l)
 
 static bool find_class(loader *l)
 {
-    const char *name = json_string(json_get(l->settings, "tokenizer_class"), NULL);
+    const char *name = json_string(json_get(l->settings, "tokenizer_class"), nullptr);
     if (name)
         return class_by_name(l, "tokenizer_config.json", name);
 
     const json *config;
     if (!loader_read_json(l, "config.json", &config))
         return false;
-    name = json_string(json_get(config, "tokenizer_class"), NULL);
+    name = json_string(json_get(config, "tokenizer_class"), nullptr);
     if (name)
         return class_by_name(l, "config.json", name);
-    const char *model_type = json_string(json_get(config, "model_type"), NULL);
+    const char *model_type = json_string(json_get(config, "model_type"), nullptr);
     if (model_type)
         return class_by_model_type(l, model_type);
     return l->whole || class_by_older_file(l);
@@ -122,7 +123,7 @@ static bool find_class(loader *l)
 
 static bool read_settings(loader *l)
 {
-    const char *refused = NULL;
+    const char *refused = nullptr;
     if (strcmp(json_string(json_get(l->settings, "truncation_side"), "right"), "right") != 0)
         refused = "a truncation_side other than \"right\"";
     if (json_bool(json_get(l->settings, "split_special_tokens"), false))
@@ -163,7 +164,7 @@ static bool apply_class(loader *l)
     tokenizer *t = l->t;
     t->pair = l->class->pair;
     t->normalizer.rules =
-        l->class->read_rules ? l->class->read_rules(l->settings) : (character_rules){0};
+        l->class->read_rules ? l->class->read_rules(l->settings) : (character_rules){};
     t->prefix_space =
         t->kind != MODEL_WORDPIECE &&
         json_bool(json_get(l->settings, "add_prefix_space"), t->kind == MODEL_UNIGRAM);
@@ -237,7 +238,7 @@ static bool load(loader *l)
 
 bool tokenizer_open(const char *folder, tokenizer **out, error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     tokenizer *t = calloc(1, sizeof *t);
     if (!t)
         return FAIL_MEMORY(err);

@@ -49,7 +49,7 @@ static const json *setting(const loader *l, const char *key)
 static added_token parse_role(const loader *l, token_role role)
 {
     const json *value = setting(l, role_keys[role]);
-    const char *by_default = l->class ? l->class->tokens[role] : NULL;
+    const char *by_default = l->class ? l->class->tokens[role] : nullptr;
     added_token token =
         !value && by_default ? special_token(str_of(by_default)) : parse_token(value, true);
     /* RoBERTa's mask stands for a word with its space, unless the files say otherwise. */
@@ -105,7 +105,7 @@ static bool list(gatherer *g, const char *file, added_token token, int64_t id)
 
 static bool list_from_settings(gatherer *g, const json *by_id)
 {
-    JSON_EACH (token, json_is(by_id, JSON_OBJECT) ? by_id : NULL) {
+    JSON_EACH (token, json_is(by_id, JSON_OBJECT) ? by_id : nullptr) {
         char *end;
         const int64_t id = strtoll(token->key.data, &end, 10);
         if (!list(g, "tokenizer_config.json", parse_token(token, false), *end ? -1 : id))
@@ -175,7 +175,7 @@ static bool add_listed(gatherer *g)
 /* The roles that only this model has. special_tokens_map.json overrides the settings. */
 static bool add_own_roles(gatherer *g)
 {
-    string_map overridden = {0};
+    string_map overridden = {};
     bool ok = true;
     JSON_EACH (value, g->l->special_tokens)
         ok = ok && map_put(&overridden, value->key, 0, g->l->err);
@@ -246,7 +246,7 @@ static bool build_indexes(tokenizer *t, error *err)
             t->mask = token;
     }
     t->info.mask_token = t->mask ? t->mask->content : str_of("");
-    return matcher_build(&t->in_raw_text, &t->added, NULL, err) &&
+    return matcher_build(&t->in_raw_text, &t->added, nullptr, err) &&
            matcher_build(&t->in_normalized_text, &t->added, &t->normalizer, err);
 }
 

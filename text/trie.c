@@ -54,7 +54,7 @@ bool trie_build(trie *t, const str *keys, size_t count, error *err)
         entries[i] = (entry){keys[i], (int32_t)i};
     qsort(entries, count, sizeof *entries, compare_entries);
 
-    subtree_array queue = {0};
+    subtree_array queue = {};
     const subtree all = {.last = (uint32_t)count};
     bool ok = array_push(&queue, all, err) && array_push(&t->labels, '\0', err);
     for (size_t i = 0; ok && i < queue.count; i++)

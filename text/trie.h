@@ -28,5 +28,5 @@ static inline bool trie_step(const trie *t, uint32_t *node, char byte)
         memchr(t->labels.items + from->first_child, byte, from[1].first_child - from->first_child);
     if (label)
         *node = (uint32_t)(label - t->labels.items);
-    return label != NULL;
+    return label != nullptr;
 }

@@ -17,7 +17,7 @@ bool unigram_finish(unigram *model, const vocabulary *v, error *err);
 void unigram_free(unigram *model);
 
 /* Appends the ids of `word`, with one `unknown_id` for each run of characters that have no piece.
- * Unless `barred` is NULL, the pieces whose ids it marks are not used. */
+ * Unless `barred` is nullptr, the pieces whose ids it marks are not used. */
 bool unigram_encode(const unigram *model, int32_t unknown_id, const bool *barred, str word,
                     arena *scratch, id_array *ids, error *err);
 

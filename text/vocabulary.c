@@ -25,7 +25,7 @@ bool vocabulary_put(vocabulary *v, str token, int64_t id, error *err)
         return FAIL(err, ERROR_FORMAT, "the id of \"%.*s\" is not a whole number from 0 to %d",
                     STR_ARGS(token), VOCABULARY_MAX_TOKENS - 1);
     while (v->tokens.count <= (size_t)id)
-        if (!array_push(&v->tokens, (str){0}, err))
+        if (!array_push(&v->tokens, (str){}, err))
             return false;
 
     str *slot = &v->tokens.items[id];

@@ -9,7 +9,7 @@ enum { VOCABULARY_MAX_TOKENS = 1 << 22, TOKEN_MAX_BYTES = 4096 };
 
 typedef struct {
     arena memory;
-    ARRAY(str) tokens; /* by id; an unused id has NULL data */
+    ARRAY(str) tokens; /* by id; an unused id has nullptr data */
     string_map ids;    /* a token that is listed twice has its later id */
     size_t longest;    /* in bytes */
 } vocabulary;

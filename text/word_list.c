@@ -65,7 +65,7 @@ bool word_list_read(const word_list *l, str text, size_t most, id_array *ids, bo
                     error *err)
 {
     word_cursor c = {.text = text};
-    str word = {0};
+    str word = {};
     bool ok = array_reserve(ids, most, err);
     for (; ok && (ok = word_list_next(l, &c, &word, err)) && word.size > 0 && most > 0; most--)
         ids->items[ids->count++] = id_of(l, word);
@@ -147,7 +147,7 @@ static int most_frequent_first(const void *left, const void *right)
 bool word_list_collect(word_list *l, const str *texts, size_t count, size_t least_count,
                        size_t most, error *err)
 {
-    census c = {0};
+    census c = {};
     bool ok = add_special_words(l, err);
     for (size_t i = 0; ok && i < count; i++)
         ok = count_words(l, &c, texts[i], err);
@@ -184,7 +184,7 @@ bool word_list_load_npy(word_list *l, const char *path, error *err)
     if (!file_map(path, &file, err))
         return false;
     npy_strings list;
-    buffer word = {0};
+    buffer word = {};
     bool ok = npy_strings_read(file, &list, err) && vocabulary_reserve(&l->words, list.count, err);
     for (size_t i = 0; ok && i < list.count; i++)
         ok = (npy_string_at(&list, i, &word, err) &&

@@ -14,7 +14,7 @@ bool centres_save(const loss *l, const char *folder, error *err)
 {
     if (!l->centres)
         return true;
-    arena memory = {0};
+    arena memory = {};
     const char *path = centres_path(folder, &memory, err);
     const bool ok = path && safetensors_write(path, &l->centres->view, 1, err);
     arena_free(&memory);
@@ -27,7 +27,7 @@ static bool load(parameter *centres, const char *path, arena *memory, bool *fits
     str file;
     if (!file_map(path, &file, err))
         return false;
-    stored_array stored = {0};
+    stored_array stored = {};
     const bool ok = (is_safetensors(file) || FAIL(err, ERROR_FORMAT, "not a file of centres")) &&
                     safetensors_read(file, memory, &stored, err);
     const stored_tensor *t = stored.items;
@@ -42,7 +42,7 @@ static bool load(parameter *centres, const char *path, arena *memory, bool *fits
 
 bool centres_inherit(const loss *l, const trainable *model, const char *folder, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     const char *path = centres_path(folder, &memory, err);
     bool fits = false;
     const bool ok =
@@ -57,7 +57,7 @@ bool centres_inherit(const loss *l, const trainable *model, const char *folder, 
 static bool read_record(const char *folder, arena *memory, loss *out, error *err)
 {
     const char *path = arena_format(memory, err, "%s/training.json", folder);
-    const json *root = path ? json_load(memory, path, err) : NULL;
+    const json *root = path ? json_load(memory, path, err) : nullptr;
     if (!root)
         return false;
     for (loss_kind kind = 0; kind < LOSS_COUNT; kind++)
@@ -72,12 +72,12 @@ static bool read_record(const char *folder, arena *memory, loss *out, error *err
 bool centres_recall_loss(const trainable *model, const char *folder, loss *out, error *err)
 {
     *out = (loss){.kind = LOSS_CE};
-    arena memory = {0};
+    arena memory = {};
     const char *path = centres_path(folder, &memory, err);
     bool ok = path, fits;
     if (ok && is_file(path))
         ok = read_record(folder, &memory, out, err) &&
-             loss_prepare(out, model, model->parameters, &(rng){0}, err) &&
+             loss_prepare(out, model, model->parameters, &(rng){}, err) &&
              load(out->centres, path, &memory, &fits, err) &&
              (fits || FAIL(err, ERROR_FORMAT, "%s: expected one fp32 tensor of [%zu, %zu]", path,
                            model->outputs, model->feature_width));

@@ -16,17 +16,17 @@ void shuffle_examples(example_list list, rng *random, example *shuffled, size_t 
 static bool encode(corpus *c, const trainable *model, labelled_texts texts, rng *random,
                    arena *memory, example_list *out, size_t **order, error *err)
 {
-    example_array encoded = {0};
+    example_array encoded = {};
     example *kept = model->encode(model, texts, memory, &encoded, err)
                         ? arena_alloc(memory, encoded.count, sizeof *kept, err)
-                        : NULL;
+                        : nullptr;
     for (size_t i = 0; kept && i < encoded.count; i++) {
         const example *x = &encoded.items[i];
         c->hash =
             XXH3_64bits_withSeed(x->ids, x->count * sizeof *x->ids, c->hash + (uint64_t)x->label);
     }
     *out = (example_list){kept, encoded.count};
-    *order = kept ? arena_alloc(memory, encoded.count, sizeof **order, err) : NULL;
+    *order = kept ? arena_alloc(memory, encoded.count, sizeof **order, err) : nullptr;
     if (*order)
         shuffle_examples((example_list){encoded.items, encoded.count}, random, kept, *order);
     array_free(&encoded);
@@ -71,7 +71,7 @@ static bool check_classes(example_list training, size_t held_out, error *err)
 bool corpus_build(corpus *c, const trainable *model, labelled_texts training, labelled_texts test,
                   double validation_share, rng *random, arena *memory, error *err)
 {
-    *c = (corpus){0};
+    *c = (corpus){};
     example_list all;
     size_t *order, *test_order;
     if (!encode(c, model, training, random, memory, &all, &order, err) ||

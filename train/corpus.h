@@ -5,7 +5,7 @@
 
 typedef struct {
     example_list training, validation, test;
-    const str *training_texts, *validation_texts; /* those examples'; NULL for a masked LM */
+    const str *training_texts, *validation_texts; /* those examples'; nullptr for a masked LM */
     uint64_t hash;
 } corpus;
 

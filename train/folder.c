@@ -88,7 +88,7 @@ static bool write_epoch(buffer *out, const run_state *s, size_t epoch, error *er
 
 bool run_folder_save_metrics(const run_folder *f, const run_state *s, error *err)
 {
-    buffer text = {0};
+    buffer text = {};
     bool ok = true;
     for (size_t i = 0; ok && i < s->epochs.count; i++)
         ok = write_epoch(&text, s, i, err);

@@ -24,7 +24,7 @@ static bool classify(void *model, precision asked, const str *inputs, size_t cou
     const arena_mark mark = arena_here(&p.scratch);
     for (example_list rest = {examples, count}; !p.failed && rest.count > 0;) {
         const example_list part = take_examples(m, &rest, m->pass_ids);
-        const outcome o = m->forward(&p, m->model, part.items, part.count, NULL, NULL);
+        const outcome o = m->forward(&p, m->model, part.items, part.count, nullptr, nullptr);
         tensor_copy_out(&p, o.logits, logits);
         logits += part.count * m->outputs;
         arena_rewind(&p.scratch, mark);
@@ -32,9 +32,8 @@ static bool classify(void *model, precision asked, const str *inputs, size_t cou
     return pass_end(&p, err);
 }
 
-static void leave_open(void *model)
+static void leave_open(void *)
 {
-    (void)model;
 }
 
 classifier live_classifier(trainable *model, const char *name, const char *const *class_names)
@@ -47,7 +46,7 @@ classifier live_classifier(trainable *model, const char *name, const char *const
         .offers = OFFERS_LOGITS,
         .alphabet = model->alphabet,
         .tokenize = tokenize,
-        .locate = model->locate ? locate : NULL,
+        .locate = model->locate ? locate : nullptr,
         .classify = classify,
         .close = leave_open,
     };

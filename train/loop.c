@@ -22,7 +22,7 @@ static const epoch_record *best_epoch(const run_state *s)
     for (size_t i = s->epochs.count; i-- > 0;)
         if (s->epochs.items[i].kept)
             return &s->epochs.items[i];
-    return NULL;
+    return nullptr;
 }
 
 static double merit(const epoch_record *e)
@@ -55,7 +55,7 @@ static void announce_epoch(const run *r, size_t epoch)
 {
     const run_state *s = &r->state;
     r->watcher->epoch(r->watcher->context, epoch + 1, &s->epochs.items[epoch],
-                      s->attacks ? s->attacks[epoch] : (attack_tally){0});
+                      s->attacks ? s->attacks[epoch] : (attack_tally){});
 }
 
 /* The model is saved before the state that says so: a kill in between only repeats the epoch. */
@@ -71,7 +71,7 @@ static bool finish_epoch(run *r, error *err)
         return false;
 
     s->at.finished = s->epochs.count == r->settings.epochs || is_out_of_patience(r);
-    s->at.tally = (loss_tally){0};
+    s->at.tally = (loss_tally){};
     s->at.seconds = 0;
     if ((writes && !run_folder_save_metrics(&r->folder, s, err)) || !run_save_state(r, err))
         return false;

@@ -7,7 +7,7 @@
 #include "train/state.h"
 
 typedef struct {
-    const text_attack *attack; /* NULL for none */
+    const text_attack *attack; /* nullptr for none */
     victim *victim;            /* over the model's live_classifier */
     double share;              /* of each batch */
     double clean_epochs;       /* before the first attack; it may be a fraction */
@@ -27,7 +27,7 @@ typedef struct {
 
     team team; /* only its rank 0 uses the folder */
 
-    const char *source; /* the checkpoint, whose centres are inherited; or NULL */
+    const char *source; /* the checkpoint, whose centres are inherited; or nullptr */
     uint64_t identity;  /* a hash of the settings and the model: only the same run may resume */
     str record;         /* saved as training.json */
 } training_settings;

@@ -88,7 +88,7 @@ loss_gradients loss_apply(pass *p, const loss *l, const outcome *o, loss_tally *
 {
     const size_t classes = o->logits.columns, width = o->features.columns;
     const loss_gradients d = {tensor_new(p, o->logits.rows, classes),
-                              l->centres ? tensor_zeros(p, o->logits.rows, width).data : NULL};
+                              l->centres ? tensor_zeros(p, o->logits.rows, width).data : nullptr};
     const bool has_margin = l->kind == LOSS_MARGINAL || l->kind == LOSS_MARGINAL_CONTRASTIVE;
 
     for (size_t i = 0; !p->failed && i < o->logits.rows; i++) {
@@ -121,7 +121,7 @@ loss_gradients loss_apply(pass *p, const loss *l, const outcome *o, loss_tally *
 static loss_gradients cross_entropy_direction(pass *p, const outcome *o)
 {
     const size_t others = o->logits.columns - 1;
-    const loss_gradients d = {tensor_new(p, o->logits.rows, o->logits.columns), NULL};
+    const loss_gradients d = {tensor_new(p, o->logits.rows, o->logits.columns), nullptr};
     for (size_t i = 0; !p->failed && i < o->logits.rows; i++) {
         float *row = memcpy(tensor_row(d.logits, i), tensor_row(o->logits, i),
                             o->logits.columns * sizeof *row);
@@ -138,7 +138,7 @@ static loss_gradients cross_entropy_direction(pass *p, const outcome *o)
 static loss_gradients ascent(pass *p, const void *context, const outcome *o)
 {
     const loss *l = context;
-    return l->centres ? loss_apply(p, l, o, &(loss_tally){0}) : cross_entropy_direction(p, o);
+    return l->centres ? loss_apply(p, l, o, &(loss_tally){}) : cross_entropy_direction(p, o);
 }
 
 objective loss_objective(const loss *l)

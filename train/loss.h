@@ -21,7 +21,7 @@ extern const char *const loss_names[LOSS_COUNT];
 typedef struct {
     loss_kind kind;
     float margin, center_weight;
-    parameter *centres; /* [classes, feature width]; NULL if the loss has none */
+    parameter *centres; /* [classes, feature width]; nullptr if the loss has none */
 } loss;
 
 static inline bool loss_has_centres(loss_kind kind)

@@ -10,7 +10,9 @@ const char *const schedule_names[SCHEDULE_COUNT] = {"constant", "linear", "cosin
 
 enum { PIECE_SIZE = 1 << 15 };
 
-static const double momentum = 0.9, second_momentum = 0.999, adam_epsilon = 1e-8;
+static constexpr double momentum = 0.9;
+static constexpr double second_momentum = 0.999;
+static constexpr double adam_epsilon = 1e-8;
 
 /* A run of one parameter: the unit of work for threads and ranks, and of summing. */
 struct piece {
@@ -37,7 +39,7 @@ bool optimizer_init(optimizer *o, const optimizer_settings *settings,
         const parameter *q = parameters->all.items[i];
         for (size_t at = 0; at < q->size; at += PIECE_SIZE)
             *next++ = (piece){{q->values + at, q->gradient + at, moments + at,
-                               o->moment_count > 1 ? moments + o->size + at : NULL,
+                               o->moment_count > 1 ? moments + o->size + at : nullptr,
                                min_size(PIECE_SIZE, q->size - at)},
                               .decays = q->view.rank > 1};
         moments += q->size;
@@ -62,13 +64,13 @@ static double scheduled_rate(const optimizer *o, size_t step)
 /* Empty past the last. */
 static descent_state piece_at(const optimizer *o, size_t index)
 {
-    return index < o->piece_count ? o->pieces[index].state : (descent_state){0};
+    return index < o->piece_count ? o->pieces[index].state : (descent_state){};
 }
 
 /* Each piece's gradient becomes the sum on its owner, and zero elsewhere. */
 static void pool_gradients(const optimizer *o, team *t)
 {
-    float *room = t->size > 1 ? malloc(PIECE_SIZE * sizeof *room) : NULL;
+    float *room = t->size > 1 ? malloc(PIECE_SIZE * sizeof *room) : nullptr;
     if (t->size > 1 && !room)
         error_set(&t->failure, ERROR_MEMORY, "out of memory");
     for (size_t first = 0; room && first < o->piece_count; first += t->size) {

@@ -34,7 +34,7 @@ typedef struct {
     size_t moment_count;
     piece *pieces;
     size_t piece_count;
-    team *team; /* NULL, unless the caller sets it */
+    team *team; /* nullptr, unless the caller sets it */
 } optimizer;
 
 /* All that it holds is in `memory`. */

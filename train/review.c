@@ -12,11 +12,12 @@ enum { PROBE_EXAMPLES = 256 };
 static bool evaluate(run *r, const char *what, example_list examples, loss_tally *tally, error *err)
 {
     rng targets = run_draws(r, DRAW_EVALUATION, 0);
-    *tally = (loss_tally){0};
+    *tally = (loss_tally){};
     const example_list share = run_share(r, examples);
     for (const size_t total = examples.count; examples.count > 0;)
         if (!run_report(r, what, total - examples.count, total, err) ||
-            !run_pass(r, run_take_pass(r, &examples, share), NULL, NULL, &targets, tally, err))
+            !run_pass(r, run_take_pass(r, &examples, share), nullptr, nullptr, &targets, tally,
+                      err))
             return false;
     team_sum(r->team, tally, sizeof *tally);
     if (isfinite(tally->loss))

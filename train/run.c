@@ -75,7 +75,7 @@ bool run_save_state(run *r, error *err)
     if (!team_check(r->team, err) ||
         (r->team->rank == 0 && !state_save(&r->state, r->folder.state_path, err)))
         return false;
-    team_broadcast(r->team, &(char){0}, 1); /* so that no rank ends before it is saved */
+    team_broadcast(r->team, &(char){}, 1); /* so that no rank ends before it is saved */
     r->saved_at = clock_seconds();
     return team_check(r->team, err);
 }

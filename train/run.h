@@ -24,7 +24,7 @@ typedef struct {
     corpus corpus;
     example *shuffled;    /* the training examples, in this epoch's order */
     size_t *order;        /* their places in the corpus */
-    double *class_counts; /* room for them; NULL for a masked LM */
+    double *class_counts; /* room for them; nullptr for a masked LM */
     size_t epoch_steps;
     size_t model_parameters; /* the loss's come after them */
     optimizer optimizer;

@@ -12,7 +12,7 @@ static stored_tensor matrix(const char *name, dtype type, const void *data, size
                             size_t row_bytes)
 {
     const size_t columns = row_bytes / dtype_size(type);
-    return (stored_tensor){name, NULL, type, 2, {rows, columns}, {columns, 1}, data ? data : ""};
+    return (stored_tensor){name, nullptr, type, 2, {rows, columns}, {columns, 1}, data ? data : ""};
 }
 
 /* Views of what the file holds, in its order. */
@@ -42,7 +42,7 @@ static bool list_tensors(const run_state *s, stored_array *tensors, error *err)
 
 bool state_save(const run_state *s, const char *path, error *err)
 {
-    stored_array tensors = {0};
+    stored_array tensors = {};
     const bool ok = list_tensors(s, &tensors, err) &&
                     safetensors_write(path, tensors.items, tensors.count, err);
     array_free(&tensors);
@@ -54,7 +54,7 @@ static const stored_tensor *find(const stored_array *tensors, const char *name)
     for (size_t i = 0; i < tensors->count; i++)
         if (strcmp(tensors->items[i].name, name) == 0)
             return &tensors->items[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Copies the stored tensor of the same name into what `view` shows. */
@@ -110,8 +110,8 @@ bool state_load(run_state *s, const char *path, error *err)
     str file;
     if (!file_map(path, &file, err))
         return false;
-    arena memory = {0};
-    stored_array stored = {0}, wanted = {0};
+    arena memory = {};
+    stored_array stored = {}, wanted = {};
     bool ok = (is_safetensors(file) || FAIL(err, ERROR_FORMAT, "not a training state")) &&
               safetensors_read(file, &memory, &stored, err) && restore_position(s, &stored, err) &&
               list_tensors(s, &wanted, err);
@@ -136,7 +136,7 @@ bool state_share(run_state *s, team *t, error *err)
         return false;
     s->epochs.count = epochs;
 
-    stored_array tensors = {0};
+    stored_array tensors = {};
     const bool ok = list_tensors(s, &tensors, err);
     for (size_t i = 0; ok && i < tensors.count; i++) {
         const stored_tensor *view = &tensors.items[i];

@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     run_position at;
     ARRAY(epoch_record) epochs;
-    attack_tally *attacks; /* [planned_epochs]; NULL without an attack on texts */
+    attack_tally *attacks; /* [planned_epochs]; nullptr without an attack on texts */
     size_t planned_epochs;
     parameter_set *parameters;
     optimizer *optimizer;

@@ -22,7 +22,7 @@ static bool learn_attacked(run *r, example_list examples, rng *dropout, error *e
                                               m->runtime->threads, &r->memory, err);
         if (!shift)
             return err->kind == ERROR_INPUT && fail_diverged(err);
-        if (!run_pass(r, part, shift, dropout, NULL, &r->state.at.tally, err))
+        if (!run_pass(r, part, shift, dropout, nullptr, &r->state.at.tally, err))
             return false;
     }
     return true;
@@ -33,7 +33,7 @@ static bool learn(const run *r, example_list examples, rng *dropout, rng *target
 {
     const example_list share = run_share(r, examples);
     while (examples.count > 0)
-        if (!run_pass(r, run_take_pass(r, &examples, share), NULL, dropout, targets, tally, err))
+        if (!run_pass(r, run_take_pass(r, &examples, share), nullptr, dropout, targets, tally, err))
             return false;
     return true;
 }
@@ -46,7 +46,7 @@ static bool take_step(run *r, example_list batch, example_list found, error *err
     const double predictions_before = at->tally.predictions;
     rng dropout = run_draws(r, DRAW_DROPOUT, step), targets = run_draws(r, DRAW_TARGETS, step);
     if (r->team->rank > 0) /* the earlier steps count once in the sum */
-        at->tally = (loss_tally){0};
+        at->tally = (loss_tally){};
 
     /* An odd example out is attacked at every other step. */
     const size_t attacked = r->settings.attack.steps > 0 ? (batch.count + step % 2) / 2 : 0;
@@ -75,7 +75,7 @@ static bool attack_and_step(run *r, const char *what, size_t first, size_t count
 {
     const double started = clock_seconds();
     const arena_mark mark = arena_here(&r->memory);
-    example_array found = {0};
+    example_array found = {};
     const bool ok = attack_batch_texts(r, what, first, count, &found, err) &&
                     take_step(r, (example_list){r->shuffled + first, count},
                               (example_list){found.items, found.count}, err);

@@ -22,8 +22,8 @@ void team_swap(team *t, size_t distance, const void *sent, size_t sent_size, voi
     for (size_t at = 0; is_whole(t) && at < max_size(sent_size, received_size); at += MOST_BYTES) {
         const size_t out = at < sent_size ? min_size(MOST_BYTES, sent_size - at) : 0,
                      in = at < received_size ? min_size(MOST_BYTES, received_size - at) : 0;
-        if (!t->swap(t->context, team_ahead(t, distance), out ? (const char *)sent + at : NULL, out,
-                     team_behind(t, distance), in ? (char *)received + at : NULL, in))
+        if (!t->swap(t->context, team_ahead(t, distance), out ? (const char *)sent + at : nullptr,
+                     out, team_behind(t, distance), in ? (char *)received + at : nullptr, in))
             error_set(&t->failure, ERROR_IO, "rank %zu lost touch with its team", t->rank);
     }
 }
@@ -66,7 +66,7 @@ void team_concatenate(team *t, buffer *bytes)
 
 void team_sum(team *t, void *doubles, size_t size)
 {
-    buffer all = {0};
+    buffer all = {};
     if (t->size > 1 && buffer_append(&all, (str){doubles, size}, &t->failure)) {
         team_concatenate(t, &all);
         double *sums = memcpy(doubles, all.items, size);

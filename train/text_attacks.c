@@ -107,9 +107,9 @@ bool attack_batch_texts(run *r, const char *what, size_t first, size_t count, ex
         const uint64_t number = rng_next(&numbers);
         if (i >= own.start)
             a.rows[i - own.start] = (attack_row){r->corpus.training_texts[r->order[first + i]],
-                                                 NULL, r->shuffled[first + i].label, number};
+                                                 nullptr, r->shuffled[first + i].label, number};
     }
-    buffer parcel = {0};
+    buffer parcel = {};
     bool ok = round_run(&a, err) && wrap_up(&a, &parcel, err);
     if (ok)
         team_concatenate(r->team, &parcel);
@@ -130,7 +130,7 @@ bool attack_validation_texts(run *r, double *accuracy, error *err)
     bool ok = round_allocate(&a, err);
     for (size_t i = own.start; ok && i < own.end; i++)
         a.rows[i - own.start] =
-            (attack_row){c->validation_texts[i], NULL, c->validation.items[i].label, i};
+            (attack_row){c->validation_texts[i], nullptr, c->validation.items[i].label, i};
     ok = ok && round_run(&a, err);
 
     double standing = 0;

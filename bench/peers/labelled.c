@@ -66,11 +66,8 @@ bool write_untrained(worker *w, const json *request, error *err)
 }
 
 /* The first report comes once the weights are read and the rows are encoded. */
-static bool note_start(void *context, const char *what, uint64_t done, uint64_t total)
+static bool note_start(void *context, const char *, uint64_t, uint64_t)
 {
-    (void)what;
-    (void)done;
-    (void)total;
     double *started = context;
     *started = fmin(*started, clock_seconds());
     return true;
@@ -91,7 +88,7 @@ bool attack_rows(worker *w, const json *request, error *err)
     buckler_fate *fates = arena_alloc(&w->memory, g.examples.count, sizeof *fates, err);
     buckler_error cause;
     bool ok = fates && succeeded(buckler_attack_gradient(w->pipeline.victim, &g, &w->options, fates,
-                                                         NULL, &cause),
+                                                         nullptr, &cause),
                                  &cause, err);
     w->seconds = clock_seconds() - started;
     for (size_t i = 0; ok && i < g.examples.count; i++)
@@ -101,16 +98,16 @@ bool attack_rows(worker *w, const json *request, error *err)
 
 static bool open_attacker(worker *w, const json *request, error *err)
 {
-    const char *embedder = json_string(json_get(request, "embedder"), NULL);
+    const char *embedder = json_string(json_get(request, "embedder"), nullptr);
     buckler_error cause;
     if (embedder &&
         !succeeded(buckler_embedder_open(embedder, &w->options, &w->embedder, &cause), &cause, err))
         return false;
     const buckler_attack_options options = {
-        .recipe = json_string(json_get(request, "recipe"), NULL),
-        .synonyms = json_string(json_get(request, "synonyms"), NULL),
+        .recipe = json_string(json_get(request, "recipe"), nullptr),
+        .synonyms = json_string(json_get(request, "synonyms"), nullptr),
         .embedder = w->embedder,
-        .transformer = json_string(json_get(request, "transformer"), NULL),
+        .transformer = json_string(json_get(request, "transformer"), nullptr),
         .edit_budget = (size_t)json_integer(json_get(request, "edit_budget"), 0),
     };
     return succeeded(buckler_attacker_open(w->pipeline.victim, &options, &w->attacker, &cause),
@@ -163,9 +160,8 @@ static bool await_request(void)
 
 /* An epoch's steps end where testing starts. Testing and saving wait for the next request, and are
  * over before the clock starts again. */
-static bool time_epoch(void *context, const char *what, uint64_t done, uint64_t total)
+static bool time_epoch(void *context, const char *what, uint64_t done, uint64_t)
 {
-    (void)total;
     stopwatch *timer = context;
     if (strcmp(what, "testing") == 0) {
         timer->worker->seconds = clock_seconds() - timer->started;

@@ -11,7 +11,7 @@
 static bool classify(worker *w, const json *request, error *err)
 {
     const classifier *c = &w->classifier;
-    const json *batch = request->count == 1 ? request->items : NULL;
+    const json *batch = request->count == 1 ? request->items : nullptr;
     if (!batch)
         return FAIL(err, ERROR_INPUT, "found %u batches, expected one", request->count);
     str *inputs = arena_alloc(&w->memory, batch->count, sizeof *inputs, err);
@@ -84,7 +84,8 @@ static bool tokenize(worker *w, const json *request, error *err)
 
     buckler_error cause;
     const double start = clock_seconds();
-    if (!succeeded(buckler_tokenize(w->tokenizer, texts, count, NULL, tokens, &cause), &cause, err))
+    if (!succeeded(buckler_tokenize(w->tokenizer, texts, count, nullptr, tokens, &cause), &cause,
+                   err))
         return false;
     w->seconds = clock_seconds() - start;
 
@@ -109,8 +110,8 @@ static bool predict(worker *w, const json *request, error *err)
 
     buckler_error cause;
     const double start = clock_seconds();
-    bool ok =
-        succeeded(buckler_predict(v, texts, count, predictions, logits, NULL, &cause), &cause, err);
+    bool ok = succeeded(buckler_predict(v, texts, count, predictions, logits, nullptr, &cause),
+                        &cause, err);
     w->seconds = clock_seconds() - start;
 
     /* Distinct texts can still read alike, through unknown words. */
@@ -122,7 +123,7 @@ static bool predict(worker *w, const json *request, error *err)
     return ok;
 }
 
-/* NULL on failure. */
+/* nullptr on failure. */
 static job *open_job(worker *w, int argc, char **argv, error *err)
 {
     const str name = str_of(argc > 3 ? argv[1] : ""), asked = str_of(argc > 3 ? argv[2] : "");
@@ -130,35 +131,35 @@ static job *open_job(worker *w, int argc, char **argv, error *err)
                            : str_is(asked, "int8") ? BUCKLER_PRECISION_INT8
                                                    : BUCKLER_PRECISION_DEFAULT;
     if (str_is(name, "classify"))
-        return classifier_open(argv[3], &w->options, &w->classifier, err) ? classify : NULL;
+        return classifier_open(argv[3], &w->options, &w->classifier, err) ? classify : nullptr;
     if (str_is(name, "detect") && argc > 4)
         return pipeline_open(argv[3], argv[4], argv[5], &w->options, &w->pipeline, err) ? detect
-                                                                                        : NULL;
+                                                                                        : nullptr;
     buckler_error cause;
     if (str_is(name, "fill")) {
         const buckler_status status =
             buckler_mlm_open(argv[3], &w->options, &w->pipeline.mlm, &cause);
-        return succeeded(status, &cause, err) ? fill : NULL;
+        return succeeded(status, &cause, err) ? fill : nullptr;
     }
     if (str_is(name, "tokenize")) {
         const buckler_status status = buckler_tokenizer_open(argv[3], &w->tokenizer, &cause);
-        return succeeded(status, &cause, err) ? tokenize : NULL;
+        return succeeded(status, &cause, err) ? tokenize : nullptr;
     }
     job *run = str_is(name, "predict")   ? predict
                : str_is(name, "attack")  ? attack_rows
                : str_is(name, "perturb") ? perturb_texts
-                                         : NULL;
+                                         : nullptr;
     if (run) {
         const buckler_status status =
             buckler_victim_open(argv[3], &w->options, &w->pipeline.victim, &cause);
-        return succeeded(status, &cause, err) ? run : NULL;
+        return succeeded(status, &cause, err) ? run : nullptr;
     }
     if (str_is(name, "start") || str_is(name, "train")) {
         w->model = argv[3];
         return str_is(name, "start") ? write_untrained : train_by_epoch;
     }
     error_set(err, ERROR_USAGE, "expected a job, a precision and models");
-    return NULL;
+    return nullptr;
 }
 
 void print_answer(const worker *w)
@@ -183,7 +184,7 @@ static bool answer(worker *w, job *run, str line, error *err)
 static bool serve(worker *w, job *run, error *err)
 {
     printf("\"%s, %s\"\n", BUCKLER_VERSION, kernels_at(0)->name);
-    char *line = NULL;
+    char *line = nullptr;
     size_t capacity = 0;
     bool ok = true;
     for (ssize_t size; ok && (size = getline(&line, &capacity, stdin)) > 0;)
@@ -195,7 +196,7 @@ static bool serve(worker *w, job *run, error *err)
 int main(int argc, char **argv)
 {
     setlinebuf(stdout);
-    worker w = {0};
+    worker w = {};
     error err;
     job *run = open_job(&w, argc, argv, &err);
     const bool ok = run && serve(&w, run, &err);

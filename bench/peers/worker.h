@@ -21,7 +21,7 @@ typedef struct {
 
 typedef bool job(worker *w, const json *request, error *err);
 
-/* In w->memory, or NULL. */
+/* In w->memory, or nullptr. */
 buckler_text *texts_of(worker *w, const json *list, error *err);
 void print_answer(const worker *w);
 

@@ -20,7 +20,7 @@ struct ticket {
 };
 
 typedef struct {
-    ticket *at_work; /* NULL if it is free */
+    ticket *at_work; /* nullptr if it is free */
     double since;
     size_t size;
 } hand;
@@ -70,7 +70,7 @@ static void *stand_in(void *context)
         if (sem_wait(&g->own.given) != 0)
             continue; /* a signal */
         if (!g->hands->at_work)
-            return NULL;
+            return nullptr;
         work_own(g);
     }
 }
@@ -126,7 +126,7 @@ static size_t next_size(const game *g, const hand *h)
 
 static bool await_result(game *g, error *err)
 {
-    buffer result = {0};
+    buffer result = {};
     int rank;
     for (const double since = clock_seconds();; rank_idle(TOPIC_RESULT, since)) {
         rank = sem_trywait(&g->own.finished) == 0 ? 0 : rank_poll(TOPIC_RESULT, &result);
@@ -175,7 +175,7 @@ bool deal(const dealer *d, error *err)
               .own.threads = omp_get_max_threads()};
     sem_init(&g.own.given, false, 0);
     sem_init(&g.own.finished, false, 0);
-    bool ok = (g.hands && (alone || pthread_create(&g.own.thread, NULL, stand_in, &g) == 0)) ||
+    bool ok = (g.hands && (alone || pthread_create(&g.own.thread, nullptr, stand_in, &g) == 0)) ||
               FAIL_MEMORY(err);
     for (int rank = 0; ok && rank < ranks; rank++)
         g.hands[rank].size = 1;
@@ -186,7 +186,7 @@ bool deal(const dealer *d, error *err)
         if (!ok)
             ranks_abort(err);
         sem_post(&g.own.given);
-        pthread_join(g.own.thread, NULL);
+        pthread_join(g.own.thread, nullptr);
     }
     if (g.first) /* the one that failed */
         ticket_free(g.first);
@@ -200,7 +200,7 @@ bool deal(const dealer *d, error *err)
 
 bool work_for_leader(task_worker *work, void *context, error *err)
 {
-    buffer task = {0}, result = {0};
+    buffer task = {}, result = {};
     bool ok = true;
     while (ok && rank_receive(0, TOPIC_TASK, &task) && task.count > 0) {
         result.count = 0;

@@ -13,7 +13,7 @@
 #include "cli/terminal.h"
 
 static struct {
-    const transport *mpi; /* NULL without other ranks */
+    const transport *mpi; /* nullptr without other ranks */
     int number, count;
 } ranks = {.count = 1};
 
@@ -31,7 +31,7 @@ int rank_number(void)
 
 static int read_number(const char *variable)
 {
-    return (int)strtol(getenv(variable) ?: "0", NULL, 10);
+    return (int)strtol(getenv(variable) ?: "0", nullptr, 10);
 }
 
 /* What Open MPI's mpirun, MPICH's and Slurm's srun tell their processes. The first come first, as
@@ -64,7 +64,7 @@ static const transport *load_module(error *err)
         if (access(path, F_OK) != 0)
             continue;
         void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL); /* for MPI's own plug-ins */
-        const transport *mpi = module ? dlsym(module, TRANSPORT_SYMBOL) : NULL;
+        const transport *mpi = module ? dlsym(module, TRANSPORT_SYMBOL) : nullptr;
         if (!mpi)
             error_set(err, ERROR_UNSUPPORTED, "MPI cannot be loaded: %s", dlerror());
         return mpi;
@@ -73,7 +73,7 @@ static const transport *load_module(error *err)
               "this Buckler was built without MPI, and has no " TRANSPORT_MODULE
               ": install MPI's headers (Debian's package is libopenmpi-dev) and run make again, "
               "or use --shard");
-    return NULL;
+    return nullptr;
 }
 
 bool ranks_join(error *err)
@@ -125,7 +125,8 @@ static bool leader_has_left(void)
  * slow, so for that it stays awake at first. */
 void rank_idle(topic awaited, double since)
 {
-    static const double shortest_nap = 20e-6, longest_nap = 0.02;
+    static constexpr double shortest_nap = 20e-6;
+    static constexpr double longest_nap = 0.02;
     envelope from = {ANY_RANK, TOPIC_FAILURE, 0};
     if (is_leader() && ranks.mpi->has_come(&from)) {
         error err;
@@ -187,10 +188,9 @@ int rank_poll(topic about, buffer *bytes)
     return found.rank;
 }
 
-static bool swap(void *context, size_t to, const void *sent, size_t sent_size, size_t from,
-                 void *received, size_t received_size)
+static bool swap(void *, size_t to, const void *sent, size_t sent_size, size_t from, void *received,
+                 size_t received_size)
 {
-    (void)context;
     if (sent_size > 0)
         begin_sending((int)to, TOPIC_DATA, sent, sent_size);
     envelope found = {(int)from, TOPIC_DATA, 0};
@@ -206,14 +206,14 @@ static bool swap(void *context, size_t to, const void *sent, size_t sent_size, s
 
 buckler_team ranks_as_team(void)
 {
-    return (buckler_team){(size_t)ranks.number, (size_t)ranks.count, swap, NULL};
+    return (buckler_team){(size_t)ranks.number, (size_t)ranks.count, swap, nullptr};
 }
 
 /* ---- Leaving ---- */
 
 static void await_farewell(void)
 {
-    buffer nothing = {0};
+    buffer nothing = {};
     rank_receive(0, TOPIC_FAREWELL, &nothing);
     array_free(&nothing);
 }

@@ -26,7 +26,7 @@ void ranks_hand_over(const error *err);
 void ranks_leave(int status);
 
 /* For a failure while others are at work. It tidies up as an interrupt does. */
-_Noreturn void ranks_abort(const error *err);
+[[noreturn]] void ranks_abort(const error *err);
 
 /* ---- Messages. Those of one topic, between two ranks, keep their order. ---- */
 

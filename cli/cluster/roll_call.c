@@ -19,7 +19,7 @@ static bool compare(const char *what, str own, error *err)
         rank_send(0, TOPIC_DATA, own);
         return true;
     }
-    buffer theirs = {0};
+    buffer theirs = {};
     int other = 1;
     while (other < rank_count() && rank_receive(other, TOPIC_DATA, &theirs) &&
            str_equal(own, buffer_str(&theirs)))
@@ -50,7 +50,7 @@ bool ranks_compare_models(const options *o, const models *m, const flag *const *
                              "all have",
                              str_of(kernels->name), err))
         return false;
-    page p = {0};
+    page p = {};
     uint64_t hash = 0;
     put_run(&p, &(options){.command = o->command}, m);
     return compare_page("models", &p, err) && hash_files(o, files, &hash, err) &&
@@ -60,13 +60,13 @@ bool ranks_compare_models(const options *o, const models *m, const flag *const *
 /* Machines may differ in their threads. */
 static bool compare_commands(const options *o, error *err)
 {
-    page p = {0};
+    page p = {};
     put(&p, "%s %s", BUCKLER_VERSION, o->command->name);
     ARRAY_EACH (g, &o->given)
         if (g->flag != &flag_threads)
             put_string(&p, g->flag->name, g->value);
     for (size_t i = 0; i < o->operands.count; i++)
-        put_string(&p, NULL, o->operands.items[i]);
+        put_string(&p, nullptr, o->operands.items[i]);
     return compare_page("commands or versions: BUCKLER_MPI=off lets each run on its own", &p, err);
 }
 

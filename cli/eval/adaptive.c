@@ -59,7 +59,7 @@ static bool open_attackers(campaign *c, error *err)
     c->outcome->recipe = recipe.name;
     const buckler_attack_options knowing = read_attack_options(o, recipe.name, m);
     buckler_attack_options blind = knowing;
-    blind.guard = NULL;
+    blind.guard = nullptr;
     return succeeded(buckler_attacker_open(m->victim, &blind, &c->blind, &cause), &cause, err) &&
            succeeded(buckler_attacker_open(m->victim, &knowing, &c->knowing, &cause), &cause, err);
 }
@@ -79,9 +79,8 @@ static bool choose_targets(campaign *c, error *err)
     return taken;
 }
 
-static bool next_target(void *context, task_request wanted, buffer *task, error *err)
+static bool next_target(void *context, task_request, buffer *task, error *err)
 {
-    (void)wanted;
     campaign *c = context;
     hearing *h = c->hearing;
     while (c->passed < c->targets.count &&
@@ -101,8 +100,8 @@ static bool next_target(void *context, task_request wanted, buffer *task, error 
 static bool attack_twice(const campaign *c, batch b, int label, buffer *result, error *err)
 {
     const buckler_attack_rows row = {b.texts, &label, 1, b.first, .partners = b.partners};
-    buckler_attack_result blind = {0}, knowing = {0};
-    buckler_verdict verdict = {0};
+    buckler_attack_result blind = {}, knowing = {};
+    buckler_verdict verdict = {};
     buckler_error cause;
     const bool ok = succeeded(buckler_attack(c->blind, &row, &blind, &cause), &cause, err) &&
                     succeeded(buckler_detect_pairs(c->hearing->models.detector, &blind.perturbed,
@@ -128,7 +127,7 @@ static bool attack_target(void *context, str task, buffer *result, error *err)
     campaign *c = context;
     buckler_detector_set_threshold(c->hearing->models.detector, PARCEL_TAKE(&task, double));
     const int label = PARCEL_TAKE(&task, int);
-    arena memory = {0};
+    arena memory = {};
     batch b;
     const bool ok = (c->knowing || open_attackers(c, err)) && batch_take(&task, &memory, &b, err) &&
                     attack_twice(c, b, label, result, err);
@@ -136,9 +135,8 @@ static bool attack_target(void *context, str task, buffer *result, error *err)
     return ok;
 }
 
-static bool count_outcome(void *context, str task, str result, error *err)
+static bool count_outcome(void *context, str, str result, error *)
 {
-    (void)task, (void)err;
     campaign *c = context;
     const adaptive_outcome one = PARCEL_TAKE(&result, adaptive_outcome);
     c->outcome->fooled += one.fooled;
@@ -155,7 +153,7 @@ static bool attack_fold(campaign *c, const trial *t, long fold, error *err)
 {
     c->fold = fold;
     c->passed = 0;
-    return (!t->learns || teach_outside(c->hearing, t, ANY_LOG, fold, &(bool){0}, err)) &&
+    return (!t->learns || teach_outside(c->hearing, t, ANY_LOG, fold, &(bool){}, err)) &&
            deal(&(dealer){next_target, attack_target, count_outcome, c, .unshared = t->learns},
                 err);
 }
@@ -189,7 +187,7 @@ bool study_adaptive(hearing *h, trial *t, error *err)
 
 bool follow_adaptive(hearing *h, error *err)
 {
-    campaign c = {h, .outcome = &(adaptive_outcome){0}};
+    campaign c = {h, .outcome = &(adaptive_outcome){}};
     const bool ok = work_for_leader(attack_target, &c, err);
     campaign_close(&c);
     return ok;

@@ -20,7 +20,7 @@ static chart_series roc_of(report *r, pair_scores s)
     const sorted_scores clean = scores_sort(s.originals, s.count);
     const sorted_scores attacked = scores_sort(s.perturbed, s.count);
     size_t count = 0;
-    points[count++] = (chart_point){0};
+    points[count++] = (chart_point){};
     for (size_t alarms = 0, caught = 0; alarms < s.count || caught < s.count;) {
         const double next = fmin(alarms < s.count ? clean.values[alarms] : INFINITY,
                                  caught < s.count ? attacked.values[caught] : INFINITY);

@@ -201,7 +201,7 @@ static bool read_rows(reader *r, attack_log *file, log_summary *log, error *err)
 static bool read_log(reader *r, const char *path, error *err)
 {
     eval_corpus *c = r->corpus;
-    r->usual = (usual_answers){0};
+    r->usual = (usual_answers){};
     attack_log *file;
     if (!attack_log_open(path, r->form, &file, err))
         return false;
@@ -280,9 +280,10 @@ bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char 
     };
     const buckler_detector_options confidence = {"max-prob", .cache = m->cache};
     buckler_error cause;
-    bool ok = open_label_map(o, m->victim, &r.labels, err) &&
-              succeeded(buckler_detector_open(m->victim, NULL, &confidence, &r.confidence, &cause),
-                        &cause, err);
+    bool ok =
+        open_label_map(o, m->victim, &r.labels, err) &&
+        succeeded(buckler_detector_open(m->victim, nullptr, &confidence, &r.confidence, &cause),
+                  &cause, err);
     if (ok)
         label_map_read_indexes(r.labels);
     for (size_t i = 0; ok && option_nth(o, logs, i); i++)
@@ -309,7 +310,7 @@ void corpus_free(eval_corpus *c)
 
 log_summary corpus_totals(const eval_corpus *c)
 {
-    log_summary sum = {0};
+    log_summary sum = {};
     for (size_t i = 0; i < c->logs.count; i++) {
         const log_summary *log = &c->logs.items[i];
         sum.rows += log->rows;

@@ -39,7 +39,7 @@ typedef struct {
 
 /* Reads the logs that a flag names, until the limits are reached. It keeps the pairs whose original
  * the victim classifies as its true label, and whose perturbed text it does not. `fixed` is as
- * --fixed, or NULL. Free the corpus even after a failure. */
+ * --fixed, or nullptr. Free the corpus even after a failure. */
 bool corpus_read(eval_corpus *c, const options *o, const flag *logs, const char *fixed,
                  const models *m, error *err);
 void corpus_free(eval_corpus *c);

@@ -44,7 +44,7 @@ static operating_point operate_at(const eval_sample *s, double threshold)
 {
     if (isnan(threshold))
         return (operating_point){NAN, NAN, NAN, NAN, NAN, NAN};
-    confusion pairs = {0};
+    confusion pairs = {};
     size_t repaired = 0, false_alarms = 0;
     FOR_EACH (p, s->pairs, s->pair_count) {
         pairs.false_alarms += p->original < threshold;
@@ -75,7 +75,7 @@ static bool measure(hearing *h, const trial *t, selection wanted, figures *out, 
     for (size_t i = 0; i < s.clean_count; i++)
         clean[i] = s.clean[i].score;
     double usual = NAN;
-    threshold_for_fpr(scores_sort(clean, s.clean_count), 0.05, &usual, &(error){0});
+    threshold_for_fpr(scores_sort(clean, s.clean_count), 0.05, &usual, &(error){});
     out->pairs = s.pair_count;
     out->in_sample = operate_at(&s, out->evaluation.in_sample.accuracy_threshold);
     out->at_threshold = operate_at(&s, t->threshold);

@@ -8,8 +8,8 @@ void put_interval(page *p, const char *key, interval range)
         return;
     }
     put_open(p, key, '[');
-    put_number(p, NULL, range.low);
-    put_number(p, NULL, range.high);
+    put_number(p, nullptr, range.low);
+    put_number(p, nullptr, range.high);
     put_close(p, ']');
 }
 
@@ -67,13 +67,13 @@ static void put_logs(page *p, const trial *t, const eval_corpus *c)
     const size_t logs = c->logs.count;
     put_open(p, "logs", '[');
     for (size_t i = 0; i < logs; i++) {
-        put_open(p, NULL, '{');
+        put_open(p, nullptr, '{');
         put_string(p, "name", c->logs.items[i].name);
         put_counts(p, c->logs.items[i]);
         put_figures(p, &t->by_log[i]);
         put_open(p, "transfer", '[');
         for (size_t to = 0; t->transfer && to < logs; to++)
-            put_number(p, NULL, t->transfer[i * logs + to]);
+            put_number(p, nullptr, t->transfer[i * logs + to]);
         put_close(p, ']');
         put_close(p, '}');
     }
@@ -95,7 +95,7 @@ static void put_studies(page *p, const trial *t)
 
     put_open(p, "mask_rates", '[');
     for (const rate_point *r = t->mask_rates; r && r < t->mask_rates + MASK_RATE_STEPS; r++) {
-        put_open(p, NULL, '{');
+        put_open(p, nullptr, '{');
         put_number(p, "rate", r->rate);
         put_number(p, "accuracy", r->accuracy);
         put_interval(p, "accuracy_range", (interval){r->lowest, r->highest});
@@ -126,7 +126,7 @@ void put_trial_json(page *p, const trial *t, const eval_corpus *c)
 {
     put_string(p, "detector", t->choice.method->name);
     put_string(p, "precision", t->precision);
-    put_string(p, "mlm_precision", *t->mlm_precision ? t->mlm_precision : NULL);
+    put_string(p, "mlm_precision", *t->mlm_precision ? t->mlm_precision : nullptr);
     put_counts(p, corpus_totals(c));
     put_integer(p, "clean_texts", c->clean.count);
     put_integer(p, "scored_texts", c->chosen.texts.count);
@@ -142,7 +142,7 @@ void put_trial_scores(page *p, const trial *t, const eval_corpus *c)
     put_open(p, "pair_scores", '[');
     for (size_t i = 0; t->scores && i < c->pairs.count; i++) {
         const fooling_pair *pair = &c->pairs.items[i];
-        put_open(p, NULL, '{');
+        put_open(p, nullptr, '{');
         put_integer(p, "log", pair->log);
         put_integer(p, "row", pair->row);
         put_integer(p, "origin", pair->origin >> 11); /* as many bits as JSON's readers keep */
@@ -154,6 +154,6 @@ void put_trial_scores(page *p, const trial *t, const eval_corpus *c)
     put_close(p, ']');
     put_open(p, "clean_scores", '[');
     for (size_t i = 0; t->scores && i < c->clean.count; i++)
-        put_number(p, NULL, t->scores[c->clean.items[i]].score);
+        put_number(p, nullptr, t->scores[c->clean.items[i]].score);
     put_close(p, ']');
 }

@@ -10,7 +10,7 @@ static bool measure_rate(hearing *h, const trial *t, text_score *scores, rate_po
         choice.seed += run;
         evaluation e;
         if (!choose_detector(&h->models, choice, err) ||
-            !score_fold(h, ANY_FOLD, scores, &(double){0}, err) ||
+            !score_fold(h, ANY_FOLD, scores, &(double){}, err) ||
             !evaluate_scores(h, scores, &e, err))
             return false;
         point->accuracy += e.in_sample.accuracy / MASK_RATE_RUNS;

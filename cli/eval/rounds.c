@@ -26,7 +26,7 @@ static bool next_texts(void *context, task_request wanted, buffer *task, error *
     const size_t count = task_size(wanted, g->round.count - g->dealt);
     if (count == 0)
         return true;
-    const order o = {g->dealt, g->round.scores != NULL, wanted.rank > 0};
+    const order o = {g->dealt, g->round.scores != nullptr, wanted.rank > 0};
     g->dealt += count;
     const arena_mark mark = arena_here(&h->memory);
     batch b;
@@ -57,8 +57,8 @@ static bool examine_texts(void *context, str task, buffer *result, error *err)
     const models *m = &((const game *)context)->hearing->models;
     const order o = PARCEL_TAKE(&task, order);
     const double before = buckler_detector_seconds(m->detector);
-    text_score scores[LARGEST_BATCH] = {0};
-    arena memory = {0};
+    text_score scores[LARGEST_BATCH] = {};
+    arena memory = {};
     batch b;
     bool ok = batch_take(&task, &memory, &b, err) && cache_import(m->cache, task, err) &&
               (o.judged ? score(m->detector, b, scores, err)

@@ -8,7 +8,7 @@
 typedef struct {
     const size_t *indexes; /* of the chosen texts */
     size_t count;
-    text_score *scores; /* [chosen]; or NULL, only to fill the cache */
+    text_score *scores; /* [chosen]; or nullptr, only to fill the cache */
     double *seconds;    /* which the processor's time is added to */
     bool shared;        /* every rank has this very detector, and is following */
 } scoring_round;

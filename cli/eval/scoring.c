@@ -33,13 +33,13 @@ bool teach_outside(hearing *h, const trial *t, long log, long fold, bool *taught
     return ok;
 }
 
-/* Returns the indexes of the chosen texts in that fold, in order; NULL on failure. */
+/* Returns the indexes of the chosen texts in that fold, in order; nullptr on failure. */
 static size_t *texts_in(hearing *h, long fold, size_t *count, error *err)
 {
     const eval_corpus *c = &h->corpus;
     size_t *indexes = arena_zalloc(&h->memory, c->chosen.texts.count, sizeof *indexes, err);
     if (!indexes)
-        return NULL;
+        return nullptr;
     ARRAY_EACH (p, &c->pairs)
         indexes[p->original] = indexes[p->perturbed] = origin_is_in(h, p->origin, fold);
     for (size_t i = 0; i < c->clean.count; i++)
@@ -76,7 +76,7 @@ bool score_fold(hearing *h, long fold, text_score *scores, double *seconds, erro
 
 static bool fill_cache(hearing *h, shard part, error *err)
 {
-    return play_fold(h, ANY_FOLD, part, (scoring_round){.seconds = &(double){0}, .shared = true},
+    return play_fold(h, ANY_FOLD, part, (scoring_round){.seconds = &(double){}, .shared = true},
                      err);
 }
 
@@ -91,7 +91,7 @@ static bool cross_validate(hearing *h, trial *t, error *err)
             return false;
         if (!taught) {
             warning("there are too few pairs for %s to learn from", t->choice.method->name);
-            t->scores = NULL;
+            t->scores = nullptr;
             return true;
         }
         if (!score_fold(h, fold, t->scores, &t->seconds, err))
@@ -105,9 +105,10 @@ static bool check_threshold(hearing *h, error *err)
 {
     batch b;
     buckler_error cause;
-    return corpus_texts(&h->corpus, &(size_t){0}, 1, &h->memory, &b, err) &&
-           succeeded(buckler_detect_pairs(h->models.detector, b.texts, b.partners, 0, NULL, &cause),
-                     &cause, err);
+    return corpus_texts(&h->corpus, &(size_t){}, 1, &h->memory, &b, err) &&
+           succeeded(
+               buckler_detect_pairs(h->models.detector, b.texts, b.partners, 0, nullptr, &cause),
+               &cause, err);
 }
 
 static bool studies_training_set(const hearing *h, const trial *t)

@@ -44,7 +44,7 @@ void text_set_free(text_set *set)
 buckler_partners take_pairs_apart(buckler_text *texts, size_t count, bool first_fixed,
                                   buckler_text *fixed)
 {
-    const char *joint = NULL;
+    const char *joint = nullptr;
     for (size_t i = 0; i < count; i++) {
         if (!(joint = memchr(texts[i].data, *pair_joint, texts[i].size)))
             continue;
@@ -53,7 +53,7 @@ buckler_partners take_pairs_apart(buckler_text *texts, size_t count, bool first_
         texts[i] = first_fixed ? second : first;
         fixed[i] = first_fixed ? first : second;
     }
-    return (buckler_partners){joint ? fixed : NULL, first_fixed};
+    return (buckler_partners){joint ? fixed : nullptr, first_fixed};
 }
 
 uint64_t text_set_origin(const text_set *set, size_t index)
@@ -65,7 +65,7 @@ str text_set_shown(const text_set *set, size_t index, arena *memory, error *err)
 {
     const str text = str_of_text(set->texts.items[index]);
     char *copy = arena_copy(memory, text, err);
-    char *joint = copy ? memchr(copy, *pair_joint, text.size) : NULL;
+    char *joint = copy ? memchr(copy, *pair_joint, text.size) : nullptr;
     if (joint)
         *joint = '|';
     return copy ? (str){copy, text.size} : str_of("");

@@ -15,7 +15,7 @@ typedef struct {
     buffer joined;
 } text_set;
 
-/* Finds it, or adds a copy. `second.data` is NULL unless it is a pair. */
+/* Finds it, or adds a copy. `second.data` is nullptr unless it is a pair. */
 bool text_set_add(text_set *set, str first, str second, size_t *index, error *err);
 
 /* The same for a member of another set. */

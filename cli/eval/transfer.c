@@ -40,7 +40,7 @@ static bool judge_fold(transfer *t, long log, long fold, bool *possible, error *
     const double threshold = relearns ? 0.5 : threshold_outside(t, log, fold);
     *possible = !isnan(threshold);
     if (relearns && !(teach_outside(h, t->trial, log, fold, possible, err) &&
-                      (!*possible || score_fold(h, fold, t->rescored, &(double){0}, err))))
+                      (!*possible || score_fold(h, fold, t->rescored, &(double){}, err))))
         return false;
     const text_score *scores = relearns ? t->rescored : t->trial->scores;
     const eval_corpus *c = &h->corpus;

@@ -36,7 +36,7 @@ typedef struct {
 
 /* A recipe's attacks on some originals, against the threshold that flags 5% of the clean texts. */
 typedef struct {
-    const char *recipe; /* NULL unless it ran */
+    const char *recipe; /* nullptr unless it ran */
     size_t texts;
     size_t fooled, unnoticed;      /* by the recipe as it is; the second are among the first */
     size_t evaded;                 /* by the recipe that knows the detector: fooled and unnoticed */
@@ -50,20 +50,21 @@ typedef struct {
     double rate, accuracy, lowest, highest, auroc;
 } rate_point;
 
-#define HIGH_CONFIDENCE 0.9
+static constexpr double HIGH_CONFIDENCE = 0.9;
 
 typedef struct {
     detector_choice choice;
     bool learns;        /* from the pairs, so each fold is scored by what the others taught it */
     double threshold;   /* the one that detect would use, or NAN */
-    text_score *scores; /* one for each of the corpus's chosen texts; NULL with too few pairs */
+    text_score *scores; /* one for each of the corpus's chosen texts; nullptr with too few pairs */
     double seconds;     /* of processor time, that scoring them took */
     char precision[8], mlm_precision[8];
 
     figures all, confident, *by_log;
     lead versus_first;
-    double *transfer; /* [logs, logs]: accuracy on a column, as set up on a row; NULL for one log */
-    rate_point *mask_rates; /* [MASK_RATE_STEPS], or NULL */
+    double
+        *transfer; /* [logs, logs]: accuracy on a column, as set up on a row; nullptr for one log */
+    rate_point *mask_rates; /* [MASK_RATE_STEPS], or nullptr */
     adaptive_outcome adaptive;
 } trial;
 

@@ -6,7 +6,7 @@
 #include "base/numbers.h"
 
 /* Of a step: 0.6 is on a tick of 0.2, though their quotient is not quite 3. */
-static const double slack = 1e-6;
+static constexpr double slack = 1e-6;
 
 void extent_add(extent *e, double value)
 {

@@ -55,7 +55,7 @@ static void put_bar(canvas *c, const chart_series *s, size_t index, chart_point 
 
 static double group_height(const char *name, double name_width, size_t bars)
 {
-    return fmax(put_lines(NULL, name, "end", 0, 0, name_width), (double)bars * BAR_PITCH) +
+    return fmax(put_lines(nullptr, name, "end", 0, 0, name_width), (double)bars * BAR_PITCH) +
            GROUP_GAP;
 }
 
@@ -66,7 +66,7 @@ void report_bars(report *r, chart_frame frame, const chart_series *series, size_
     for (size_t i = 0; i < count; i++)
         bars += has_values(&series[i]);
     for (size_t i = 0; i < category_count; i++)
-        columns = max_size(columns, put_visible(NULL, str_of(categories[i])));
+        columns = max_size(columns, put_visible(nullptr, str_of(categories[i])));
     if (bars == 0 || category_count == 0)
         return;
     const double name_width = CHARACTER_WIDTH * (double)min_size(columns, MOST_NAME_COLUMNS);
@@ -84,7 +84,7 @@ void report_bars(report *r, chart_frame frame, const chart_series *series, size_
 
     for (size_t i = 0; i < category_count; i++) {
         const double height = group_height(categories[i], name_width, bars);
-        const double name_height = put_lines(NULL, categories[i], "end", 0, 0, name_width);
+        const double name_height = put_lines(nullptr, categories[i], "end", 0, 0, name_width);
         put_lines(&c.svg, categories[i], "end", CHART_MARGIN + name_width,
                   top + (height - name_height) / 2, name_width);
         double middle = top + (height - (double)(bars - 1) * BAR_PITCH) / 2;

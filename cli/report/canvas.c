@@ -16,7 +16,7 @@ static size_t line_end(str text, size_t start, size_t columns)
     for (size_t at = start, taken = 0; at < text.size; end = at) {
         if (utf8_next(text, &at) == ' ')
             space = end;
-        taken += put_visible(NULL, str_slice(text, end, at));
+        taken += put_visible(nullptr, str_slice(text, end, at));
         if (taken > columns && end > start)
             return space > start ? space : end;
     }
@@ -79,7 +79,7 @@ static void add_plot(report *r, plot_file plot)
 static void keep_as_file(const canvas *c)
 {
     report *r = c->report;
-    page file = {0};
+    page file = {};
     put_svg(
         &file, c,
         "<style>@media(prefers-color-scheme:dark){svg{color:#e6edf3}#paper{fill:#0d1117}}"
@@ -145,7 +145,7 @@ void put_marker(canvas *c, size_t index, double x, double y)
 
 static void put_key(canvas *c, size_t index, mark_kind kind, double x, double y)
 {
-    begin_series(c, NULL, index, kind);
+    begin_series(c, nullptr, index, kind);
     if (kind == MARK_BAR || kind == MARK_AREA)
         put(&c->svg, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%d\" height=\"10\"/>", x, y - 5,
             KEY_WIDTH);
@@ -177,7 +177,7 @@ void draw_legend(canvas *c, const chart_series *series, size_t count, mark_kind 
         if (!has_values(&series[i]))
             continue;
         const char *name = series[i].name;
-        const double width = indent + CHARACTER_WIDTH * (double)put_visible(NULL, str_of(name));
+        const double width = indent + CHARACTER_WIDTH * (double)put_visible(nullptr, str_of(name));
         if (taken + width > INNER_WIDTH) {
             taken = 0;
             top = c->bottom;

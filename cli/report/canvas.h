@@ -8,7 +8,7 @@
 enum { CHART_WIDTH = 420, CHART_MARGIN = 10, LINE_HEIGHT = 16 };
 
 /* A generous mean, since the reader's font is not known. */
-#define CHARACTER_WIDTH 7.4
+static constexpr double CHARACTER_WIDTH = 7.4;
 
 typedef struct {
     report *report;
@@ -24,14 +24,14 @@ canvas canvas_begin(report *r, chart_frame frame);
 void canvas_end(canvas *c);
 
 /* Breaks `text` into lines of at most `width`, the first of which has its top at `top`, and returns
- * their height. With a NULL page it only measures. */
+ * their height. With a nullptr page it only measures. */
 double put_lines(page *p, const char *text, const char *anchor, double x, double top, double width);
 
 /* Series differ in colour, and in their dashes and markers or their shade. */
 typedef enum { MARK_LINE, MARK_POINTS, MARK_BAR, MARK_AREA } mark_kind;
 
 /* Opens a group whose shapes take the look of a series. The caller closes it. `name`, which may
- * be NULL, shows under the pointer. */
+ * be nullptr, shows under the pointer. */
 void begin_series(canvas *c, const char *name, size_t index, mark_kind kind);
 void put_marker(canvas *c, size_t index, double x, double y);
 

@@ -63,7 +63,7 @@ static void put_outline(canvas *c, const chart_series *s, size_t index, double w
 
 void report_histograms(report *r, chart_frame frame, const chart_sample *samples, size_t count)
 {
-    extent all = {0};
+    extent all = {};
     for (size_t i = 0; i < count; i++)
         for (size_t j = 0; j < samples[i].count; j++)
             extent_add(&all, samples[i].values[j]);

@@ -70,7 +70,7 @@ static void put_series(canvas *c, const chart_series *s, size_t index, mark_kind
 
 void report_lines(report *r, chart_frame frame, const chart_series *series, size_t count)
 {
-    extent xs = {0};
+    extent xs = {};
     mark_kind kind = MARK_POINTS;
     for (size_t i = 0; i < count; i++) {
         if (series[i].count > MOST_MARKERS)

@@ -98,7 +98,7 @@ void begin_text_block(report *r)
         put(&r->text, "\n");
         put_underlined(&r->text, r->heading, '-');
     }
-    r->heading = NULL;
+    r->heading = nullptr;
     put(&r->text, "\n");
 }
 
@@ -107,7 +107,7 @@ void report_paragraph(report *r, const char *format, ...)
     FORMATTED(text, r, format);
     put_element(r, "p", text);
 
-    page visible = {0};
+    page visible = {};
     put_visible(&visible, str_of(text));
     begin_text_block(r);
     if (page_check(&visible, failure_of(r)))

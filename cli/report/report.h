@@ -45,15 +45,15 @@ bool report_save(report *r, error *err);
 void report_free(report *r); /* accepts a zeroed report */
 
 /* A string that lasts as long as the report; "" once it has failed. */
-const char *report_format(report *r, const char *format, ...) PRINTF_LIKE(2);
+PRINTF_LIKE(2) const char *report_format(report *r, const char *format, ...);
 
-void report_heading(report *r, const char *format, ...) PRINTF_LIKE(2);
-void report_paragraph(report *r, const char *format, ...) PRINTF_LIKE(2);
+PRINTF_LIKE(2) void report_heading(report *r, const char *format, ...);
+PRINTF_LIKE(2) void report_paragraph(report *r, const char *format, ...);
 
 /* Cells follow in reading order. `heads` has '|' between the columns' names. A table without a row
  * is left out. */
 void report_table_begin(report *r, const char *heads);
-void report_cell(report *r, const char *format, ...) PRINTF_LIKE(2);
+PRINTF_LIKE(2) void report_cell(report *r, const char *format, ...);
 void report_table_end(report *r);
 
 /* Cells with so many decimals: "0.830" and "0.830 (0.790 to 0.870)". NAN is a dash, and an interval

@@ -65,13 +65,13 @@ static bool looks_numeric(const char *text)
 
 static size_t width_of(const char *text)
 {
-    return put_visible(NULL, str_of(text));
+    return put_visible(nullptr, str_of(text));
 }
 
 /* A head may stand over the asides too. */
 static column_shape measure_column(const report *r, size_t column)
 {
-    column_shape shape = {0};
+    column_shape shape = {};
     size_t filled = 0, numbers = 0;
     for (size_t i = r->columns + column; i < r->cells.count; i += r->columns) {
         const table_cell c = r->cells.items[i];

@@ -60,10 +60,10 @@ void put_prose(page *p, str text)
 
 const char *report_vformat(report *r, const char *format, va_list args)
 {
-    buffer text = {0};
+    buffer text = {};
     const char *copy = buffer_vformat(&text, failure_of(r), format, args)
                            ? arena_copy(&r->memory, buffer_str(&text), failure_of(r))
-                           : NULL;
+                           : nullptr;
     array_free(&text);
     return copy ?: "";
 }

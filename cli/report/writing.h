@@ -4,7 +4,7 @@
 #include "cli/report/report.h"
 
 /* As put_safe, but it also spells out what has no shape, as in \u200b. Returns the columns taken.
- * With a NULL page it only measures. */
+ * With a nullptr page it only measures. */
 size_t put_visible(page *p, str text);
 
 /* The same, as the content of an element or a quoted attribute, in HTML or XML. */

@@ -147,7 +147,7 @@ static bool read_labels(data_set *d, arena *memory, error *err)
     table *t;
     if (!labels || !table_open(d->test_path, &reading, &t, err))
         return false;
-    size_t counts[MAX_CLASSES] = {0}, most = 0;
+    size_t counts[MAX_CLASSES] = {}, most = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < d->test_rows; i++) {
         const table_row *row;
@@ -161,7 +161,7 @@ static bool read_labels(data_set *d, arena *memory, error *err)
     }
     table_close(t);
     d->chance = 100 * (double)most / (double)d->test_rows;
-    d->labels = ok ? labels : NULL;
+    d->labels = ok ? labels : nullptr;
     return ok;
 }
 
@@ -172,7 +172,7 @@ static bool draw_samples(study *s, data_set *d, data_set_paths source, error *er
     const sample_limits to_train = {size.training_rows, .seed = s->seed};
     const sample_limits to_test = {option_integer(s->options, &flag_rows) ?: size.test_rows,
                                    .seed = s->seed};
-    __auto_type const sample = d->is_table ? sample_table : sample_texts;
+    auto const sample = d->is_table ? sample_table : sample_texts;
     text_sample train, test;
     if (!sample(p, plan_format(p, "%s-train", d->name), source.train, to_train, &train, err) ||
         !sample(p, plan_format(p, "%s-test", d->name), source.test, to_test, &test, err))

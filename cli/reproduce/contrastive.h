@@ -46,7 +46,7 @@ typedef struct {
     probe probe;
     size_t rows;
     const step *steps[MOST_SEEDS];   /* none for ATTACK_WORST */
-    const bool *correct[MOST_SEEDS]; /* [rows], or NULL for a seed that is not finished */
+    const bool *correct[MOST_SEEDS]; /* [rows], or nullptr for a seed that is not finished */
     size_t flat_rows[MOST_SEEDS];    /* that gave the attack no gradient */
 } setting;
 
@@ -54,13 +54,13 @@ typedef struct {
     const char *name, *title;
     bool is_table;
     size_t seeds;
-    const char *obstacle; /* why it cannot be had, or NULL */
+    const char *obstacle; /* why it cannot be had, or nullptr */
 
     const char *training_path, *test_path;
     size_t training_rows, test_rows, checked_rows; /* the last are for curves and checks */
     double training_length, test_length;           /* the mean characters that a model reads */
     size_t epochs, adversarial_epochs;
-    const int *labels; /* [test_rows]; NULL unless the set is run */
+    const int *labels; /* [test_rows]; nullptr unless the set is run */
     double chance;     /* the largest class's share of them, in per cent */
 
     setting *settings; /* those that the run is narrowed to */
@@ -80,7 +80,7 @@ static inline bool same_probe(probe a, probe b)
     return a.attack == b.attack && a.strength == b.strength;
 }
 
-/* Never NULL: one that the run is narrowed away from has no rows and no finished seed. */
+/* Never nullptr: one that the run is narrowed away from has no rows and no finished seed. */
 const setting *find_setting(const data_set *d, training t, probe p);
 bool has_setting(const data_set *d, training t, probe p);
 

@@ -150,8 +150,8 @@ static void put_estimate(page *p, const char *key, const char *interval_key, est
         return;
     }
     put_open(p, interval_key, '[');
-    put_number(p, NULL, e.low / 100);
-    put_number(p, NULL, e.high / 100);
+    put_number(p, nullptr, e.low / 100);
+    put_number(p, nullptr, e.high / 100);
     put_close(p, ']');
 }
 
@@ -171,7 +171,7 @@ static void put_setting(page *p, const data_set *d, const setting *x)
     put_open(p, "seed_accuracies", '[');
     for (size_t seed = 0; seed < d->seeds; seed++) {
         const setting one = only_seed(x, seed);
-        put_number(p, NULL, accuracy_of(&one).mean / 100);
+        put_number(p, nullptr, accuracy_of(&one).mean / 100);
     }
     put_close(p, ']');
     put_number(p, "published", round(10 * published_accuracy(d, x->training, x->probe)) / 1000);
@@ -183,7 +183,7 @@ static void put_settings(output *out, const data_set *d)
 {
     for (size_t i = 0; out->json && i < d->setting_count; i++) {
         put_setting(row_begin(out), d, &d->settings[i]);
-        row_end(out, &(models){0});
+        row_end(out, &(models){});
     }
 }
 

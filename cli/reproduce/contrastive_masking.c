@@ -97,7 +97,7 @@ static void show_rows(report *r, const data_set *d, const masking_check *c)
 void check_masking(report *r, const data_set *d)
 {
     const masking_check *c = d->is_table ? &table_check : &text_check;
-    size_t checked[LOSS_COUNT] = {0}, suspect[LOSS_COUNT] = {0};
+    size_t checked[LOSS_COUNT] = {}, suspect[LOSS_COUNT] = {};
     for (const setting *x = d->settings; x < d->settings + d->setting_count; x++)
         if (is_checked(d, x, c)) {
             checked[x->training.loss]++;

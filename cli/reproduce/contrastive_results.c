@@ -41,7 +41,7 @@ static spread spread_of(const setting *a, const setting *b, size_t rows)
     if (s.seeds == 0)
         return s;
 
-    double by_seed[MOST_SEEDS] = {0}, sum = 0, squares = 0;
+    double by_seed[MOST_SEEDS] = {}, sum = 0, squares = 0;
     for (size_t i = 0; i < rows; i++) {
         double row = 0;
         for (size_t k = 0; k < s.seeds; k++) {
@@ -60,7 +60,7 @@ static spread spread_of(const setting *a, const setting *b, size_t rows)
 
 estimate accuracy_on(const setting *x, size_t rows)
 {
-    const spread s = spread_of(x, NULL, min_size(rows, x->rows));
+    const spread s = spread_of(x, nullptr, min_size(rows, x->rows));
     if (s.seeds == 0)
         return unknown;
     const double variance = s.row_squares / pow((double)s.rows, 2) + s.seed_reach / (Z_95 * Z_95);
@@ -125,7 +125,7 @@ setting on_seeds_of(const setting *x, const setting *other)
 {
     setting paired = *x;
     for (size_t seed = 0; seed < MOST_SEEDS; seed++)
-        paired.correct[seed] = other->correct[seed] ? x->correct[seed] : NULL;
+        paired.correct[seed] = other->correct[seed] ? x->correct[seed] : nullptr;
     return paired;
 }
 

@@ -11,7 +11,7 @@ enum { LONG_STEPS = 25, LONG_RUNS = 8 };
 
 /* ---- Costs, in seconds for each row ---- */
 
-static const double START_COST = 0.3; /* of a step, however few its rows */
+static constexpr double START_COST = 0.3; /* of a step, however few its rows */
 
 static double word_bug_cost(attack_kind scorer, double length)
 {
@@ -89,7 +89,7 @@ static const step *train_step(victim_id v)
     step_option(p, "batch-size", "128");
     step_option(p, "patience", "0");
     step_option(p, "seed", "%" PRIu64, v.study->seed + v.seed);
-    const adversary chosen = v.training.adversarial ? adversary_of(d) : (adversary){0};
+    const adversary chosen = v.training.adversarial ? adversary_of(d) : (adversary){};
     ARRAY_EACH (o, &chosen)
         step_option(p, o->flag, "%s", o->value);
     const double rows = (double)epochs * (double)d->training_rows;
@@ -101,7 +101,7 @@ static const step *end_measurement(victim_id v, probe x, size_t rows, double row
 {
     plan *p = &v.study->plan;
     step_option(p, "limit", "%zu", rows);
-    step_setting(p, "force", NULL); /* over what a killed run left, unless that can be resumed */
+    step_setting(p, "force", nullptr); /* over what a killed run left, unless that can be resumed */
     const char *name =
         plan_format(p, "robustness/%s-%s-%u", name_of(v), attack_names[x.attack], x.strength);
     return step_end(p, "output", name, ".jsonl", START_COST + (double)rows * row_cost);
@@ -145,7 +145,7 @@ static const step *gradient_step(victim_id v, probe x, size_t rows, const step *
     }
     if (source)
         step_reads(p, "transfer-from", source);
-    step_setting(p, "fates", NULL);
+    step_setting(p, "fates", nullptr);
     return end_measurement(v, x, rows, gradient_attack_cost(v.training, x));
 }
 
@@ -163,9 +163,9 @@ static const step *measurement_step(victim_id v, probe x, size_t rows)
 {
     const data_set *d = v.data;
     if (x.attack == ATTACK_NONE)
-        return predict_step(v, x, rows, NULL);
+        return predict_step(v, x, rows, nullptr);
     if (x.attack != ATTACK_TRANSFER)
-        return d->is_table ? gradient_step(v, x, rows, NULL) : word_bug_step(v, x, rows);
+        return d->is_table ? gradient_step(v, x, rows, nullptr) : word_bug_step(v, x, rows);
 
     /* Another seed's, so that no loss shares its first weights with the source. */
     const victim_id source = {

@@ -71,7 +71,7 @@ static const probe table_one[] = {
 static void draw_table_one(report *r, const data_set *d, bool adversarial, const char *title)
 {
     const char *kind = adversarial ? "adversarial" : "standard", *categories[COUNT_OF(table_one)];
-    chart bars = {0}, curves = {0};
+    chart bars = {}, curves = {};
     for (size_t i = 0; i < COUNT_OF(table_one); i++)
         categories[i] = probe_title(r, d, table_one[i]);
     for (training t = {LOSS_CE, adversarial}; t.loss < LOSS_COUNT; t.loss++) {
@@ -135,7 +135,7 @@ static void draw_text_table(report *r, const data_set *const *sets, size_t count
 {
     const training both[] = {PLAIN_CE, PLAIN_CONTRASTIVE};
     const char *categories[DATA_SET_COUNT];
-    chart bars = {0};
+    chart bars = {};
     for (size_t i = 0; i < count; i++)
         categories[i] = sets[i]->title;
     for (size_t k = 0; k < COUNT_OF(both); k++) {
@@ -189,7 +189,7 @@ static void show_text_table(report *r, const data_set *sets, probe p, const char
 
 static void draw_edit_curve(report *r, const data_set *d)
 {
-    chart curves = {0};
+    chart curves = {};
     for (const setting *x = d->settings; x < d->settings + d->setting_count; x++)
         if (x->probe.attack == ATTACK_NONE)
             add_curve(r, &curves, d, x->training, ATTACK_REPLACE_ONE);

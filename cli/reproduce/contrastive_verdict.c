@@ -120,7 +120,7 @@ static void add_pooled(report *r, comparisons *all, const data_set *sets)
 
 static void give_answer(report *r, const comparisons *all, bool is_finished)
 {
-    size_t found[FINDING_COUNT] = {0}, overstated = 0;
+    size_t found[FINDING_COUNT] = {}, overstated = 0;
     ARRAY_EACH (c, all) {
         found[c->result.finding]++;
         overstated += c->result.finding <= UNCLEAR && c->published_gain > c->result.gain.high;
@@ -248,7 +248,7 @@ static void recommend(report *r, const data_set *d)
 
 void give_verdict(report *r, const data_set *sets, bool is_finished)
 {
-    comparisons all = {0};
+    comparisons all = {};
     add_seeded(r, &all, &sets[UNSW_NB15]);
     add_seeded(r, &all, &sets[AG_NEWS]);
     add_pooled(r, &all, sets);

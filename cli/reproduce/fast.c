@@ -25,7 +25,7 @@ static void put_subject(report *r, const subject *who, const char *remark)
 static const json *trial_of_fast(const subject *who, eval_id run)
 {
     const json *t = mlmd_trial(who, GUARDED(run), "fast");
-    return figure_at(t, "pairs") > 0 ? t : NULL;
+    return figure_at(t, "pairs") > 0 ? t : nullptr;
 }
 
 /* ---- Beside the other detectors ---- */
@@ -58,7 +58,7 @@ static difference lead_in_auroc(report *r, const json *fast, const json *rival)
 
 static const json *best_baseline(const subject *who, eval_id run)
 {
-    const json *best = NULL;
+    const json *best = nullptr;
     JSON_EACH (t, json_get(who->results[run], "detectors"))
         if (!str_starts_with(str_of(json_string(json_get(t, "detector"), "")), "mlmd") &&
             figure_at(t, "auroc") > fmax(figure_at(best, "auroc"), 0))
@@ -81,7 +81,7 @@ static void put_json(study *s, const subject *who, eval_id run, const json *riva
     put_string(p, "rival", json_string(json_get(rival, "detector"), ""));
     put_number(p, "rival_auroc", figure_at(rival, "auroc"));
     put_interval(p, "lead_interval", difference_interval(ahead));
-    row_end(&s->output, &(models){0});
+    row_end(&s->output, &(models){});
 }
 
 static void put_rivals(study *s, const subject *who, eval_id run)
@@ -151,9 +151,9 @@ static int by_length(const void *left, const void *right)
 /* The shortest text first. There are none for a step that is not done. */
 static verdict_array read_verdicts(const step *check, error *err)
 {
-    verdict_array all = {0};
-    arena scratch = {0};
-    str contents = {0};
+    verdict_array all = {};
+    arena scratch = {};
+    str contents = {};
     bool ok = check && check->state == STEP_DONE && file_map(check->path, &contents, err);
     for (str rest = contents; ok && rest.size > 0; arena_reset(&scratch)) {
         const json *line = json_take_line(&rest, check->path, &scratch, err);
@@ -203,11 +203,10 @@ static void put_alarm_row(report *r, const subject *who, const char *remark, con
     array_free(&mistyped);
 }
 
-static void put_alarms(study *s, const subject *who, eval_id run)
+static void put_alarms(study *s, const subject *who, eval_id)
 {
-    (void)run;
     put_alarm_row(&s->report, who, "", who->checks[CHECK_CLEAN], who->checks[CHECK_TYPOS]);
-    put_alarm_row(&s->report, who, ", whole reviews", who->checks[CHECK_WHOLE_REVIEWS], NULL);
+    put_alarm_row(&s->report, who, ", whole reviews", who->checks[CHECK_WHOLE_REVIEWS], nullptr);
 }
 
 /* ---- The whole ---- */

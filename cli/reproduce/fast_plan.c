@@ -59,7 +59,7 @@ static const step *check(const draft *d, const step *guard, text_sample texts, c
     begin_on_victim(d, "detect");
     step_reads(p, "guard", guard);
     step_reads_file(p, "input", texts.path);
-    step_setting(p, "force", NULL); /* over what a killed run left */
+    step_setting(p, "force", nullptr); /* over what a killed run left */
     return step_end(p, "output", plan_format(p, "verdicts/%s-%s", d->name, ending), ".jsonl",
                     (double)texts.rows * fast_cost(d, &texts));
 }

@@ -55,7 +55,7 @@ static void put_victim(report *r, const subject *who)
     report_cell(r, "%s", mlmd_data_sets[who->data_set].title);
     report_cell(r, "%s", mlmd_victims[who->victim].title);
     report_cell(r, "%s", who->source);
-    const json *longest = NULL;
+    const json *longest = nullptr;
     for (attack_id a = 0; a < ATTACK_COUNT; a++) {
         const json *log = mlmd_cell(who, EVAL_MAIN, "mlmd", a);
         if (log && !(figure_at(longest, "rows") >= figure_at(log, "rows")))
@@ -139,7 +139,7 @@ static bool put_example(report *r, const subject *who, attack_id a, error *err)
     if (!who->attacks[a] || who->attacks[a]->state != STEP_DONE)
         return true;
     attack_log *log;
-    if (!attack_log_open(who->attacks[a]->path, (file_form){0}, &log, err))
+    if (!attack_log_open(who->attacks[a]->path, (file_form){}, &log, err))
         return false;
     const attack_result *result;
     bool ok;

@@ -40,18 +40,18 @@ typedef enum {
 /* One run of detect with that guard, on clean texts. */
 typedef enum { CHECK_CLEAN, CHECK_TYPOS, CHECK_WHOLE_REVIEWS, CHECK_COUNT } check_id;
 
-/* A victim on a data set. Steps are NULL where the plan has none. */
+/* A victim on a data set. Steps are nullptr where the plan has none. */
 typedef struct {
     data_set_id data_set;
     victim_id victim;
-    const char *source; /* where it comes from, in words; NULL if it is not in the plan */
+    const char *source; /* where it comes from, in words; nullptr if it is not in the plan */
     const step *attacks[ATTACK_COUNT], *evals[GUARDED(EVAL_COUNT)], *checks[CHECK_COUNT];
     const json *results[GUARDED(EVAL_COUNT)]; /* what --scores wrote */
 } subject;
 
 typedef struct {
     subject subjects[DATA_SET_COUNT][VICTIM_COUNT];
-    const char *obstacles[DATA_SET_COUNT]; /* why a data set cannot be had, or NULL */
+    const char *obstacles[DATA_SET_COUNT]; /* why a data set cannot be had, or nullptr */
     bool has_vectors; /* the counter-fitted ones, and not just the table of their neighbours */
 } mlmd_state;
 
@@ -63,7 +63,7 @@ static inline const subject *subject_of(const study *s, data_set_id d, victim_id
 bool mlmd_make_plan(study *s, error *err);
 bool fast_make_plan(study *s, error *err);
 
-/* ---- Results: each is NULL if that was not run ---- */
+/* ---- Results: each is nullptr if that was not run ---- */
 
 bool mlmd_read_results(study *s, error *err);
 

@@ -13,7 +13,7 @@ typedef struct {
 
 static panel panel_of(const study *s, data_set_id d, eval_id run, const char *detector)
 {
-    panel p = {0};
+    panel p = {};
     for (victim_id v = 0; v < VICTIM_COUNT; v++) {
         const json *t = mlmd_trial(subject_of(s, d, v), run, detector);
         if (figure_at(t, "pairs") > 0)

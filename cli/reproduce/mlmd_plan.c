@@ -20,8 +20,8 @@ enum {
     ATTACKED_TEXTS = 3500, /* at most, as in the paper's code */
 };
 
-#define BASE_SIZE 0.17 /* GFLOP for each token */
-#define INT8_GAIN 2.3
+static constexpr double BASE_SIZE = 0.17; /* GFLOP for each token */
+static constexpr double INT8_GAIN = 2.3;
 
 static const struct {
     const char *start, *textattack_prefix;
@@ -29,7 +29,7 @@ static const struct {
 } kinds[VICTIM_COUNT] = {
     [BERT] = {"google-bert/bert-base-uncased", "textattack/bert-base-uncased-", BASE_SIZE},
     [ALBERT] = {"albert/albert-base-v2", "textattack/albert-base-v2-", BASE_SIZE},
-    [MINILM] = {"sentence-transformers/all-MiniLM-L6-v2", NULL, 0.023},
+    [MINILM] = {"sentence-transformers/all-MiniLM-L6-v2", nullptr, 0.023},
     [CNN] = {"wordcnn", "cnn-", 0.0003},
     [LSTM] = {"lstm", "lstm-", 0.0003},
 };
@@ -102,18 +102,18 @@ static double attack_cost(const draft *d, attack_id a, size_t successes)
 static bool get_resource(const study *s, const char *name, buckler_resource_paths *paths,
                          error *cause)
 {
-    return s->only_looking ? buckler_resource_find(name, paths, NULL) == BUCKLER_OK
+    return s->only_looking ? buckler_resource_find(name, paths, nullptr) == BUCKLER_OK
                            : obtain_resource(name, paths, cause);
 }
 
-/* TextAttack's own victim, which the paper used, or NULL if it cannot be had. */
+/* TextAttack's own victim, which the paper used, or nullptr if it cannot be had. */
 static const char *published_victim(study *s, data_set_id d, victim_id v)
 {
     error cause;
     const char *name =
         plan_format(&s->plan, "%s%s", kinds[v].textattack_prefix,
                     is_encoder(v) ? spellings[d].on_hub : spellings[d].of_word_models);
-    buffer folder = {0};
+    buffer folder = {};
     buckler_resource_paths paths;
     const bool had = is_encoder(v) ? hub_locate(name, true, &folder, &cause) ||
                                          (!s->only_looking && download_uncached(name, true, &cause))
@@ -121,7 +121,7 @@ static const char *published_victim(study *s, data_set_id d, victim_id v)
     array_free(&folder);
     if (!had && !s->only_looking)
         warning("%s; a victim is trained in its place", cause.message);
-    return !had ? NULL : is_encoder(v) ? name : plan_format(&s->plan, "%s", paths.folder);
+    return !had ? nullptr : is_encoder(v) ? name : plan_format(&s->plan, "%s", paths.folder);
 }
 
 static void find_victim(draft *d)
@@ -162,12 +162,12 @@ void begin_on_victim(const draft *d, const char *verb)
 
 /* ---- Attacks ---- */
 
-/* NULL if the run is narrowed to others. */
+/* nullptr if the run is narrowed to others. */
 static const step *attack(const draft *d, attack_id a, bool confident)
 {
     plan *p = &d->study->plan;
     if (!study_wants(d->study, &flag_only_attack, mlmd_attacks[a].name))
-        return NULL;
+        return nullptr;
     const size_t successes = confident ? divide_up(d->texts->pairs, 2) : d->texts->pairs;
     begin_on_victim(d, "attack");
     step_option(p, "recipe", "%s", mlmd_attacks[a].name);
@@ -177,7 +177,7 @@ static const step *attack(const draft *d, attack_id a, bool confident)
         step_option(p, "embedder", "none");
     if (d->study->quick && is_encoder(d->who->victim))
         step_option(p, "precision", "int8");
-    step_setting(p, "force", NULL); /* starts anew if another version left the partial file */
+    step_setting(p, "force", nullptr); /* starts anew if another version left the partial file */
     if (confident)
         step_option(p, "min-confidence", "0.9");
     return step_end(p, "output",
@@ -216,7 +216,7 @@ static size_t read_logs(const draft *d, const step *const *logs, size_t count)
     for (size_t i = 0; i < count; i++) {
         if (logs[i])
             step_reads(&d->study->plan, "input", logs[i]);
-        read += logs[i] != NULL;
+        read += logs[i] != nullptr;
     }
     return read;
 }
@@ -257,7 +257,7 @@ const char *real_logs_pattern(const draft *d, const char *victim)
     const char *folder = option_text(d->study->options, &flag_real_logs);
     return folder ? plan_format(&d->study->plan, "%s/%s-%s-*", folder,
                                 spellings[d->who->data_set].real_logs, victim)
-                  : NULL;
+                  : nullptr;
 }
 
 void plan_real_logs(draft *d)
@@ -269,8 +269,8 @@ void plan_real_logs(draft *d)
     plan *p = &d->study->plan;
     const double share = d->study->quick ? spellings[d->who->data_set].real_share : 1;
     const size_t pairs = (size_t)ceil(share * (double)d->texts->pairs);
-    glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) != 0)
+    glob_t found = {};
+    if (glob(pattern, 0, nullptr, &found) != 0)
         note("found no log like %s", pattern);
     begin_eval(d, BASELINES);
     for (size_t i = 0; i < found.gl_pathc; i++)
@@ -383,8 +383,8 @@ static bool gather_lexicons(const study *s)
     buckler_resource_paths paths;
     error cause;
     get_resource(s, "pos-perceptron", &paths, &cause);
-    return buckler_resource_find("counterfitted", &paths, NULL) == BUCKLER_OK ||
-           (buckler_resource_find("counterfitted-neighbours", &paths, NULL) != BUCKLER_OK &&
+    return buckler_resource_find("counterfitted", &paths, nullptr) == BUCKLER_OK ||
+           (buckler_resource_find("counterfitted-neighbours", &paths, nullptr) != BUCKLER_OK &&
             get_resource(s, "counterfitted", &paths, &cause));
 }
 

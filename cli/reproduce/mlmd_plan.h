@@ -30,7 +30,7 @@ stage plan_main, plan_real_logs, plan_harder_attacks;
 /* Each stage in turn, for the profile's victims among those, as in "bert|lstm". */
 bool plan_stages(study *s, const char *victims, stage *const *stages, size_t count, error *err);
 
-/* For TextAttack's own logs on this data set, against that victim. NULL without --logs. */
+/* For TextAttack's own logs on this data set, against that victim. nullptr without --logs. */
 const char *real_logs_pattern(const draft *d, const char *victim);
 
 void begin_on_victim(const draft *d, const char *verb);

@@ -27,7 +27,7 @@ const json *mlmd_trial(const subject *who, eval_id run, const char *detector)
     JSON_EACH (t, json_get(who->results[run], "detectors"))
         if (strcmp(json_string(json_get(t, "detector"), ""), detector) == 0)
             return t;
-    return NULL;
+    return nullptr;
 }
 
 const json *mlmd_cell(const subject *who, eval_id run, const char *detector, attack_id attack)
@@ -36,7 +36,7 @@ const json *mlmd_cell(const subject *who, eval_id run, const char *detector, att
         if (who->attacks[attack] && strcmp(basename(json_string(json_get(log, "name"), "")),
                                            basename(who->attacks[attack]->path)) == 0)
             return log;
-    return NULL;
+    return nullptr;
 }
 
 double figure_at(const json *value, const char *path)
@@ -44,7 +44,7 @@ double figure_at(const json *value, const char *path)
     for (char key[32]; *path; path += *path == '.') {
         const int size = (int)strcspn(path, ".");
         snprintf(key, sizeof key, "%.*s", size, path);
-        value = json_is(value, JSON_ARRAY) ? json_at(value, strtoul(key, NULL, 10))
+        value = json_is(value, JSON_ARRAY) ? json_at(value, strtoul(key, nullptr, 10))
                                            : json_get(value, key);
         path += size;
     }

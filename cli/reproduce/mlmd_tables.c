@@ -66,7 +66,7 @@ static accuracy_and_f1 ours(const study *s, setting at, variant_id v)
     const json *cell = cell_of(s, at, v);
     const json *judged =
         !(figure_at(cell, "pairs") >= FEWEST_PAIRS)
-            ? NULL
+            ? nullptr
             : json_get(cell, variants[v].classifier ? "at_threshold" : "in_sample");
     return (accuracy_and_f1){figure_at(judged, "accuracy"), figure_at(judged, "f1")};
 }
@@ -97,7 +97,7 @@ static void put_line(study *s, int table, setting at, variant_id v, accuracy_and
     put_number(p, "f1", own.f1);
     put_number(p, "published_accuracy", published.accuracy);
     put_number(p, "published_f1", published.f1);
-    row_end(&s->output, &(models){0});
+    row_end(&s->output, &(models){});
 }
 
 static void put_row(study *s, const paper_table *t, setting at)
@@ -191,7 +191,7 @@ static double value_of(mean m)
 /* Over the cells in which the table prints it, with MiniLM in BERT's place. */
 static void put_mean(study *s, const paper_table *t, data_set_id d, variant_id v)
 {
-    mean own = {0}, held_out = {0}, published = {0}, alike = {0};
+    mean own = {}, held_out = {}, published = {}, alike = {};
     for (victim_id victim = 0; victim < VICTIM_COUNT; victim++) {
         for (attack_id a = 0; a < ATTACK_COUNT; a++) {
             const setting at = {d, victim, a}, like = {d, victim == MINILM ? BERT : victim, a};
@@ -224,7 +224,7 @@ void mlmd_put_means(study *s)
         &s->report,
         "Data set|Detector|Cells run|Ours|Paper, those cells|Difference|Paper, all|Ours, held out");
     for (data_set_id d = 0; d < DATA_SET_COUNT; d++) {
-        bool shown[VARIANT_COUNT] = {0};
+        bool shown[VARIANT_COUNT] = {};
         for (size_t pass = 0; pass < 2; pass++) /* the baselines' tables first */
             for (const paper_table *t = tables; t < tables + COUNT_OF(tables); t++)
                 for (size_t i = 0; i < t->column_count; i++) {

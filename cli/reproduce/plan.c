@@ -9,10 +9,10 @@
 
 static const char *format_list(plan *p, const char *format, va_list args)
 {
-    buffer text = {0};
+    buffer text = {};
     const char *kept = buffer_vformat(&text, &p->failure, format, args)
                            ? arena_copy(&p->memory, buffer_str(&text), &p->failure)
-                           : NULL;
+                           : nullptr;
     array_free(&text);
     return kept ?: "";
 }
@@ -116,7 +116,7 @@ const step *step_end(plan *p, const char *output_flag, const char *name, const c
     if (!kept || !array_push(&p->steps, kept, &p->failure))
         return draft;
     *kept = *draft;
-    *draft = (step){0};
+    *draft = (step){};
     return kept;
 }
 

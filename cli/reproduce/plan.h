@@ -26,7 +26,7 @@ struct step {
 
 typedef struct {
     const char *folder;
-    const char *threads, *isa; /* for every command, unless NULL */
+    const char *threads, *isa; /* for every command, unless nullptr */
     ARRAY(step *) steps;       /* each after those that it needs */
     arena memory;
     error failure;
@@ -34,23 +34,23 @@ typedef struct {
 } plan;
 
 /* A string that lasts as long as the plan; "" once it has failed. */
-const char *plan_format(plan *p, const char *format, ...) PRINTF_LIKE(2);
+PRINTF_LIKE(2) const char *plan_format(plan *p, const char *format, ...);
 
 /* Steps are written one at a time, so get those that one needs before you begin it. Flags go
  * without their dashes. */
 void step_begin(plan *p, const char *command);
-void step_option(plan *p, const char *flag, const char *format, ...) PRINTF_LIKE(3);
+PRINTF_LIKE(3) void step_option(plan *p, const char *flag, const char *format, ...);
 void step_reads(plan *p, const char *flag, const step *earlier);
 void step_reads_file(plan *p, const char *flag, const char *path); /* by its contents */
 
 /* Something else that decides the result, such as which lexicon the command will find. */
 void step_assumes(plan *p, const char *fact);
 
-/* An option that does not change the result. `value` is NULL for a switch. */
+/* An option that does not change the result. `value` is nullptr for a switch. */
 void step_setting(plan *p, const char *flag, const char *value);
 
 /* `output_flag` gets the path, which is `name`, the hash and `extension`. A step that the plan has
- * already is not added again. Never NULL. */
+ * already is not added again. Never nullptr. */
 const step *step_end(plan *p, const char *output_flag, const char *name, const char *extension,
                      double cost);
 

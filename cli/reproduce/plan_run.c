@@ -29,8 +29,8 @@ static bool is_due(const step *s)
 static bool measure_speed(const plan *p, double *speed, error *err)
 {
     enum { SIDE = 1024, TRIES = 5 };
-    runtime r = {0};
-    if (!runtime_init(&r, p->isa, p->threads ? (int)strtol(p->threads, NULL, 10) : 0, err))
+    runtime r = {};
+    if (!runtime_init(&r, p->isa, p->threads ? (int)strtol(p->threads, nullptr, 10) : 0, err))
         return false;
     pass trial = pass_begin(&r, PRECISION_FP32, r.threads);
     const tensor x = tensor_zeros(&trial, SIDE, SIDE), y = tensor_new(&trial, SIDE, SIDE);
@@ -106,7 +106,7 @@ static void put_for_shell(page *out, const char *word)
 
 bool plan_print(const plan *p, error *err)
 {
-    page out = {0};
+    page out = {};
     for (size_t i = 0; i < p->steps.count; i++) {
         const step *s = p->steps.items[i];
         for (size_t w = 0; is_due(s) && w < s->words.count; w++) {
@@ -121,13 +121,13 @@ bool plan_print(const plan *p, error *err)
 
 typedef struct {
     const char *name, *path;
-    ARRAY(const char *) words; /* and then NULL */
+    ARRAY(const char *) words; /* and then nullptr */
     step_state state;
 } errand;
 
 /* In a new process, whose results are in its files. It stops when its parent dies, and ignores
  * Ctrl-C, since two signals would keep it from saving. It holds the step's lock until it has. */
-static _Noreturn void become(const errand *e, pid_t parent)
+[[noreturn]] static void become(const errand *e, pid_t parent)
 {
     signal(SIGINT, SIG_IGN);
     const int nothing = open("/dev/null", O_RDWR);
@@ -182,16 +182,15 @@ static bool run_errand(errand *e, error *err)
 }
 
 /* A task is the step's number, name, path and words. */
-static bool run_step(void *context, str task, buffer *result, error *err)
+static bool run_step(void *, str task, buffer *result, error *err)
 {
-    (void)context;
     parcel_take(&task);
     errand e = {.name = parcel_take(&task).data};
     e.path = parcel_take(&task).data;
     bool ok = true;
     while (ok && task.size > 0)
         ok = array_push(&e.words, parcel_take(&task).data, err);
-    ok = ok && array_push(&e.words, NULL, err) && run_errand(&e, err) &&
+    ok = ok && array_push(&e.words, nullptr, err) && run_errand(&e, err) &&
          PARCEL_PUT(result, e.state, err);
     array_free(&e.words);
     return ok;
@@ -199,7 +198,7 @@ static bool run_step(void *context, str task, buffer *result, error *err)
 
 bool plan_follow(error *err)
 {
-    return work_for_leader(run_step, NULL, err);
+    return work_for_leader(run_step, nullptr, err);
 }
 
 /* ---- Dealing the steps ---- */
@@ -252,9 +251,8 @@ static bool next_step(void *context, task_request wanted, buffer *task, error *e
     return ok;
 }
 
-static bool take_step(void *context, str task, str result, error *err)
+static bool take_step(void *context, str task, str result, error *)
 {
-    (void)err;
     step *s = ((plan *)context)->steps.items[PARCEL_TAKE(&task, size_t)];
     if ((s->state = PARCEL_TAKE(&result, step_state)) == STEP_FAILED)
         warning("%s failed, so what needs it is not run", s->name);

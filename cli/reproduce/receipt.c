@@ -28,7 +28,7 @@ static bool read_runs(const char *path, double *seconds)
     bool done = false;
     for (char line[64]; file && fgets(line, sizeof line, file);) {
         done = str_starts_with(str_of(line), "done ");
-        *seconds += strtod(strchrnul(line, ' '), NULL);
+        *seconds += strtod(strchrnul(line, ' '), nullptr);
     }
     if (file)
         fclose(file);

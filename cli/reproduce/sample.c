@@ -57,13 +57,13 @@ static bool only_letters(reservoir *r, str text, error *err)
 static bool note_originals(reservoir *r, const char *path, error *err)
 {
     attack_log *log;
-    if (!attack_log_open(path, (file_form){0}, &log, err))
+    if (!attack_log_open(path, (file_form){}, &log, err))
         return false;
     bool ok = true;
     for (const attack_result *row; ok && (ok = attack_log_next(log, &row, err)) && row;) {
         const char *letters = only_letters(r, row->original, err)
                                   ? arena_copy(&r->memory, buffer_str(&r->text), err)
-                                  : NULL;
+                                  : nullptr;
         ok = letters && map_put(&r->attacked, str_of(letters), 1, err);
     }
     attack_log_close(log);
@@ -72,9 +72,9 @@ static bool note_originals(reservoir *r, const char *path, error *err)
 
 static bool note_logs(reservoir *r, error *err)
 {
-    glob_t found = {0};
+    glob_t found = {};
     if (r->limits.unlike_logs)
-        glob(r->limits.unlike_logs, 0, NULL, &found);
+        glob(r->limits.unlike_logs, 0, nullptr, &found);
     bool ok = true;
     for (size_t i = 0; ok && i < found.gl_pathc; i++)
         ok = note_originals(r, found.gl_pathv[i], err);
@@ -114,8 +114,9 @@ static bool offer(reservoir *r, const table_row *row, error *err)
 static bool fill(reservoir *r, const char *source, error *err)
 {
     table *t;
-    if (!table_open(source, &(table_options){.label_column = r->limits.unlabelled ? "none" : NULL},
-                    &t, err))
+    if (!table_open(source,
+                    &(table_options){.label_column = r->limits.unlabelled ? "none" : nullptr}, &t,
+                    err))
         return false;
     bool ok = true;
     for (const table_row *row; ok && (ok = table_next(t, &row, err)) && row;)
@@ -145,10 +146,10 @@ static bool can_have_typo(word w)
 static bool with_typos(str text, rng *draws, buffer *out, error *err)
 {
     size_t left = 0, wanted = max_size(1, count_words(text) / 20), done = 0;
-    for (word w = {0}; next_word(text, &w);)
+    for (word w = {}; next_word(text, &w);)
         left += can_have_typo(w);
     out->count = 0;
-    for (word w = {0}; next_word(text, &w);) {
+    for (word w = {}; next_word(text, &w);) {
         if (!can_have_typo(w) || rng_below(draws, left--) >= wanted)
             continue;
         if (!buffer_append(out, str_slice(text, done, w.start), err) ||
@@ -162,8 +163,8 @@ static bool with_typos(str text, rng *draws, buffer *out, error *err)
 
 static bool write_out(reservoir *r, plan *p, const char *name, text_sample *out, error *err)
 {
-    page lines = {0};
-    *out = (text_sample){0};
+    page lines = {};
+    *out = (text_sample){};
     bool ok = true;
     for (size_t i = r->limits.skipped; ok && i < r->rows.count; i++) {
         const table_row *row = &r->rows.items[i];
@@ -171,7 +172,7 @@ static bool write_out(reservoir *r, plan *p, const char *name, text_sample *out,
                                       map_get(&r->attacked, buffer_str(&r->text)) != MAP_ABSENT))
             continue;
         ok = !r->limits.with_typos || with_typos(row->text, &r->draws, &r->text, err);
-        put_open(&lines, NULL, '{');
+        put_open(&lines, nullptr, '{');
         put_bytes(&lines, "text", r->limits.with_typos ? buffer_str(&r->text) : row->text);
         if (!r->limits.unlabelled)
             put_integer(&lines, "label", (uint64_t)classes_find(&r->classes, row->label));

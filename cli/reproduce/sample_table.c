@@ -22,9 +22,9 @@ static bool read_lines(const char *source, arena *memory, line_array *lines, err
 bool sample_table(plan *p, const char *name, const char *source, sample_limits limits,
                   text_sample *out, error *err)
 {
-    arena memory = {0};
-    line_array lines = {0};
-    buffer text = {0};
+    arena memory = {};
+    line_array lines = {};
+    buffer text = {};
     rng draws = {limits.seed};
     bool ok = read_lines(source, &memory, &lines, err) &&
               (lines.count > 1 || FAIL(err, ERROR_INPUT, "%s has no rows", source));

@@ -33,7 +33,7 @@ static bool take_token(str token, access_token *out, error *err)
 
 bool token_read(const char *path, access_token *out, error *err)
 {
-    *out = (access_token){0};
+    *out = (access_token){};
     if (!path) {
         const char *value = getenv(TOKEN_VARIABLE);
         return !value || take_token(str_of(value), out, err) || FAIL_AT(err, TOKEN_VARIABLE);

@@ -14,13 +14,13 @@ typedef struct {
     unsigned char digest[SHA256_DIGEST_LENGTH];
 } access_token;
 
-/* From the file or, if `path` is NULL, from the environment, if it is there. */
+/* From the file or, if `path` is nullptr, from the environment, if it is there. */
 bool token_read(const char *path, access_token *out, error *err);
 
-/* Its time tells nothing about the token. `authorization` is that header, or NULL. */
+/* Its time tells nothing about the token. `authorization` is that header, or nullptr. */
 bool token_admits(const access_token *token, const char *authorization);
 
-/* Fails for a request that another site's page may have made. Either header may be NULL. */
+/* Fails for a request that another site's page may have made. Either header may be nullptr. */
 bool check_site(const access_token *token, const char *host, const char *origin, error *err);
 
 typedef struct {

@@ -25,7 +25,7 @@ enum {
 enum { MOST_ATTACKS = 4, BACKGROUND_NICENESS = 5 };
 
 /* Enough that a batch wastes little, and so the longest that an order waits for its first turn. */
-static const double batch_seconds = 1;
+static constexpr double batch_seconds = 1;
 
 /* The whole order is short; or each of its texts is; or one is not. */
 typedef enum { SHAPE_SHORT, SHAPE_MANY, SHAPE_LONG, SHAPE_COUNT } shape;
@@ -203,7 +203,7 @@ static void *run_lane(void *context)
         return_batch(l, b);
     }
     pthread_mutex_unlock(&l->all->lock);
-    return NULL;
+    return nullptr;
 }
 
 /* ---- The server's thread ---- */
@@ -223,7 +223,7 @@ static bool start_lane(lanes *all, size_t depth, error *err)
         .figures.name = lane_names[index],
         .allowance = FIRST_BATCH_WORK,
     };
-    if ((errno = pthread_create(&l->thread, NULL, run_lane, l)) != 0)
+    if ((errno = pthread_create(&l->thread, nullptr, run_lane, l)) != 0)
         return FAIL_ERRNO(err, "starting a thread");
     all->started++;
     return true;
@@ -236,7 +236,7 @@ bool lanes_open(const service *s, size_t depth, lanes **out, error *err)
         return FAIL_MEMORY(err);
     omp_pause_resource_all(omp_pause_soft); /* the team that opened the models: see await_orders */
     all->service = s;
-    pthread_mutex_init(&all->lock, NULL);
+    pthread_mutex_init(&all->lock, nullptr);
     TAILQ_INIT(&all->ended);
     bool ok = (all->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK | EFD_SEMAPHORE)) >= 0 ||
               FAIL_ERRNO(err, "eventfd");
@@ -244,7 +244,7 @@ bool lanes_open(const service *s, size_t depth, lanes **out, error *err)
         ok = start_lane(all, depth, err);
     if (!ok) {
         lanes_close(all);
-        *out = NULL;
+        *out = nullptr;
     }
     return ok;
 }
@@ -258,7 +258,7 @@ void lanes_close(lanes *all)
     pthread_mutex_unlock(&all->lock);
     for (lane *l = all->each; l < all->each + all->started; l++) {
         pthread_cond_signal(&l->woken);
-        pthread_join(l->thread, NULL);
+        pthread_join(l->thread, nullptr);
     }
     if (all->bell >= 0)
         close(all->bell);
@@ -316,7 +316,7 @@ order *lanes_collect(lanes *all)
     order *o = TAILQ_FIRST(&all->ended);
     if (o) {
         TAILQ_REMOVE(&all->ended, o, link);
-        eventfd_read(all->bell, &(eventfd_t){0});
+        eventfd_read(all->bell, &(eventfd_t){});
     }
     pthread_mutex_unlock(&all->lock);
     return o;

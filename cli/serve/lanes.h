@@ -13,7 +13,7 @@ enum { LANE_COUNT = 7 };
 
 /* `depth` is the number of orders that a lane holds. The service must outlive the lanes. */
 bool lanes_open(const service *s, size_t depth, lanes **out, error *err);
-void lanes_close(lanes *all); /* accepts NULL; every order must have been collected */
+void lanes_close(lanes *all); /* accepts nullptr; every order must have been collected */
 
 /* False if its lane is full. If not, the order is the lanes' until it is collected. */
 bool lanes_submit(lanes *all, order *o);
@@ -24,7 +24,7 @@ void lanes_abandon(lanes *all, order *o);
 /* A descriptor that is readable while an order waits to be collected. */
 int lanes_bell(const lanes *all);
 
-/* An order that has ended, or NULL. */
+/* An order that has ended, or nullptr. */
 order *lanes_collect(lanes *all);
 
 typedef struct {

@@ -84,9 +84,9 @@ static double resident_bytes(void)
     if (!file)
         return NAN;
     char line[128];
-    const char *second = fgets(line, sizeof line, file) ? strchr(line, ' ') : NULL;
+    const char *second = fgets(line, sizeof line, file) ? strchr(line, ' ') : nullptr;
     fclose(file);
-    return second ? strtod(second, NULL) * getpagesize() : NAN;
+    return second ? strtod(second, nullptr) * getpagesize() : NAN;
 }
 
 void put_metrics(page *p, const metrics *m, lanes *all)

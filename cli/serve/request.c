@@ -21,17 +21,19 @@ enum {
 
 /* ---- Routes ---- */
 
-/* The page's files, each with a NUL after it. */
-__asm__(".pushsection .rodata\n"
-        "page_html: .incbin \"cli/serve/page.html\"\n.byte 0\n"
-        "page_css: .incbin \"cli/serve/page.css\"\n.byte 0\n"
-        "page_js: .incbin \"cli/serve/page.js\"\n.byte 0\n"
-        ".popsection");
-extern const char page_html[], page_css[], page_js[];
+static const char page_html[] = {
+#embed "page.html" suffix(, 0)
+};
+static const char page_css[] = {
+#embed "page.css" suffix(, 0)
+};
+static const char page_js[] = {
+#embed "page.js" suffix(, 0)
+};
 
 static void write_model(page *p, const site *s)
 {
-    put_open(p, NULL, '{');
+    put_open(p, nullptr, '{');
     put_service(p, &s->service);
     put_integer(p, "max_texts", s->most_texts);
     put_integer(p, "max_body_bytes", s->most_body_bytes);
@@ -67,7 +69,7 @@ static const route *route_at(const char *path)
     for (const route *r = routes; r < routes + COUNT_OF(routes); r++)
         if (strcmp(path, r->path) == 0)
             return r;
-    return NULL;
+    return nullptr;
 }
 
 static bool is_task(const route *r)
@@ -107,8 +109,8 @@ static void refuse(site *s, request *r, const refusal *why)
 {
     page *p = &r->order.results;
     page_free(p);
-    *p = (page){0};
-    put_open(p, NULL, '{');
+    *p = (page){};
+    put_open(p, nullptr, '{');
     put_string(p, "error", why->cause.message);
     put(p, "}\n");
     release_body(s, r);
@@ -189,7 +191,7 @@ static bool hold(site *s, request *r, str bytes, refusal *why)
 
 void request_append(site *s, request *r, str bytes)
 {
-    refusal why = {0};
+    refusal why = {};
     if (!r->reply.status && is_task(r->route) && !hold(s, r, bytes, &why))
         refuse(s, r, &why);
 }
@@ -227,7 +229,7 @@ static bool read_attack(const site *s, order *o, const json *recipe, refusal *wh
         return REFUSE(why, MHD_HTTP_CONTENT_TOO_LARGE,
                       "the text has %zu bytes, expected at most %d to attack", o->texts->size,
                       MOST_ATTACKED_BYTES);
-    o->attacker = service_attacker(&s->service, recipe ? json_string(recipe, "") : NULL);
+    o->attacker = service_attacker(&s->service, recipe ? json_string(recipe, "") : nullptr);
     return o->attacker || FAIL(&why->cause, ERROR_INPUT,
                                "\"recipe\" is not on offer, expected one that /v1/model lists");
 }
@@ -250,7 +252,7 @@ static bool read_order(const site *s, request *r, refusal *why)
     order *o = &r->order;
     o->task = (task)r->route->endpoint;
     const bool attacks = o->task == TASK_ATTACK;
-    arena tree = {0};
+    arena tree = {};
     const json *body = json_parse(&tree, buffer_str(&r->body), &why->cause);
     const bool ok = body && read_texts(s, r, json_get(body, "texts"), why) &&
                     check_members(body, attacks ? "texts|recipe" : "texts", &why->cause) &&

@@ -15,7 +15,7 @@ typedef struct {
     metrics metrics;
 } site;
 
-/* A header that is missing is NULL. */
+/* A header that is missing is nullptr. */
 typedef struct {
     const char *method, *path, *host, *origin, *authorization, *content_type;
     uint64_t length; /* of the body; 0 if it is not declared */
@@ -25,7 +25,7 @@ typedef struct {
     unsigned status; /* 0 until there is a reply */
     const char *type;
     str body;
-    const char *header, *value; /* one beyond those of every reply, or NULL */
+    const char *header, *value; /* one beyond those of every reply, or nullptr */
 } reply;
 
 typedef struct {

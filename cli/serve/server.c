@@ -18,7 +18,7 @@ enum {
 };
 
 /* For a request that was on its way when the signal came. */
-static const double last_call_seconds = 0.25;
+static constexpr double last_call_seconds = 0.25;
 
 static const char *const standing_headers[][2] = {
     {"Content-Security-Policy",
@@ -71,7 +71,7 @@ static void cut_off(client *c)
 /* So that clients which say nothing cannot keep others out. */
 static void cut_off_stalest(server *s)
 {
-    client *stalest = NULL, *c;
+    client *stalest = nullptr, *c;
     LIST_FOREACH (c, &s->clients, link)
         if (c->deadline < (stalest ? stalest->deadline : INFINITY))
             stalest = c;
@@ -86,7 +86,7 @@ static client *admit(server *s, struct MHD_Connection *connection)
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     if (!c) {
         shutdown(socket, SHUT_RDWR);
-        return NULL;
+        return nullptr;
     }
     if (++s->site->metrics.connections >= s->most_connections)
         cut_off_stalest(s);
@@ -145,7 +145,7 @@ static enum MHD_Result on_head(const server *s, client *c, const char *method, c
         .origin = header(c, MHD_HTTP_HEADER_ORIGIN),
         .authorization = header(c, MHD_HTTP_HEADER_AUTHORIZATION),
         .content_type = header(c, MHD_HTTP_HEADER_CONTENT_TYPE),
-        .length = strtoull(header(c, MHD_HTTP_HEADER_CONTENT_LENGTH) ?: "0", NULL, 10),
+        .length = strtoull(header(c, MHD_HTTP_HEADER_CONTENT_LENGTH) ?: "0", nullptr, 10),
     };
     request_begin(s->site, &c->request, &head);
     c->request.order.owner = c;
@@ -158,10 +158,9 @@ static enum MHD_Result on_head(const server *s, client *c, const char *method, c
 
 /* Called for the head, for each piece of the body, at its end, and again on being resumed. */
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection,
-                                  const char *path, const char *method, const char *version,
+                                  const char *path, const char *method, const char *,
                                   const char *piece, size_t *size, void **slot)
 {
-    (void)version;
     const server *s = context;
     client *c =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
@@ -184,15 +183,14 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
     return MHD_YES;
 }
 
-static void on_request_end(void *context, struct MHD_Connection *connection, void **slot,
+static void on_request_end(void *context, struct MHD_Connection *, void **slot,
                            enum MHD_RequestTerminationCode how)
 {
-    (void)connection;
     const server *s = context;
     client *c = *slot;
     if (!c)
         return;
-    *slot = NULL;
+    *slot = nullptr;
     request_end(s->site, &c->request,
                 how == MHD_REQUEST_TERMINATED_COMPLETED_OK ? c->request.reply.status
                 : c->cut_off                               ? STATUS_TOO_SLOW
@@ -218,7 +216,7 @@ static bool has_left(const client *c)
 {
     if (c->stage == STAGE_WAITING)
         return poll(&(struct pollfd){c->socket, .events = POLLRDHUP}, 1, 0) > 0;
-    return recv(c->socket, &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+    return recv(c->socket, &(char){}, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
 }
 
 static void sweep(server *s)
@@ -266,8 +264,8 @@ bool serve(site *shared, listener *l, double timeout, error *err)
 {
     server s = {.site = shared, .timeout = timeout, .most_connections = connection_limit()};
     s.daemon =
-        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, &s,
-                         MHD_OPTION_LISTEN_SOCKET, l->socket, MHD_OPTION_CONNECTION_LIMIT,
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, nullptr, nullptr, on_request,
+                         &s, MHD_OPTION_LISTEN_SOCKET, l->socket, MHD_OPTION_CONNECTION_LIMIT,
                          (unsigned)s.most_connections, MHD_OPTION_NOTIFY_CONNECTION, on_connection,
                          &s, MHD_OPTION_NOTIFY_COMPLETED, on_request_end, &s, MHD_OPTION_END);
     if (!s.daemon)

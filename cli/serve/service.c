@@ -42,9 +42,8 @@ const flag_group served_attack_flags = {
 
 static const buckler_partners no_partners;
 
-static bool is_still_wanted(void *context, const char *what, uint64_t done, uint64_t total)
+static bool is_still_wanted(void *context, const char *, uint64_t, uint64_t)
 {
-    (void)what, (void)done, (void)total;
     const mixed_batch *b = context;
     for (size_t i = 0; i < b->count; i++)
         if (!b->orders[i]->abandoned)
@@ -55,7 +54,7 @@ static bool is_still_wanted(void *context, const char *what, uint64_t done, uint
 static page *begin_result(order *o)
 {
     o->answered++;
-    put_open(&o->results, NULL, '{');
+    put_open(&o->results, nullptr, '{');
     return &o->results;
 }
 
@@ -123,7 +122,7 @@ static bool attack(const service *s, mixed_batch b, error *err)
 bool service_answer(const service *s, mixed_batch b, error *err)
 {
     const task t = b.orders[0]->task;
-    arena memory = {0};
+    arena memory = {};
     const bool ok = t == TASK_PREDICT  ? predict(s, b, &memory, err)
                     : t == TASK_DETECT ? detect(s, b, &memory, err)
                                        : attack(s, b, err);
@@ -240,14 +239,14 @@ const buckler_attacker *service_attacker(const service *s, const char *recipe)
     for (size_t i = 0; i < s->attacks.count; i++)
         if (!recipe || strcmp(recipe, s->attacks.items[i].recipe) == 0)
             return s->attacks.items[i].attacker;
-    return NULL;
+    return nullptr;
 }
 
 static void put_names(page *p, const char *key, const char *const *names, size_t count)
 {
     put_open(p, key, '[');
     for (size_t i = 0; i < count; i++)
-        put_string(p, NULL, names[i]);
+        put_string(p, nullptr, names[i]);
     put_close(p, ']');
 }
 
@@ -255,7 +254,7 @@ void put_service(page *p, const service *s)
 {
     const buckler_victim_info *victim = buckler_victim_describe(s->models.victim);
     const buckler_detector_info *detector =
-        s->models.detector ? buckler_detector_describe(s->models.detector) : NULL;
+        s->models.detector ? buckler_detector_describe(s->models.detector) : nullptr;
     put_string(p, "name", s->name);
     put_hash(p, "fingerprint", s->fingerprint);
     put_names(p, "label_names", victim->label_names, victim->labels);
@@ -265,11 +264,11 @@ void put_service(page *p, const service *s)
     put_string(p, "unknown_token", victim->unknown);
     put_string(p, "precision", s->precision);
     put_names(p, "columns", victim->columns, victim->column_count);
-    put_string(p, "detector", detector ? detector->method : NULL);
+    put_string(p, "detector", detector ? detector->method : nullptr);
     put_number(p, "threshold", detector && detector->has_threshold ? detector->threshold : NAN);
     put_open(p, "recipes", '[');
     for (size_t i = 0; i < s->attacks.count; i++)
-        put_string(p, NULL, s->attacks.items[i].recipe);
+        put_string(p, nullptr, s->attacks.items[i].recipe);
     put_close(p, ']');
     put_string(p, "version", BUCKLER_VERSION);
 }

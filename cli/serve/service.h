@@ -28,7 +28,7 @@ void service_close(service *s);
 /* Fails, saying which flag would bring it, if the task is not on offer. */
 bool service_offers(const service *s, task t, error *err);
 
-/* With a NULL recipe, the first. NULL if it is not on offer. */
+/* With a nullptr recipe, the first. nullptr if it is not on offer. */
 const buckler_attacker *service_attacker(const service *s, const char *recipe);
 
 /* The members of a JSON object. */

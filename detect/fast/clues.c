@@ -11,7 +11,7 @@
 enum { LEAST_SUSPECTS = 3, WORDS_PER_SUSPECT = 12, MOST_SUSPECTS = 48, RESTORED_TEXTS = 2 };
 
 /* Besides the most suspect word, those above this are named. The locator aims at 0 and 1. */
-static const float worth_naming = 0.35F;
+static constexpr float worth_naming = 0.35F;
 
 static float lead_of(const float *by_label, size_t labels, int label)
 {
@@ -37,9 +37,8 @@ typedef struct {
 } search;
 
 /* In the gist, every word weighs the same, and all tokens together weigh as one more. */
-static bool rate_words(void *context, window w, error *err)
+static bool rate_words(void *context, window w, error *)
 {
-    (void)err;
     const search *s = context;
     float *gist = s->found[w.index].gist;
     const float weight = 1 / (float)(w.script->words.count + 1);
@@ -150,7 +149,7 @@ static bool write_restored(const search *s, size_t t, const suspect *suspects, s
 {
     const script *of = &s->scripts[t];
     const reading *r = &s->readings[t];
-    buffer text = {0};
+    buffer text = {};
     size_t done = 0;
     bool ok = true;
     for (size_t i = 0; ok && i < suspects_among(of->words.count); i++) {
@@ -166,7 +165,7 @@ static bool write_restored(const search *s, size_t t, const suspect *suspects, s
     out->start = r->part.start;
     out->end = r->part.end;
     out->replacement =
-        (str){ok ? arena_copy(&s->q->memory, buffer_str(&text), err) : NULL, text.count};
+        (str){ok ? arena_copy(&s->q->memory, buffer_str(&text), err) : nullptr, text.count};
     array_free(&text);
     return out->replacement.data;
 }
@@ -188,7 +187,7 @@ static bool ask_victim(const search *s, const suspect *suspects, const finding *
              write_restored(s, t, suspects, all, &edits[2 * t + 1], err);
         suspects += all;
     }
-    ok = ok && victim_query(d->victim, d->probes, edits, count, logits, NULL, err);
+    ok = ok && victim_query(d->victim, d->probes, edits, count, logits, nullptr, err);
     for (size_t t = 0; ok && t < s->texts.count; t++) {
         clues *c = &s->found[t];
         centre_logits(d->victim, findings[t].logits, centred);

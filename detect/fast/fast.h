@@ -49,5 +49,5 @@ bool fast_study(const detector *d, const syllabus *s, buffer *notes, error *err)
 typedef struct {
     word_stock stock;
     balance balance;
-    const float *locator, *imitation; /* in the notes; NULL without any */
+    const float *locator, *imitation; /* in the notes; nullptr without any */
 } fast_knowledge;

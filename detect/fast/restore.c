@@ -12,7 +12,9 @@ enum { GAPS_AT_ONCE = 32, LONGEST_WORD = 40, DRAWN_WORDS = 2048 };
 
 /* In logits: what a cosine of 1 and one typo are worth, and how far below the best a word is still
  * looked at for its meaning. */
-static const float worth_of_meaning = 20, worth_of_spelling = 12, reach = 10;
+static constexpr float worth_of_meaning = 20;
+static constexpr float worth_of_spelling = 12;
+static constexpr float reach = 10;
 
 /* ---- The stock ---- */
 
@@ -44,7 +46,7 @@ static bool is_all_letters(str token)
 /* Where tokens mark the start of a word with a space, only those that have it are whole. */
 static bool list_words(word_stock *s, error *err)
 {
-    buffer token = {0};
+    buffer token = {};
     bool ok = true, spaces_mark = false;
     for (int32_t id = 0; ok && (size_t)id < s->mlm->weights.words.table->shape[0]; id++) {
         token.count = 0;
@@ -186,9 +188,8 @@ typedef struct {
     size_t found;
 } gaps;
 
-static bool keep_gaps(void *context, window w, error *err)
+static bool keep_gaps(void *context, window w, error *)
 {
-    (void)err;
     gaps *g = context;
     for (size_t i = 0; i < w.states.rows && g->found < g->states.rows; i++)
         if (w.script->ids.items[w.first + i] == g->mask_id)
@@ -225,7 +226,7 @@ static bool guess_some(const word_stock *s, precision asked, const script *scrip
                        suspect *suspects, error *err)
 {
     pass p = pass_begin(&s->mlm->runtime, asked, s->mlm->runtime.threads);
-    const tensor logits = head_forward(&p, s->mlm, states, &(head_trace){0});
+    const tensor logits = head_forward(&p, s->mlm, states, &(head_trace){});
     const size_t rows = p.failed ? 0 : logits.rows;
 #pragma omp parallel for schedule(dynamic) num_threads(p.threads)
     for (size_t i = 0; i < rows; i++) {
@@ -240,7 +241,7 @@ static bool guess_some(const word_stock *s, precision asked, const script *scrip
 bool restore_words(const word_stock *s, precision p, const script *scripts, size_t script_count,
                    suspect *suspects, size_t count, error *err)
 {
-    arena memory = {0};
+    arena memory = {};
     const size_t width = s->mlm->config.width;
     script *masked = arena_zalloc(&memory, script_count, sizeof *masked, err);
     gaps g = {tokenizer_describe(s->mlm->tokenizer)->mask_id,

@@ -11,7 +11,7 @@ static size_t side_of(const moments *m)
 
 bool moments_begin(moments *m, size_t inputs, size_t outputs, arena *memory, error *err)
 {
-    *m = (moments){inputs, outputs, NULL};
+    *m = (moments){inputs, outputs, nullptr};
     return (m->sums = arena_zalloc(memory, side_of(m), side_of(m) * sizeof *m->sums, err));
 }
 

@@ -57,7 +57,7 @@ static str start_of(str run)
 
 bool script_read(script *s, const tokenizer *t, str text, size_t most_tokens, error *err)
 {
-    buffer piece = {0};
+    buffer piece = {};
     bool ok = true, spaced = true;
     size_t gap_limit = TOKENS_BETWEEN_WORDS; /* for the count of ids */
     while (ok && s->end < text.size && s->ids.count < most_tokens) {
@@ -146,7 +146,7 @@ bool read_windows(encoder *e, precision p, readout how, const script *scripts, s
 {
     queue q = {e, p, how, take, .context = context};
     const size_t room = max_size(min_size(WINDOW_TOKENS, e->max_tokens), 3) - 2;
-    bool ok = tokenizer_encode(e->tokenizer, str_of(""), 2, &q.ends, &(bool){0}, err);
+    bool ok = tokenizer_encode(e->tokenizer, str_of(""), 2, &q.ends, &(bool){}, err);
     for (size_t s = 0; ok && s < count; s++) {
         const size_t tokens = scripts[s].ids.count, parts = divide_up(tokens, room);
         for (size_t i = 0; ok && i < parts; i++) {

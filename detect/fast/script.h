@@ -19,7 +19,7 @@ typedef struct {
 
 /* Into an empty script. It stops at the word that reaches `most_tokens`. */
 bool script_read(script *s, const tokenizer *t, str text, size_t most_tokens, error *err);
-void scripts_free(script *scripts, size_t count); /* accepts NULL */
+void scripts_free(script *scripts, size_t count); /* accepts nullptr */
 
 /* The states of a script's ids [first, first + states.rows). */
 typedef struct {

@@ -17,7 +17,8 @@ enum {
     MOST_STUDIED = 1000 /* of a training set */
 };
 
-static const double locator_penalty = 3000, imitation_penalty = 2000;
+static constexpr double locator_penalty = 3000;
+static constexpr double imitation_penalty = 2000;
 
 typedef struct {
     size_t index; /* in the syllabus */
@@ -89,9 +90,9 @@ static bool go_through(course *c, batch_step *step, error *err)
              size < min_size(TEXTS_AT_ONCE, c->count - first) && batch[size].fold == batch->fold;
              size++) {
             texts[size] = s->training.texts[batch[size].index];
-            partners[size] = s->partners ? s->partners[batch[size].index] : (partner){0};
+            partners[size] = s->partners ? s->partners[batch[size].index] : (partner){};
         }
-        const text_list list = {texts, s->partners ? partners : NULL, size};
+        const text_list list = {texts, s->partners ? partners : nullptr, size};
         arena_reset(&c->q.memory);
         c->steps_done += size;
         if (!begin_findings(&c->q, list, findings, err) || !step(c, batch, list, findings, err) ||
@@ -139,7 +140,7 @@ static bool learn_edits(course *c, lesson *lessons, text_list texts, finding *fi
 {
     const detector *d = c->q.d;
     practice p = {c, .sums = &c->edits[lessons->fold]};
-    script scripts[TEXTS_AT_ONCE] = {0};
+    script scripts[TEXTS_AT_ONCE] = {};
     bool ok = true;
     for (size_t t = 0; ok && t < texts.count; t++) {
         reading r;
@@ -164,7 +165,7 @@ static bool learn_edits(course *c, lesson *lessons, text_list texts, finding *fi
 static float *kept_copy(course *c, const float *values, size_t count, error *err)
 {
     float *copy = arena_alloc(&c->memory, count, sizeof *copy, err);
-    return copy ? memcpy(copy, values, count * sizeof *copy) : NULL;
+    return copy ? memcpy(copy, values, count * sizeof *copy) : nullptr;
 }
 
 static bool learn_answers(course *c, lesson *lessons, text_list texts, finding *findings,
@@ -262,7 +263,7 @@ static bool begin(course *c, error *err)
     for (size_t fold = 0; ok && fold < FOLDS; fold++)
         ok = moments_begin(&c->edits[fold], c->width, 1, &c->memory, err) &&
              moments_begin(&c->answers[fold], c->width, c->labels, &c->memory, err);
-    c->imitation = ok ? c->locator + 1 + c->width : NULL;
+    c->imitation = ok ? c->locator + 1 + c->width : nullptr;
     return ok;
 }
 

@@ -33,7 +33,7 @@ bool append_with_typo(str word, rng *random, buffer *out, error *err)
 static bool append_edited(const word_stock *stock, const script *of, const script_word *w, str word,
                           rng *random, buffer *out, error *err)
 {
-    str similar = {0};
+    str similar = {};
     if (w->end - w->first == 1 && rng_below(random, TYPO_ONE_IN) > 0) {
         pass p = pass_begin(&stock->mlm->runtime, PRECISION_FP32, 1);
         similar = draw_similar_word(&p, stock, of->ids.items[w->first], word, random);
@@ -53,7 +53,7 @@ bool tamper(const word_stock *stock, const reading *r, rng random, tampered_text
 {
     out->text.count = out->edits.count = 0;
     const str text = r->visible;
-    script s = {0};
+    script s = {};
     bool ok = script_read(&s, stock->mlm->tokenizer, text, r->most_tokens, err);
     size_t left = 0, wanted = max_size(1, s.words.count / WORDS_PER_EDIT), done = 0;
     for (size_t i = 0; i < s.words.count; i++)

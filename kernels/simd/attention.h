@@ -117,7 +117,7 @@ static void attention(const attention_head *h, float *scratch)
 static void softmax_backward(const attention_head *h, size_t query, float share, float *weights,
                              float *d)
 {
-    vec dot = {0};
+    vec dot = {};
     for (size_t j = 0; j < h->keys; j += LANES)
         dot += vec_load(weights + j) * share * vec_load(d + j) * kept_at(h, query, j);
     const float expected = vec_sum(dot);

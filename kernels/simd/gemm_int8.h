@@ -45,7 +45,7 @@ INLINE void quantize_channels(const row_block *b, size_t k, size_t size, float *
     float inverses[PANEL_WIDTH];
     vec x[4];
     for (size_t i = 0; i < b->rows; i++) {
-        vec low = {0}, high = {0}, pairs = {0};
+        vec low = {}, high = {}, pairs = {};
         EACH (v, WORD_VECTORS) {
             load_channels(b->data + i * b->stride + k, b->gain + k, size, v, x);
             low += vec_fma(x[0], x[0], x[1] * x[1]);
@@ -59,7 +59,7 @@ INLINE void quantize_channels(const row_block *b, size_t k, size_t size, float *
     for (size_t i = 0; i < b->rows; i++) {
         EACH (v, WORD_VECTORS) {
             load_channels(b->data + i * b->stride + k, b->gain + k, size, v, x);
-            uvec word = {0};
+            uvec word = {};
             EACH (byte, 4)
                 word |= ((uvec)(x[byte] * inverses[i] + ROUNDER) & 0xFF) << (8 * byte);
             words[i][v] = (ivec)word;
@@ -113,7 +113,7 @@ static void int8_pack_panel(const row_block *w, void *panel)
                 EACH (lane, LANES)
                     block->words[v * LANES + lane][j] = words[j][v][lane];
 
-        ivec start[PANEL_VECTORS] = {0};
+        ivec start[PANEL_VECTORS] = {};
         for (size_t word = 0; word < INT8_WORDS; word++) {
             ivec negated[PANEL_VECTORS];
             EACH_VECTOR (j)
@@ -130,7 +130,7 @@ INLINE void int8_multiply_rows(size_t rows, const tile_product *p)
     const int8_panel_block *w = (const int8_panel_block *)p->panel + p->from / INT8_BLOCK;
     const size_t blocks = (p->to - p->from) / INT8_BLOCK;
     prefetcher ahead = prefetcher_for(p, INT8_BLOCK / WORD_VECTORS / 2);
-    static const float zeros[TILE_ROWS * PANEL_WIDTH] __attribute__((aligned(64)));
+    alignas(64) static const float zeros[TILE_ROWS * PANEL_WIDTH];
     float *const sums = p->sums;
     const float *so_far = p->from == 0 ? zeros : sums;
 

@@ -47,7 +47,7 @@ static void winograd_pack_tile(const row_block *x, void *packed)
     winograd_block *tile = packed;
     for (size_t i = 0; i < x->rows; i++) {
         const float *row = x->data + i * x->stride;
-        vec squares = {0}, neighbours = {0}, factor;
+        vec squares = {}, neighbours = {}, factor;
         for (size_t k = 0; k < x->depth; k += LANES) {
             const vec v = vec_load_at(row, k, x->depth, 0);
             squares += v * v;
@@ -70,7 +70,7 @@ static void winograd_pack_panel(const row_block *w, void *packed)
     const size_t depth = round_up(w->depth, LANES);
     fill_panel(w, depth, panel->values);
 
-    vec squares[PANEL_VECTORS] = {0}, pairs[PANEL_VECTORS] = {0}, factors[PANEL_VECTORS];
+    vec squares[PANEL_VECTORS] = {}, pairs[PANEL_VECTORS] = {}, factors[PANEL_VECTORS];
     for (size_t k = 0; k < depth; k += WINOGRAD_PERIOD) {
         EACH_VECTOR (j) {
             vec v[WINOGRAD_PERIOD];

@@ -51,7 +51,7 @@ typedef struct {
 
 INLINE normalized_row normalize(const float *x, size_t size, float epsilon)
 {
-    vec total = {0}, squares = {0};
+    vec total = {}, squares = {};
     for (size_t i = 0; i < size; i += LANES)
         total += vec_load_at(x, i, size, 0);
     const float mean = vec_sum(total) / (float)size;
@@ -83,7 +83,7 @@ static void layer_norm_backward(const float *x, const float *dy, size_t size, co
                                 float epsilon, float *dx, float *d_gain)
 {
     const normalized_row row = normalize(x, size, epsilon);
-    vec total = {0}, along = {0};
+    vec total = {}, along = {};
     for (size_t i = 0; i < size; i += LANES) {
         const vec d = vec_load_at(dy, i, size, 0), g = d * vec_load_at(gain, i, size, 0);
         total += g;
@@ -100,7 +100,7 @@ static void layer_norm_backward(const float *x, const float *dy, size_t size, co
 /* Turns x into softmax's numerators, and returns their sum. */
 INLINE float exponentiate(float *x, size_t size)
 {
-    vec peaks = splat(-INFINITY), total = {0};
+    vec peaks = splat(-INFINITY), total = {};
     for (size_t i = 0; i < size; i += LANES)
         peaks = vec_max(peaks, vec_load_at(x, i, size, -INFINITY));
     const float peak = vec_peak(peaks);
@@ -126,7 +126,7 @@ static void mix(const float *const *rows, const float *factors, size_t count, si
     enum { VECTORS = 8 }; /* enough sums to hide the multiply-add's latency */
     size_t at = 0;
     for (; at + VECTORS * LANES <= size; at += VECTORS * LANES) {
-        vec sums[VECTORS] = {0};
+        vec sums[VECTORS] = {};
         for (size_t i = 0; i < count; i++)
             EACH (j, VECTORS)
                 sums[j] = vec_fma(splat(factors[i]), vec_load(rows[i] + at + j * LANES), sums[j]);
@@ -134,7 +134,7 @@ static void mix(const float *const *rows, const float *factors, size_t count, si
             vec_store(y + at + j * LANES, sums[j]);
     }
     for (; at < size; at += LANES) {
-        vec sum = {0};
+        vec sum = {};
         for (size_t i = 0; i < count; i++)
             sum = vec_fma(splat(factors[i]), vec_load_at(rows[i], at, size, 0), sum);
         vec_store_at(y, at, size, sum);

@@ -14,7 +14,7 @@
 #include "base/numbers.h"
 #include "kernels/sets.h"
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE [[gnu::always_inline]] static inline
 #define UNROLL _Pragma("GCC unroll 16")
 #define EACH(i, count) UNROLL for (size_t i = 0; (i) < (count); (i)++)
 #define EACH_VECTOR(j) EACH (j, PANEL_VECTORS)
@@ -55,17 +55,17 @@ INLINE ivec dot_total(ivec sums);
 
 INLINE vec splat(float x)
 {
-    return x - (vec){0};
+    return x - (vec){};
 }
 
 INLINE ivec splat_word(int32_t x)
 {
-    return x - (ivec){0};
+    return x - (ivec){};
 }
 
 INLINE ivec lane_numbers(void)
 {
-    ivec numbers = {0};
+    ivec numbers = {};
     EACH (i, LANES)
         numbers[i] = (int32_t)i;
     return numbers;
@@ -111,7 +111,7 @@ INLINE vec vec_abs(vec v)
 }
 
 /* Adding it to a float under 2^22 leaves the nearest integer in the low bits. */
-#define ROUNDER 0x1.8p23f
+static constexpr float ROUNDER = 0x1.8p23f;
 
 /* A tile's share of the next slice, fetched a little in each round of its loop. More at once would
  * take issue slots that the arithmetic needs. */

@@ -12,7 +12,7 @@ const char charcnn_alphabet[ALPHABET_SIZE + 1] =
 static int32_t place_in_alphabet(int32_t c)
 {
     const int32_t lower = utf8proc_tolower(c);
-    const char *found = lower < 0x80 ? memchr(charcnn_alphabet, lower, ALPHABET_SIZE) : NULL;
+    const char *found = lower < 0x80 ? memchr(charcnn_alphabet, lower, ALPHABET_SIZE) : nullptr;
     return found ? (int32_t)(found - charcnn_alphabet) : ALPHABET_SIZE;
 }
 

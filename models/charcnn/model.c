@@ -28,7 +28,7 @@ static const charcnn_shape *preset_shape(const char *name)
                                large = {1014, 1024, 2048, .dropout = 0.5f};
     return strcmp(name, "charcnn") == 0         ? &small
            : strcmp(name, "charcnn-large") == 0 ? &large
-                                                : NULL;
+                                                : nullptr;
 }
 
 static bool is_charcnn_preset(const char *name)
@@ -36,9 +36,8 @@ static bool is_charcnn_preset(const char *name)
     return preset_shape(name);
 }
 
-static bool is_charcnn_folder(const char *folder, const json *config)
+static bool is_charcnn_folder(const char *, const json *config)
 {
-    (void)folder;
     return strcmp(json_string(json_get(config, "model_type"), ""), MODEL_TYPE) == 0;
 }
 
@@ -61,7 +60,7 @@ static bool read_table(model *m, const json *root, error *err)
 static bool read_folder(model *m, const char *folder, error *err)
 {
     const char *path = arena_format(&m->folder.memory, err, "%s/config.json", folder);
-    const json *root = path ? json_load(&m->folder.memory, path, err) : NULL;
+    const json *root = path ? json_load(&m->folder.memory, path, err) : nullptr;
     return root &&
            ((model_folder_read_config(&m->folder, root, FORMAT, err) &&
              read_shape(root, &m->net.shape, err) && read_table(m, root, err)) ||
@@ -129,7 +128,7 @@ static size_t classify_some(pass *p, const charcnn *net, const str *inputs, size
         texts[taken] = example_of(inputs[taken]);
         size += texts[taken].count * net->shape.channels;
     }
-    tensor_copy_out(p, charcnn_forward(p, net, texts, taken, NULL, &(charcnn_trace){0}), logits);
+    tensor_copy_out(p, charcnn_forward(p, net, texts, taken, nullptr, &(charcnn_trace){}), logits);
     watch_count_inputs(p->failed ? 0 : taken);
     return taken;
 }
@@ -150,7 +149,7 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
 {
     model *m = calloc(1, sizeof *m);
     if (!(m || FAIL_MEMORY(err)) || !read_folder(m, folder, err) ||
-        !bind_network(m, isa, threads, NULL, err) || !refresh(m, err) ||
+        !bind_network(m, isa, threads, nullptr, err) || !refresh(m, err) ||
         !linear_prepare(&m->folder.linears, &m->folder.runtime, PRECISION_FP32, &m->folder.memory,
                         err)) {
         close_model(m);
@@ -160,10 +159,10 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
     const classifier own = {
         .model = m,
         .columns = m->net.table.names,
-        .alphabet = reads_text ? charcnn_alphabet : NULL,
+        .alphabet = reads_text ? charcnn_alphabet : nullptr,
         .unknown = "\u200B", /* any character outside the alphabet */
         .tokenize = read_text,
-        .locate = reads_text ? locate : NULL,
+        .locate = reads_text ? locate : nullptr,
         .classify = classify,
         .fingerprint = fingerprint,
         .close = close_model,
@@ -175,13 +174,12 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
 /* ---- In training ---- */
 
 static outcome forward(pass *p, const void *opaque, const example *examples, size_t count,
-                       const float *shift, rng *targets)
+                       const float *shift, rng *)
 {
-    (void)targets;
     charcnn_trace *t = pass_alloc(p, 1, sizeof *t);
     if (p->failed)
-        return (outcome){0};
-    *t = (charcnn_trace){0};
+        return (outcome){};
+    *t = (charcnn_trace){};
     const tensor logits =
         charcnn_forward(p, &((const model *)opaque)->net, examples, count, shift, t);
     return (outcome){logits, t->features, labels_of(p, examples, count), t};
@@ -197,7 +195,7 @@ static bool describe(const void *opaque, const char *folder, error *err)
 {
     const model *m = opaque;
     const charcnn_shape *s = &m->net.shape;
-    buffer members = {0};
+    buffer members = {};
     const bool ok =
         buffer_format(
             &members, err,

@@ -51,7 +51,7 @@ static bool bind_first(binder *b, charcnn *net)
     *l = (sparse_convolution){stages->taps, layout_of(net).table ? 1 : ALPHABET_SIZE,
                               .outputs = net->shape.channels};
     const size_t rows = l->taps * l->inputs;
-    embedding table = {0};
+    embedding table = {};
     float *room = arena_alloc(b->memory, rows, l->outputs * sizeof *room, b->err);
     b->deviation = sqrt(1 / (double)l->taps);
     if (!room || !bind_table(b, "conv1", rows, l->outputs, &table))
@@ -66,7 +66,7 @@ bool charcnn_bind(charcnn *net, size_t classes, binder b, const runtime *r)
     const charcnn_shape s = net->shape;
     binder last = b; /* in a checkpoint, only this layer may need replacing */
     if (b.checkpoint)
-        b.fresh = NULL;
+        b.fresh = nullptr;
     bool ok = bind_first(&b, net);
     for (size_t i = 1; ok && i < CONVOLUTIONS; i++) {
         convolution *l = &net->rest[i - 1];
@@ -94,7 +94,7 @@ void charcnn_refresh(pass *p, charcnn *net)
 static tensor drop(pass *p, const charcnn *net, tensor x, const float **keep)
 {
     *keep = dropout_draw(p, net->shape.dropout, p->omitted.before * x.columns, x.rows * x.columns);
-    return dropout_apply(p, x, *keep, NULL);
+    return dropout_apply(p, x, *keep, nullptr);
 }
 
 tensor charcnn_forward(pass *p, const charcnn *net, const example *examples, size_t count,
@@ -111,7 +111,7 @@ tensor charcnn_forward(pass *p, const charcnn *net, const example *examples, siz
         drop(p, net, flat_linear_forward(p, &net->flat, stage->y, &t->flat), &t->hidden_keep);
     t->features = linear_activate(p, &net->hidden, t->hidden_input, &t->before_activation);
     t->output_input = drop(p, net, t->features, &t->output_keep);
-    return linear_forward(p, &net->output, t->output_input, NULL);
+    return linear_forward(p, &net->output, t->output_input, nullptr);
 }
 
 static tensor zeros_like_input(pass *p, const triples *stage)
@@ -122,10 +122,10 @@ static tensor zeros_like_input(pass *p, const triples *stage)
 const float *charcnn_backward(pass *p, const charcnn *net, const charcnn_trace *t, tensor d_logits,
                               const float *d_features)
 {
-    tensor d = linear_backward(p, &net->output, t->output_input, NULL, d_logits, NULL);
+    tensor d = linear_backward(p, &net->output, t->output_input, nullptr, d_logits, nullptr);
     d = dropout_apply(p, d, t->output_keep, d_features);
-    d = linear_backward(p, &net->hidden, t->hidden_input, t->before_activation, d, NULL);
-    d = dropout_apply(p, d, t->hidden_keep, NULL);
+    d = linear_backward(p, &net->hidden, t->hidden_input, t->before_activation, d, nullptr);
+    d = dropout_apply(p, d, t->hidden_keep, nullptr);
 
     const triples *stage = &t->convolutions[CONVOLUTIONS - 1];
     d = flat_linear_backward(p, &net->flat, stage->y.rows.rows, &t->flat, d);
@@ -134,7 +134,7 @@ const float *charcnn_backward(pass *p, const charcnn *net, const charcnn_trace *
         convolution_backward(p, &net->rest[i], stage, d, dx);
         d = dx;
     }
-    const tensor dx = t->shifted ? zeros_like_input(p, stage) : (tensor){0};
+    const tensor dx = t->shifted ? zeros_like_input(p, stage) : (tensor){};
     sparse_convolution_backward(p, &net->first, stage, d, dx);
-    return dx.data ? tensor_row(dx, t->fixed_rows) : NULL;
+    return dx.data ? tensor_row(dx, t->fixed_rows) : nullptr;
 }

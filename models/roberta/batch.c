@@ -24,7 +24,7 @@ static size_t distinct_row(batch *b, const chains *c, int32_t id, int32_t positi
 
 bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t count, batch *b)
 {
-    *b = (batch){0};
+    *b = (batch){};
     for (size_t s = 0; s < count; s++)
         b->tokens += sequences[s].count;
     size_t *starts = pass_alloc(p, count + 1, sizeof *starts);
@@ -56,7 +56,7 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
         counting[s + 1] = s + 1;
     }
     if (b->distinct == b->tokens)
-        b->distinct_row = NULL;
+        b->distinct_row = nullptr;
     b->sequences = (packing){starts, count};
     b->reads = (packing){counting, count};
     return true;

@@ -16,8 +16,8 @@ typedef struct {
      * have equal rows, which are computed once, unless a backward pass follows. */
     size_t distinct;
     int32_t *ids, *positions, *types; /* [distinct] */
-    size_t *distinct_row; /* [tokens]: where each token is among those; NULL if in order */
-    const float *shift;   /* added to the embeddings, if a backward pass follows; or NULL */
+    size_t *distinct_row; /* [tokens]: where each token is among those; nullptr if in order */
+    const float *shift;   /* added to the embeddings, if a backward pass follows; or nullptr */
 
     /* After the last attention, only these rows matter: one of each sequence, unless replaced. */
     size_t *read_rows;

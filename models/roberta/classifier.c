@@ -39,7 +39,7 @@ static sequence sequence_of(str input)
 static bool apply_head(const encoder *e, tensor states, float *logits, error *err)
 {
     pass p = pass_begin(&e->runtime, PRECISION_FP32, e->runtime.threads);
-    tensor_copy_out(&p, head_forward(&p, e, states, &(head_trace){0}), logits);
+    tensor_copy_out(&p, head_forward(&p, e, states, &(head_trace){}), logits);
     return pass_end(&p, err);
 }
 
@@ -60,7 +60,7 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
                      error *err)
 {
     encoder *e = model;
-    arena memory = {0};
+    arena memory = {};
     float *states = arena_alloc(&memory, count, e->config.width * sizeof *states, err);
     const bool ok = states && encoder_read_inputs(e, p, inputs, count, READ_TOKENS, states, err) &&
                     apply_head(e, (tensor){states, count, e->config.width}, logits, err);
@@ -99,8 +99,8 @@ bool encoder_as_classifier(encoder *e, classifier *out, error *err)
     out->sigmoid = out->outputs == 1 || e->config.multi_label;
     out->classify = classify;
     const tokenizer_info *tokens = tokenizer_describe(e->tokenizer);
-    out->mask = tokens->mask_token.size > 0 ? tokens->mask_token.data : NULL;
-    out->unknown = tokens->unknown_token.size > 0 ? tokens->unknown_token.data : NULL;
+    out->mask = tokens->mask_token.size > 0 ? tokens->mask_token.data : nullptr;
+    out->unknown = tokens->unknown_token.size > 0 ? tokens->unknown_token.data : nullptr;
     if (!out->output_names)
         encoder_close(e);
     return out->output_names;

@@ -94,7 +94,7 @@ static bool read_config(const json *root, encoder_config *c, error *err)
                     "the weights are quantized: use the original checkpoint");
 
     /* DistilBERT has no such key, and ignores a stray one. */
-    const json *epsilon = c->family->token_types ? json_get(root, "layer_norm_eps") : NULL;
+    const json *epsilon = c->family->token_types ? json_get(root, "layer_norm_eps") : nullptr;
     c->epsilon = (float)(epsilon ? json_number(epsilon, -1) : 1e-12);
     if (!(c->epsilon >= 0 && c->epsilon <= 1))
         return FAIL(err, ERROR_FORMAT, "\"layer_norm_eps\" is not a number from 0 to 1");
@@ -112,8 +112,8 @@ static bool read_config(const json *root, encoder_config *c, error *err)
 
 bool encoder_config_load(const char *folder, arena *memory, encoder_config *out, error *err)
 {
-    *out = (encoder_config){0};
+    *out = (encoder_config){};
     const char *path = arena_format(memory, err, "%s/config.json", folder);
-    const json *root = path ? json_load(memory, path, err) : NULL;
+    const json *root = path ? json_load(memory, path, err) : nullptr;
     return root && (read_config(root, out, err) || FAIL_AT(err, "%s", path));
 }

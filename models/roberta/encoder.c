@@ -38,7 +38,7 @@ static bool load(encoder *e, const char *folder, const encoder_choices *choices,
 
 bool encoder_open(const char *name, const encoder_choices *choices, encoder **out, error *err)
 {
-    *out = NULL;
+    *out = nullptr;
     encoder *e = malloc(sizeof *e);
     if (!e)
         return FAIL_MEMORY(err);

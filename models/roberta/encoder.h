@@ -47,7 +47,7 @@ typedef struct {
 
 typedef struct {
     head_kind head;
-    const char *isa; /* NULL for the fastest */
+    const char *isa; /* nullptr for the fastest */
     int threads;     /* 0 for OpenMP's count */
 
     /* For training: the weights are copied into this set, which outlives the encoder. A classifier
@@ -60,7 +60,7 @@ typedef struct {
 /* From a folder, or a Hugging Face name that is in the cache. Checks every tensor's presence and
  * shape. The caller owns *out; threads may share it. */
 bool encoder_open(const char *name, const encoder_choices *choices, encoder **out, error *err);
-void encoder_close(encoder *e); /* accepts NULL */
+void encoder_close(encoder *e); /* accepts nullptr */
 
 bool encoder_prepare(encoder *e, precision p, error *err);
 

@@ -12,7 +12,7 @@ bool export_config(const encoder_config *c, const char *const *class_names, size
     static const char outdated[] =
         "architectures,problem_type,id2label,label2id,num_labels,_num_labels,"
         "dtype,torch_dtype,finetuning_task,_name_or_path";
-    buffer text = {0};
+    buffer text = {};
     bool ok = buffer_format(&text, err, "{\n  \"architectures\": [\"%sFor%s\"]", c->class_name,
                             class_names ? "SequenceClassification" : "MaskedLM");
     JSON_EACH (member, c->root)
@@ -34,7 +34,7 @@ static bool copy_if_held(const char *source, const char *folder, const char *fil
     if (!file || !folder_holds(source, file))
         return true;
     const char *from = arena_format(memory, err, "%s/%s", source, file);
-    str bytes = {0};
+    str bytes = {};
     const bool ok = from && file_map(from, &bytes, err) && file_write_in(folder, file, bytes, err);
     file_unmap(&bytes);
     return ok;
@@ -43,8 +43,8 @@ static bool copy_if_held(const char *source, const char *folder, const char *fil
 bool export_tokenizer(const char *source, const char *folder, error *err)
 {
     static const char *const settings[] = {"tokenizer_config.json", "special_tokens_map.json",
-                                           "added_tokens.json", NULL};
-    arena memory = {0};
+                                           "added_tokens.json", nullptr};
+    arena memory = {};
     bool ok = true;
     for (const char *const *file = settings; ok && *file; file++)
         ok = copy_if_held(source, folder, *file, &memory, err);

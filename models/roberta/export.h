@@ -3,7 +3,7 @@
 
 #include "models/roberta/config.h"
 
-/* config.json as it was read, but for the head. `class_names` is NULL for a masked LM. */
+/* config.json as it was read, but for the head. `class_names` is nullptr for a masked LM. */
 bool export_config(const encoder_config *c, const char *const *class_names, size_t classes,
                    const char *folder, error *err);
 

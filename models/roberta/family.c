@@ -59,7 +59,7 @@ static const model_family bert = {
     .mlm = {"cls.predictions.transform.dense", "cls.predictions.transform.LayerNorm",
             "cls.predictions.decoder", "cls.predictions"},
     .classifier = {"bert.pooler.dense", "classifier", ACTIVATION_TANH},
-    .dropout = {HIDDEN, ATTENTION, HIDDEN, HIDDEN, NULL, "classifier_dropout", 0.1f, -1},
+    .dropout = {HIDDEN, ATTENTION, HIDDEN, HIDDEN, nullptr, "classifier_dropout", 0.1f, -1},
     .token_types = true,
 };
 
@@ -84,7 +84,7 @@ static const model_family albert = {
     .layer = &albert_layer,
     .mlm = {"predictions.dense", "predictions.LayerNorm", "predictions.decoder", "predictions"},
     .classifier = {"albert.pooler", "classifier", ACTIVATION_TANH},
-    .dropout = {HIDDEN, ATTENTION, HIDDEN, NULL, NULL, "classifier_dropout_prob", 0, 0.1f},
+    .dropout = {HIDDEN, ATTENTION, HIDDEN, nullptr, nullptr, "classifier_dropout_prob", 0, 0.1f},
     .token_types = true,
     .factorized = true,
 };
@@ -96,8 +96,8 @@ static const model_family distilbert = {
     .layer = &distilbert_layer,
     .mlm = {"vocab_transform", "vocab_layer_norm", "vocab_projector", "vocab_projector"},
     .classifier = {"pre_classifier", "classifier", ACTIVATION_RELU},
-    .dropout = {"dropout", "attention_dropout", NULL, "dropout", NULL, "seq_classif_dropout", 0.1f,
-                0.2f},
+    .dropout = {"dropout", "attention_dropout", nullptr, "dropout", nullptr, "seq_classif_dropout",
+                0.1f, 0.2f},
 };
 
 const model_family *family_of(const char *model_type, const char **class_name)
@@ -118,5 +118,5 @@ const model_family *family_of(const char *model_type, const char **class_name)
             return types[i].family;
         }
     }
-    return NULL;
+    return nullptr;
 }

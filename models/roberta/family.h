@@ -23,7 +23,7 @@ typedef struct {
     activation act;
 } classifier_names;
 
-/* Keys of config.json for each place's rate of dropout; NULL where the family has none. */
+/* Keys of config.json for each place's rate of dropout; nullptr where the family has none. */
 typedef struct {
     const char *embedding, *attention, *mix, *down, *head_input, *head;
     float usual, usual_head; /* where a key is missing; -1 stands for the embeddings' rate */
@@ -43,5 +43,5 @@ typedef struct {
     bool factorized; /* ALBERT: narrow embeddings, and groups of layers that share weights */
 } model_family;
 
-/* NULL for a model_type that is none of ours. *class_name is how transformers' classes start. */
+/* nullptr for a model_type that is none of ours. *class_name is how transformers' classes start. */
 const model_family *family_of(const char *model_type, const char **class_name);

@@ -56,7 +56,7 @@ static bool encode_blocks(const trainable *t, labelled_texts texts, arena *memor
 {
     const tuned *m = t->model;
     const size_t block = min_size(BLOCK_TOKENS, m->encoder->max_tokens);
-    id_array ids = {0};
+    id_array ids = {};
     bool ok = true, truncated;
     for (size_t i = 0; ok && i < texts.count; i++)
         ok = tokenizer_encode(m->encoder->tokenizer, texts.texts[i], SIZE_MAX, &ids, &truncated,
@@ -131,7 +131,7 @@ static task set_task(pass *p, const tuned *m, const example *examples, size_t co
 static void omit(pass *p, const tuned *m, example_list examples, rng *random, asking_size *tokens,
                  asking_size *reads)
 {
-    *tokens = *reads = (asking_size){0};
+    *tokens = *reads = (asking_size){};
     if (examples.count == 0)
         return;
     const task t = set_task(p, m, examples.items, examples.count, random);
@@ -156,7 +156,7 @@ static outcome forward(pass *p, const void *model, const example *examples, size
     omit(p, model, after, targets, &unused, &unused);
     trace *t = pass_alloc(p, 1, sizeof *t);
     if (p->failed || !batch_build(p, e, wanted.sequences, count, &t->batch))
-        return (outcome){0};
+        return (outcome){};
     t->batch.shift = shift;
     t->batch.omitted_tokens = tokens;
     t->batch.omitted_reads = reads;
@@ -199,7 +199,7 @@ static void close_tuned(void *model)
 /* An empty text has nothing but these. */
 static bool find_start_and_end(tuned *m, error *err)
 {
-    id_array ids = {0};
+    id_array ids = {};
     bool truncated;
     const bool ok =
         tokenizer_encode(m->encoder->tokenizer, str_of(""), SIZE_MAX, &ids, &truncated, err);
@@ -215,7 +215,7 @@ static bool align_head(tuned *m, error *err)
     const size_t count = m->how.classes;
     const char *const *stored = class_names_read(e->config.root, count, &e->memory, err);
     m->class_swaps =
-        stored ? class_swaps_for(stored, m->how.class_names, count, &e->memory, err) : NULL;
+        stored ? class_swaps_for(stored, m->how.class_names, count, &e->memory, err) : nullptr;
     swap_head_rows(m->class_swaps, &e->weights.head_output);
     return m->class_swaps;
 }
@@ -257,7 +257,7 @@ bool fine_tune_open(const char *name, const training_start *how, trainable *out,
         .encode = how->class_names ? encode_each : encode_blocks,
         .forward = forward,
         .backward = backward,
-        .body_output = how->class_names ? body_output : NULL,
+        .body_output = how->class_names ? body_output : nullptr,
         .describe = describe,
         .close = close_tuned,
     };

@@ -30,7 +30,7 @@ static bool run_pass(const request *r, size_t first, size_t end, int threads, er
     pass p = pass_begin(&r->e->runtime, r->precision, threads);
     batch b;
     if (first < end && batch_build(&p, r->e, r->sequences + first, end - first, &b)) {
-        const tensor x = stack_forward(&p, r->e, &b, r->how, &(stack_trace){0});
+        const tensor x = stack_forward(&p, r->e, &b, r->how, &(stack_trace){});
         tensor_copy_out(&p, x, r->states + rows_before(r, first) * x.columns);
     }
     watch_count_inputs(p.failed ? 0 : end - first);

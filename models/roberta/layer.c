@@ -8,8 +8,9 @@ static tensor add_norm(pass *p, const linear *l, const layer_norm *norm, float d
     t->input = input;
     t->keep =
         dropout_draw(p, dropout, omitted_rows * residual.columns, residual.rows * residual.columns);
-    t->sum = t->keep ? dropout_apply(p, linear_forward(p, l, input, NULL), t->keep, residual.data)
-                     : linear_forward(p, l, input, residual.data);
+    t->sum = t->keep
+                 ? dropout_apply(p, linear_forward(p, l, input, nullptr), t->keep, residual.data)
+                 : linear_forward(p, l, input, residual.data);
     return layer_norm_forward(p, norm, t->sum);
 }
 
@@ -18,12 +19,13 @@ static tensor add_norm_backward(pass *p, const linear *l, const layer_norm *norm
                                 const sublayer_trace *t, tensor *d)
 {
     *d = layer_norm_backward(p, norm, t->sum, *d);
-    return linear_backward(p, l, t->input, NULL, dropout_apply(p, *d, t->keep, NULL), NULL);
+    return linear_backward(p, l, t->input, nullptr, dropout_apply(p, *d, t->keep, nullptr),
+                           nullptr);
 }
 
 static tensor project(pass *p, const linear *l, tensor x, const size_t *spread, const batch *b)
 {
-    return gather_forward(p, linear_forward(p, l, x, NULL), spread, b->tokens);
+    return gather_forward(p, linear_forward(p, l, x, nullptr), spread, b->tokens);
 }
 
 tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, const batch *b,
@@ -37,7 +39,7 @@ tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, c
         .heads = c->heads,
         .dropout = c->dropout.attention,
         .omitted_pairs = omitted.pairs,
-        .of.q = narrow ? linear_forward(p, &l->query, t->asking, NULL)
+        .of.q = narrow ? linear_forward(p, &l->query, t->asking, nullptr)
                        : project(p, &l->query, x, spread, b),
         .of.k = project(p, &l->key, x, spread, b),
         .of.v = project(p, &l->value, x, spread, b),
@@ -61,8 +63,8 @@ tensor layer_backward(pass *p, const encoder_layer *l, const batch *b, const lay
     const tensor d_context = add_norm_backward(p, &l->mix, &l->attention_norm, &t->mix, &d);
 
     const projections d_of = attention_backward(p, &t->attention, d_context);
-    d = linear_backward(p, &l->query, t->asking, NULL, d_of.q, d.data);
-    d = gather_backward(p, b->tokens, t->narrow ? b->read_rows : NULL, d);
-    d = linear_backward(p, &l->key, t->x, NULL, d_of.k, d.data);
-    return linear_backward(p, &l->value, t->x, NULL, d_of.v, d.data);
+    d = linear_backward(p, &l->query, t->asking, nullptr, d_of.q, d.data);
+    d = gather_backward(p, b->tokens, t->narrow ? b->read_rows : nullptr, d);
+    d = linear_backward(p, &l->key, t->x, nullptr, d_of.k, d.data);
+    return linear_backward(p, &l->value, t->x, nullptr, d_of.v, d.data);
 }

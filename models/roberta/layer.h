@@ -21,7 +21,7 @@ typedef struct {
     bool narrow;
 } layer_trace;
 
-/* `spread` gives each token's row of x, or is NULL if that is its own. With `narrow`, the result
+/* `spread` gives each token's row of x, or is nullptr if that is its own. With `narrow`, the result
  * has only the rows that are read out. */
 tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, const batch *b,
                      tensor x, const size_t *spread, bool narrow, layer_trace *t);

@@ -68,7 +68,7 @@ static bool decode(const group *g, precision asked, tensor states, mask_fill *co
                    error *err)
 {
     pass p = pass_begin(&g->e->runtime, asked, g->e->runtime.threads);
-    const tensor logits = head_forward(&p, g->e, states, &(head_trace){0});
+    const tensor logits = head_forward(&p, g->e, states, &(head_trace){});
     const size_t rows = p.failed ? 0 : logits.rows;
     bool finite = true;
 #pragma omp parallel for schedule(static) num_threads(p.threads) reduction(&& : finite)

@@ -21,5 +21,5 @@ bool sentence_victim_open(encoder *e, victim **out, error *err)
     classifier c = encoder_without_head(e);
     c.outputs = e->config.width;
     c.classify = embed;
-    return victim_open(&c, NULL, out, err);
+    return victim_open(&c, nullptr, out, err);
 }

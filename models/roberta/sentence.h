@@ -10,5 +10,5 @@ bool sentence_victim_open(encoder *e, victim **out, error *err);
 
 static inline encoder *sentence_encoder(const victim *v)
 {
-    return v ? victim_classifier(v)->model : NULL;
+    return v ? victim_classifier(v)->model : nullptr;
 }

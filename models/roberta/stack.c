@@ -17,13 +17,13 @@ static tensor embed(pass *p, const encoder *e, const batch *b, stack_trace *t)
     lookup lookups[3];
     const size_t count = list_lookups(w, b, lookups);
     t->embedded = embedding_forward(p, lookups, count, e->config.embedding_width, b->distinct);
-    t->embedded = dropout_apply(p, t->embedded, NULL, b->shift);
+    t->embedded = dropout_apply(p, t->embedded, nullptr, b->shift);
     t->keep =
         dropout_draw(p, e->config.dropout.embedding, b->omitted_tokens.rows * t->embedded.columns,
                      b->distinct * t->embedded.columns);
     t->normalized =
-        dropout_apply(p, layer_norm_forward(p, &w->embedding_norm, t->embedded), t->keep, NULL);
-    return w->projection.weight ? linear_forward(p, &w->projection, t->normalized, NULL)
+        dropout_apply(p, layer_norm_forward(p, &w->embedding_norm, t->embedded), t->keep, nullptr);
+    return w->projection.weight ? linear_forward(p, &w->projection, t->normalized, nullptr)
                                 : t->normalized;
 }
 
@@ -32,8 +32,9 @@ static tensor embed_backward(pass *p, const encoder *e, const batch *b, const st
 {
     const encoder_weights *w = &e->weights;
     if (w->projection.weight)
-        d = linear_backward(p, &w->projection, t->normalized, NULL, d, NULL);
-    d = layer_norm_backward(p, &w->embedding_norm, t->embedded, dropout_apply(p, d, t->keep, NULL));
+        d = linear_backward(p, &w->projection, t->normalized, nullptr, d, nullptr);
+    d = layer_norm_backward(p, &w->embedding_norm, t->embedded,
+                            dropout_apply(p, d, t->keep, nullptr));
     lookup lookups[3];
     const size_t count = list_lookups(w, b, lookups);
     embedding_backward(p, lookups, count, d);
@@ -63,7 +64,7 @@ tensor stack_forward(pass *p, const encoder *e, const batch *b, readout how, sta
     tensor x = embed(p, e, b, t);
     for (size_t step = 0; pass_carries_on(p) && step < steps; step++) {
         x = layer_forward(p, &e->config, layer_at(e, step), b, x,
-                          step == 0 ? b->distinct_row : NULL,
+                          step == 0 ? b->distinct_row : nullptr,
                           step == steps - 1 && how == READ_TOKENS, &t->layers[step]);
         if (!p->recording)
             x = tensor_carry(p, x, room, mark);
@@ -89,24 +90,24 @@ tensor head_forward(pass *p, const encoder *e, tensor states, head_trace *t)
     const bool masked_lm = w->head_norm.gain;
     t->input_keep = dropout_draw(p, masked_lm ? 0 : e->config.dropout.head_input,
                                  p->omitted.before * states.columns, states.rows * states.columns);
-    t->input = dropout_apply(p, states, t->input_keep, NULL);
+    t->input = dropout_apply(p, states, t->input_keep, nullptr);
     t->dense = linear_activate(p, &w->head_dense, t->input, &t->before_activation);
     t->features = masked_lm ? layer_norm_forward(p, &w->head_norm, t->dense) : t->dense;
     t->output_keep =
         dropout_draw(p, masked_lm ? 0 : e->config.dropout.head,
                      p->omitted.before * t->features.columns, states.rows * t->features.columns);
-    t->output_input = dropout_apply(p, t->features, t->output_keep, NULL);
-    return linear_forward(p, &w->head_output, t->output_input, NULL);
+    t->output_input = dropout_apply(p, t->features, t->output_keep, nullptr);
+    return linear_forward(p, &w->head_output, t->output_input, nullptr);
 }
 
 tensor head_backward(pass *p, const encoder *e, const head_trace *t, tensor d_logits,
                      const float *d_features)
 {
     const encoder_weights *w = &e->weights;
-    tensor d = linear_backward(p, &w->head_output, t->output_input, NULL, d_logits, NULL);
+    tensor d = linear_backward(p, &w->head_output, t->output_input, nullptr, d_logits, nullptr);
     d = dropout_apply(p, d, t->output_keep, d_features);
     if (w->head_norm.gain)
         d = layer_norm_backward(p, &w->head_norm, t->dense, d);
-    d = linear_backward(p, &w->head_dense, t->input, t->before_activation, d, NULL);
-    return dropout_apply(p, d, t->input_keep, NULL);
+    d = linear_backward(p, &w->head_dense, t->input, t->before_activation, d, nullptr);
+    return dropout_apply(p, d, t->input_keep, nullptr);
 }

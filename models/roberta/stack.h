@@ -26,6 +26,6 @@ typedef struct {
 /* The logits of a classifier or of a masked LM. */
 tensor head_forward(pass *p, const encoder *e, tensor states, head_trace *t);
 
-/* `d_features` may be NULL. */
+/* `d_features` may be nullptr. */
 tensor head_backward(pass *p, const encoder *e, const head_trace *t, tensor d_logits,
                      const float *d_features);

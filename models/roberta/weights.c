@@ -65,7 +65,7 @@ static bool bind_classifier(binder b, encoder *e, const encoder_choices *choices
                     checkpoint_path(e->checkpoint));
     rng random = {choices->seed};
     b.part = "classification head";
-    b.fresh = training ? &random : NULL;
+    b.fresh = training ? &random : nullptr;
 
     encoder_weights *w = &e->weights;
     w->head_dense = (linear){.act = names->act, .always_fp32 = true};

@@ -64,7 +64,7 @@ typedef struct {
     const float **words; /* each position's projection */
     text_ends *shared;   /* by each text and the one before it */
     tensor peaks;        /* [texts, convolutions x band] */
-    int32_t *places;     /* likewise: which window each peak is; NULL unless recording */
+    int32_t *places;     /* likewise: which window each peak is; nullptr unless recording */
 } scan;
 
 /* Raises a text's peaks by the windows that lie within its ends `wanted`, but not within `done`. */
@@ -80,7 +80,7 @@ static void raise_peaks(const scan *s, size_t text, text_ends done, text_ends wa
         for (size_t i = 0; i < COUNT_OF(spans); i++)
             s->kernels->window_peaks(&(window_run){s->words + start, offset_of(s->net, c), band,
                                                    taps_of(c), spans[i][0], spans[i][1]},
-                                     s->peaks.data + at, s->places ? s->places + at : NULL);
+                                     s->peaks.data + at, s->places ? s->places + at : nullptr);
     }
 }
 
@@ -109,7 +109,7 @@ static text_ends shared_with_previous(const word_batch *b, size_t text)
     const size_t *starts = b->texts.starts, *previous = b->rows + starts[text - 1],
                  *own = b->rows + starts[text], *end = b->rows + starts[text + 1];
     const size_t most = min_size((size_t)(own - previous), (size_t)(end - own));
-    text_ends shared = {0};
+    text_ends shared = {};
     while (shared.head < most && previous[shared.head] == own[shared.head])
         shared.head++;
     while (shared.tail < most && *(own - 1 - shared.tail) == *(end - 1 - shared.tail))
@@ -128,10 +128,10 @@ static const void *forward_cnn(pass *p, const word_net *net, const word_batch *b
         .words = pass_alloc(p, b->texts.starts[count], sizeof *s.words),
         .shared = pass_alloc(p, count, sizeof *s.shared),
         .peaks = tensor_zeros(p, count, size),
-        .places = p->recording ? pass_alloc(p, count * size, sizeof *s.places) : NULL,
+        .places = p->recording ? pass_alloc(p, count * size, sizeof *s.places) : nullptr,
     };
     if (p->failed)
-        return NULL;
+        return nullptr;
     for (size_t at = 0; at < b->texts.starts[count]; at++)
         s.words[at] = b->projections[b->rows[at]];
     for (size_t i = 1; i < count; i++)
@@ -142,7 +142,7 @@ static const void *forward_cnn(pass *p, const word_net *net, const word_batch *b
     const size_t together = s.places ? 1 : divide_up(count, (size_t)p->threads);
 #pragma omp parallel for schedule(dynamic) num_threads(p->threads)
     for (size_t first = 0; first < count; first += together)
-        scan_texts(&s, first, min_size(first + together, count), (text_ends){0});
+        scan_texts(&s, first, min_size(first + together, count), (text_ends){});
     for (size_t i = 0; i < count * CONVOLUTIONS; i++)
         memcpy(features.data + i * units, s.peaks.data + i * net->band, units * sizeof(float));
     return s.places;
@@ -247,7 +247,7 @@ static tensor backward_cnn(pass *p, const word_net *net, const word_batch *b, co
 {
     const winners w = find_winners(p, net, b, places, d_features);
     if (p->failed)
-        return (tensor){0};
+        return (tensor){};
     if (p->learning)
         learn(p, net, b, &w);
     return embedding_gradients(p, net, b, &w);

@@ -198,7 +198,7 @@ static const void *forward_lstm(pass *p, const word_net *net, const word_batch *
         };
     }
     if (p->failed)
-        return NULL;
+        return nullptr;
 #pragma omp parallel for schedule(static) num_threads(p->threads)
     for (size_t d = 0; d < DIRECTIONS; d++)
         walk_forward(p->kernels, &walks[d], b, features);

@@ -56,10 +56,9 @@ static bool classify_some(model *m, const str *inputs, size_t count, float *logi
     return pass_end(&p, err);
 }
 
-static bool classify(void *opaque, precision asked, const str *inputs, size_t count, float *logits,
+static bool classify(void *opaque, precision, const str *inputs, size_t count, float *logits,
                      error *err)
 {
-    (void)asked;
     model *m = opaque;
     const model_folder *f = &m->words.folder;
     const size_t size = min_size(PASS_TEXTS, PASS_WORDS / m->words.net.shape.length);
@@ -96,9 +95,8 @@ static bool open_classifier(const char *folder, const char *isa, int threads, cl
 /* ---- In training ---- */
 
 static outcome forward(pass *p, const void *opaque, const example *examples, size_t count,
-                       const float *shift, rng *targets)
+                       const float *shift, rng *)
 {
-    (void)targets;
     return word_net_forward(p, &((const model *)opaque)->words.net, examples, count, shift);
 }
 
@@ -108,9 +106,8 @@ static const float *backward(pass *p, const void *opaque, const outcome *o, tens
     return word_net_backward(p, &((const model *)opaque)->words.net, o, d_logits, d_features);
 }
 
-static bool refresh(void *opaque, error *err)
+static bool refresh(void *opaque, error *)
 {
-    (void)err;
     word_model *m = &((model *)opaque)->words;
     word_net_refresh(&m->net, m->folder.runtime.threads);
     return true;

@@ -19,10 +19,10 @@ bool word_net_bind(word_net *net, size_t words, size_t classes, const kernel_set
     head.deviation = 1 / sqrt(3. * (double)feature_width(net));
     b.deviation = 1 / sqrt((double)s->width); /* for embeddings of about unit length */
     if (b.checkpoint)
-        b.fresh = NULL;
+        b.fresh = nullptr;
     net->band = round_up(s->units, BAND_UNIT);
     const size_t outputs = s->encoder->bands * net->band;
-    net->projection = (tensor){NULL, outputs, s->width};
+    net->projection = (tensor){nullptr, outputs, s->width};
     return bind_table(&b, "emb_layer.embedding", words, s->width, &net->table) &&
            s->encoder->bind(net, b) &&
            bind_linear(&head, "out", classes, feature_width(net), &net->head) &&
@@ -62,7 +62,7 @@ word_batch word_batch_of(pass *p, const word_net *net, const example *texts, siz
     size_t *starts = pass_alloc(p, count + 1, sizeof *starts);
     size_t *keys = pass_alloc(p, total, sizeof *keys); /* an id; above it, a shifted word's place */
     if (p->failed)
-        return (word_batch){0};
+        return (word_batch){};
 
     const double dropping = p->random ? net->shape.word_dropout : 0;
     if (dropping > 0)
@@ -118,12 +118,12 @@ static tensor encode(pass *p, const word_net *net, const word_batch *b, const vo
 tensor word_net_classify(pass *p, const word_net *net, const word_batch *b)
 {
     const void *unused;
-    return linear_forward(p, &net->head, encode(p, net, b, &unused), NULL);
+    return linear_forward(p, &net->head, encode(p, net, b, &unused), nullptr);
 }
 
 typedef struct {
     word_batch batch;
-    const size_t *shifted_rows; /* of the real words, in order; NULL without a shift */
+    const size_t *shifted_rows; /* of the real words, in order; nullptr without a shift */
     size_t shifted_count;
     const float *keep_features;
     const void *encoder;
@@ -148,11 +148,11 @@ outcome word_net_forward(pass *p, const word_net *net, const example *texts, siz
 {
     word_trace *t = pass_alloc(p, 1, sizeof *t);
     if (!t)
-        return (outcome){0};
+        return (outcome){};
     *t = (word_trace){.batch = word_batch_of(p, net, texts, count, shift)};
     word_batch *b = &t->batch;
     if (!b->projections)
-        return (outcome){0};
+        return (outcome){};
     const tensor x = word_net_embed(p, net, b->ids, b->row_count);
     if (shift)
         add_shift(p, texts, shift, x, t);
@@ -163,8 +163,8 @@ outcome word_net_forward(pass *p, const word_net *net, const example *texts, siz
     const tensor features = encode(p, net, b, &t->encoder);
     t->keep_features = dropout_draw(p, net->shape.dropout, p->omitted.before * features.columns,
                                     features.rows * features.columns);
-    t->head_input = dropout_apply(p, features, t->keep_features, NULL);
-    const tensor logits = linear_forward(p, &net->head, t->head_input, NULL);
+    t->head_input = dropout_apply(p, features, t->keep_features, nullptr);
+    const tensor logits = linear_forward(p, &net->head, t->head_input, nullptr);
     return (outcome){logits, features, labels_of(p, texts, count), t};
 }
 
@@ -173,11 +173,12 @@ const float *word_net_backward(pass *p, const word_net *net, const outcome *o, t
 {
     const word_trace *t = o->trace;
     const word_batch *b = &t->batch;
-    const tensor d_head = linear_backward(p, &net->head, t->head_input, NULL, d_logits, NULL);
+    const tensor d_head = linear_backward(p, &net->head, t->head_input, nullptr, d_logits, nullptr);
     const tensor d = dropout_apply(p, d_head, t->keep_features, d_features);
     if (p->failed)
-        return NULL;
+        return nullptr;
     const tensor dx = net->shape.encoder->backward(p, net, b, t->encoder, d);
     embedding_backward(p, &(lookup){&net->table, b->ids}, 1, dx);
-    return t->shifted_rows ? gather_forward(p, dx, t->shifted_rows, t->shifted_count).data : NULL;
+    return t->shifted_rows ? gather_forward(p, dx, t->shifted_rows, t->shifted_count).data
+                           : nullptr;
 }

@@ -19,7 +19,7 @@ typedef struct {
 
 typedef struct {
     const float *values;
-    float *gradient; /* NULL unless they are being trained */
+    float *gradient; /* nullptr unless they are being trained */
 } weights;
 
 enum { WORD_MAX_MAPS = 3 };

@@ -28,7 +28,7 @@ typedef struct {
     int32_t *ids;
     const float **projections;
     size_t count;
-    float *room; /* in the cache, or NULL if that is full */
+    float *room; /* in the cache, or nullptr if that is full */
 } newcomers;
 
 /* A full cache starts afresh, as soon as nobody is reading it. */
@@ -85,7 +85,7 @@ tensor projection_cache_classify(pass *p, projection_cache *c, const word_batch 
     newcomers n = {.ids = pass_alloc(p, b->row_count, sizeof *n.ids),
                    .projections = pass_alloc(p, b->row_count, sizeof *n.projections)};
     if (p->failed)
-        return (tensor){0};
+        return (tensor){};
     enter(c, b, &n);
     if (n.count > 0)
         project(p, c, b, &n);

@@ -9,7 +9,7 @@
 typedef struct {
     const word_net *net;
     pthread_mutex_t lock;
-    const float **by_id; /* NULL for a word that is not kept */
+    const float **by_id; /* nullptr for a word that is not kept */
     size_t words;
     tensor room; /* its pages are touched only as rows are taken */
     size_t taken, readers;

@@ -29,7 +29,7 @@ static const word_shape *preset_named(const char *model_type)
     for (size_t i = 0; i < COUNT_OF(presets); i++)
         if (strcmp(model_type, presets[i].encoder->model_type) == 0)
             return &presets[i];
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Our own folders ---- */
@@ -58,7 +58,7 @@ static bool read_own_config(word_model *m, const json *config, error *err)
 bool word_model_describe(const word_model *m, const char *path, error *err)
 {
     const word_shape *s = &m->net.shape;
-    buffer words = {0}, members = {0};
+    buffer words = {}, members = {};
     const bool ok =
         word_list_write(&m->list, &words, err) &&
         file_write_in(path, OWN_WORDS, buffer_str(&words), err) &&
@@ -156,7 +156,7 @@ static bool read_folder(word_model *m, const char *path, error *err)
 {
     model_folder *f = &m->folder;
     const char *config_path = arena_format(&f->memory, err, "%s/config.json", path);
-    const json *config = NULL;
+    const json *config = nullptr;
     if (!config_path ||
         (is_file(config_path) && !(config = json_load(&f->memory, config_path, err))))
         return false;
@@ -193,7 +193,7 @@ bool word_model_open(word_model *m, const char *path, const char *isa, int threa
 {
     model_folder *f = &m->folder;
     if (!runtime_init(&f->runtime, isa, threads, err) || !read_folder(m, path, err) ||
-        !bind_net(m, NULL, err))
+        !bind_net(m, nullptr, err))
         return false;
     word_net_refresh(&m->net, f->runtime.threads);
     return linear_prepare(&f->linears, &f->runtime, PRECISION_FP32, &f->memory, err);
@@ -223,7 +223,7 @@ bool word_model_start(word_model *m, const char *source, const training_start *s
     if (start->vectors && !preset)
         return FAIL(err, ERROR_USAGE, "%s has its embeddings: word vectors are for a new model",
                     source);
-    word_vectors vectors = {0};
+    word_vectors vectors = {};
     if (!runtime_init(&f->runtime, start->isa, start->threads, err) ||
         !(preset ? start_afresh(m, preset, start, &vectors, err) : read_folder(m, source, err)))
         return false;

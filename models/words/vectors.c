@@ -8,7 +8,7 @@
 static bool find_or_admit(word_list *list, str written, size_t most_words, int32_t *id, error *err)
 {
     word_cursor c = {.text = written};
-    str word = {0};
+    str word = {};
     error ignored;
     bool ok = !token_check(written, &ignored) || word_list_next(list, &c, &word, err);
     const bool whole = ok && c.at == written.size && word.size > 0 && !is_marker(word);

@@ -6,7 +6,7 @@
 
 /* A zeroed one has none. */
 typedef struct {
-    float **by_id; /* NULL for a word that has no vector */
+    float **by_id; /* nullptr for a word that has no vector */
     size_t words, width;
     uint64_t hash;
 } word_vectors;

@@ -12,9 +12,8 @@ static buckler_victim *wrap(buckler_callback callback)
     return v;
 }
 
-static void a_callback_with_logits_gives_labels_and_probabilities(void **state)
+static void a_callback_with_logits_gives_labels_and_probabilities(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_victim *v = wrap(keyword_callback(true));
     const buckler_text texts[] = {TEXT("bad"), TEXT("a\0awful"), {"bad", 2}, {0}, TEXT("bad")};
@@ -31,31 +30,29 @@ static void a_callback_with_logits_gives_labels_and_probabilities(void **state)
             assert_true(fabs(probabilities[i][j] - exp((double)logit) / (exp(2) + 2)) < 1e-6);
         }
     }
-    assert_done(buckler_predict(v, NULL, 0, NULL, NULL, NULL, &err));
+    assert_done(buckler_predict(v, nullptr, 0, nullptr, nullptr, nullptr, &err));
     assert_int_equal(buckler_victim_count(v).queries, 5);
     assert_int_equal(buckler_victim_count(v).passes, 4);
     buckler_victim_close(v);
 }
 
-static void a_callback_with_labels_only_invents_no_logits(void **state)
+static void a_callback_with_labels_only_invents_no_logits(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_victim *v = wrap(keyword_callback(false));
     buckler_prediction prediction;
-    assert_done(buckler_predict(v, &TEXT("awful"), 1, &prediction, NULL, NULL, &err));
+    assert_done(buckler_predict(v, &TEXT("awful"), 1, &prediction, nullptr, nullptr, &err));
     assert_int_equal(prediction.label, 2);
     float values[3];
-    assert_status(buckler_predict(v, &TEXT("awful"), 1, &prediction, values, NULL, &err),
+    assert_status(buckler_predict(v, &TEXT("awful"), 1, &prediction, values, nullptr, &err),
                   BUCKLER_ERROR_UNSUPPORTED, "keywords gives only labels");
-    assert_status(buckler_predict(v, &TEXT("awful"), 1, &prediction, NULL, values, &err),
+    assert_status(buckler_predict(v, &TEXT("awful"), 1, &prediction, nullptr, values, &err),
                   BUCKLER_ERROR_UNSUPPORTED, "keywords gives only labels");
     buckler_victim_close(v);
 }
 
-static void names_are_copied_or_numbered(void **state)
+static void names_are_copied_or_numbered(void **)
 {
-    (void)state;
     buckler_callback callback = keyword_callback(true);
     buckler_victim *numbered = wrap(callback);
     char last[] = "worst";
@@ -69,9 +66,8 @@ static void names_are_copied_or_numbered(void **state)
     buckler_victim_close(numbered);
 }
 
-static void an_incomplete_callback_is_refused(void **state)
+static void an_incomplete_callback_is_refused(void **)
 {
-    (void)state;
     const buckler_callback a = keyword_callback(true), b = keyword_callback(false);
     const buckler_callback wrong[] = {
         {.classes = 3, .logits = a.logits},
@@ -88,9 +84,8 @@ static void an_incomplete_callback_is_refused(void **state)
 }
 
 /* Answers with the label in `context`, or fails without one. */
-static bool given_label(void *context, const buckler_text *texts, size_t count, int *labels)
+static bool given_label(void *context, const buckler_text *, size_t count, int *labels)
 {
-    (void)texts;
     for (size_t i = 0; context && i < count; i++)
         labels[i] = *(int *)context;
     return context;
@@ -103,25 +98,23 @@ static void assert_refused(int *label, buckler_text text, buckler_status status,
         wrap((buckler_callback){"given", 2, .labels = given_label, .context = label});
     const buckler_text texts[] = {TEXT("fine"), text};
     buckler_prediction predictions[2];
-    assert_status(buckler_predict(v, texts, 2, predictions, NULL, NULL, &err), status, words);
-    assert_int_equal(buckler_predict(v, texts, 2, predictions, NULL, NULL, NULL), status);
+    assert_status(buckler_predict(v, texts, 2, predictions, nullptr, nullptr, &err), status, words);
+    assert_int_equal(buckler_predict(v, texts, 2, predictions, nullptr, nullptr, nullptr), status);
     buckler_victim_close(v);
 }
 
-static void a_failing_or_confused_callback_fails_the_call(void **state)
+static void a_failing_or_confused_callback_fails_the_call(void **)
 {
-    (void)state;
-    assert_refused(NULL, TEXT("a"), BUCKLER_ERROR_CANCELLED, "given: the callback failed");
+    assert_refused(nullptr, TEXT("a"), BUCKLER_ERROR_CANCELLED, "given: the callback failed");
     assert_refused(&(int){2}, TEXT("a"), BUCKLER_ERROR_FORMAT, "the label 2, expected 0 to 1");
     assert_refused(&(int){-1}, TEXT("a"), BUCKLER_ERROR_FORMAT, "the label -1, expected 0 to 1");
 }
 
-static void a_bad_text_is_named_before_the_callback_runs(void **state)
+static void a_bad_text_is_named_before_the_callback_runs(void **)
 {
-    (void)state;
     static const char huge[(16 << 20) + 1];
-    assert_refused(NULL, TEXT("fine\xf0\x9f"), BUCKLER_ERROR_INPUT, "text 2");
-    assert_refused(NULL, (buckler_text){huge, sizeof huge}, BUCKLER_ERROR_INPUT, "text 2");
+    assert_refused(nullptr, TEXT("fine\xf0\x9f"), BUCKLER_ERROR_INPUT, "text 2");
+    assert_refused(nullptr, (buckler_text){huge, sizeof huge}, BUCKLER_ERROR_INPUT, "text 2");
 }
 
 static void count_closing(void *closings)
@@ -129,18 +122,15 @@ static void count_closing(void *closings)
     ++*(int *)closings;
 }
 
-static buckler_status be_offline(void *context, const buckler_text *texts, size_t count,
-                                 const buckler_progress *progress, float *logits, bool *truncated,
-                                 buckler_error *err)
+static buckler_status be_offline(void *, const buckler_text *, size_t, const buckler_progress *,
+                                 float *, bool *, buckler_error *err)
 {
-    (void)context, (void)texts, (void)count, (void)progress, (void)logits, (void)truncated;
     *err = (buckler_error){"offline"};
     return BUCKLER_ERROR_IO;
 }
 
-static void a_backend_gives_its_own_errors_and_is_closed_once(void **state)
+static void a_backend_gives_its_own_errors_and_is_closed_once(void **)
 {
-    (void)state;
     int closings = 0;
     buckler_backend backend = {.name = "mine",
                                .outputs = 1,
@@ -150,15 +140,17 @@ static void a_backend_gives_its_own_errors_and_is_closed_once(void **state)
                                .context = &closings};
     buckler_error err;
     buckler_victim *v;
-    assert_status(buckler_victim_adopt(&backend, NULL, &v, &err), BUCKLER_ERROR_USAGE, "sigmoid");
+    assert_status(buckler_victim_adopt(&backend, nullptr, &v, &err), BUCKLER_ERROR_USAGE,
+                  "sigmoid");
     backend.sigmoid = true;
     assert_status(buckler_victim_adopt(&backend, &(buckler_options){.label = "rude"}, &v, &err),
                   BUCKLER_ERROR_USAGE, "no label rude");
     assert_int_equal(closings, 2);
 
-    assert_done(buckler_victim_adopt(&backend, NULL, &v, &err));
-    assert_status(buckler_predict(v, &TEXT("a"), 1, &(buckler_prediction){0}, NULL, NULL, &err),
-                  BUCKLER_ERROR_IO, "offline");
+    assert_done(buckler_victim_adopt(&backend, nullptr, &v, &err));
+    assert_status(
+        buckler_predict(v, &TEXT("a"), 1, &(buckler_prediction){}, nullptr, nullptr, &err),
+        BUCKLER_ERROR_IO, "offline");
     buckler_victim_close(v);
     assert_int_equal(closings, 3);
 }
@@ -174,5 +166,5 @@ int main(void)
         cmocka_unit_test(a_bad_text_is_named_before_the_callback_runs),
         cmocka_unit_test(a_backend_gives_its_own_errors_and_is_closed_once),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -21,7 +21,7 @@ static buckler_status open_guarded(guarded *g, buckler_callback callback,
     buckler_error err;
     options.method = options.method ?: "mlmd";
     assert_done(buckler_victim_wrap(&callback, &g->victim, &err));
-    assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &g->mlm, &err));
+    assert_done(buckler_mlm_open(fixed_mlm_folder(), nullptr, &g->mlm, &err));
     return buckler_detector_open(g->victim, g->mlm, &options, &g->detector, out);
 }
 
@@ -69,10 +69,10 @@ static void *detect_cases(void *detector)
         texts[i] = (buckler_text){text, strlen(text)};
     }
     buckler_verdict *verdicts = calloc(MANY, sizeof *verdicts);
-    if (verdicts && buckler_detect(detector, texts, MANY, verdicts, NULL) == BUCKLER_OK)
+    if (verdicts && buckler_detect(detector, texts, MANY, verdicts, nullptr) == BUCKLER_OK)
         return verdicts;
     free(verdicts);
-    return NULL;
+    return nullptr;
 }
 
 static void check_and_free(buckler_verdict *verdicts)
@@ -97,9 +97,8 @@ static void check_and_free(buckler_verdict *verdicts)
     free(verdicts);
 }
 
-static void verdicts_need_only_labels(void **state)
+static void verdicts_need_only_labels(void **)
 {
-    (void)state;
     for (int with_logits = 0; with_logits < 2; with_logits++) {
         const guarded g = guard_at(keyword_callback(with_logits), 0.8);
         check_and_free(detect_cases(g.detector));
@@ -107,14 +106,13 @@ static void verdicts_need_only_labels(void **state)
     }
 }
 
-static void threads_may_share_a_detector(void **state)
+static void threads_may_share_a_detector(void **)
 {
-    (void)state;
     const guarded g = guard_at(keyword_callback(true), 0.8);
     pthread_t threads[3];
     void *verdicts[COUNT_OF(threads)];
     for (size_t i = 0; i < COUNT_OF(threads); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, detect_cases, g.detector), 0);
+        assert_int_equal(pthread_create(&threads[i], nullptr, detect_cases, g.detector), 0);
     for (size_t i = 0; i < COUNT_OF(threads); i++)
         assert_int_equal(pthread_join(threads[i], &verdicts[i]), 0);
     for (size_t i = 0; i < COUNT_OF(threads); i++)
@@ -143,10 +141,9 @@ static bool record(void *context, const buckler_text *texts, size_t count, int *
     return true;
 }
 
-static void the_victim_sees_each_refilled_text_once(void **state)
+static void the_victim_sees_each_refilled_text_once(void **)
 {
-    (void)state;
-    buffer seen = {0};
+    buffer seen = {};
     const buckler_callback recorder = {"recorder", 2, .labels = record, .context = &seen};
     only_verdict(guard_at(recorder, 0.8), TEXT("good \tfine,\n"));
     assert_str_is(buffer_str(&seen), "good \tfine,\n|bad \tfine,\n|film \tfine,\n|"
@@ -154,9 +151,8 @@ static void the_victim_sees_each_refilled_text_once(void **state)
     array_free(&seen);
 }
 
-static void only_a_score_below_a_threshold_is_adversarial(void **state)
+static void only_a_score_below_a_threshold_is_adversarial(void **)
 {
-    (void)state;
     const buckler_callback keywords = keyword_callback(false);
     const buckler_text half = TEXT("bad awful");
     assert_int_equal(only_verdict(guard_at(keywords, 0.5), half).decision, BUCKLER_CLEAN);
@@ -165,7 +161,7 @@ static void only_a_score_below_a_threshold_is_adversarial(void **state)
 
     buckler_error err;
     guarded g;
-    assert_done(open_guarded(&g, keywords, (buckler_detector_options){0}, &err));
+    assert_done(open_guarded(&g, keywords, (buckler_detector_options){}, &err));
     const buckler_verdict verdict = only_verdict(g, half);
     assert_int_equal(verdict.decision, BUCKLER_UNDECIDED);
     assert_int_equal(verdict.repaired_label, -1);
@@ -190,9 +186,8 @@ static const char *saved_guard(const char *name, guard_file guard)
     return path;
 }
 
-static void wrong_options_are_refused(void **state)
+static void wrong_options_are_refused(void **)
 {
-    (void)state;
     const struct {
         buckler_detector_options options;
         buckler_status status;
@@ -218,14 +213,14 @@ static void wrong_options_are_refused(void **state)
 /* Fails once it has answered as many calls as `context` allows. */
 static bool run_out(void *context, const buckler_text *texts, size_t count, int *labels)
 {
-    return --*(int *)context >= 0 && keyword_callback(false).labels(NULL, texts, count, labels);
+    return --*(int *)context >= 0 && keyword_callback(false).labels(nullptr, texts, count, labels);
 }
 
 /* The sanitizer sees to it that the earlier verdicts' suspects are freed. */
-static void a_failure_part_way_leaves_nothing_to_free(void **state)
+static void a_failure_part_way_leaves_nothing_to_free(void **)
 {
-    (void)state;
-    const guarded g = guard_at((buckler_callback){"brief", 3, NULL, NULL, run_out, &(int){1}}, 0.8);
+    const guarded g =
+        guard_at((buckler_callback){"brief", 3, nullptr, nullptr, run_out, &(int){1}}, 0.8);
     static buckler_text texts[MANY];
     static buckler_verdict verdicts[MANY];
     for (size_t i = 0; i < MANY; i++)
@@ -237,15 +232,13 @@ static void a_failure_part_way_leaves_nothing_to_free(void **state)
     close_guarded(g);
 }
 
-static bool cancel(void *context, const char *what, uint64_t done, uint64_t total)
+static bool cancel(void *, const char *, uint64_t done, uint64_t)
 {
-    (void)context, (void)what, (void)total;
     return done == 0;
 }
 
-static void a_guard_holds_the_calibration_for_a_callback_of_that_name(void **state)
+static void a_guard_holds_the_calibration_for_a_callback_of_that_name(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_callback keywords = keyword_callback(false);
     guarded g = guard_at(keywords, 1);
@@ -257,7 +250,7 @@ static void a_guard_holds_the_calibration_for_a_callback_of_that_name(void **sta
                                     &(buckler_progress){.report = cancel}, &c, &err),
                   BUCKLER_ERROR_CANCELLED, "cancelled");
     assert_false(is_file(stored.guard));
-    assert_done(buckler_calibrate(g.detector, clean, 5, 0.25, stored.guard, NULL, &c, &err));
+    assert_done(buckler_calibrate(g.detector, clean, 5, 0.25, stored.guard, nullptr, &c, &err));
     assert_true(c.threshold == 0.5 && c.fpr == 0.25 && c.texts == 4);
     close_guarded(g);
 
@@ -268,11 +261,10 @@ static void a_guard_holds_the_calibration_for_a_callback_of_that_name(void **sta
     assert_not_opened(keywords, stored, BUCKLER_ERROR_INPUT, "another victim");
 }
 
-static void a_refused_lesson_leaves_the_threshold(void **state)
+static void a_refused_lesson_leaves_the_threshold(void **)
 {
-    (void)state;
     const buckler_lessons too_few = {
-        .training = {&TEXT("good"), (int[]){0}, 1},
+        .training = {&TEXT("good"), (int[]){}, 1},
         .originals = &TEXT("good"),
         .perturbed = &TEXT("bad"),
         .attacks = 1,
@@ -303,5 +295,5 @@ int main(void)
         cmocka_unit_test(a_guard_holds_the_calibration_for_a_callback_of_that_name),
         cmocka_unit_test(a_refused_lesson_leaves_the_threshold),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -15,12 +15,11 @@ static void assert_not_opened(const char *name, buckler_options options, buckler
     assert_null(v);
 }
 
-static void each_reason_not_to_open_has_its_status(void **state)
+static void each_reason_not_to_open_has_its_status(void **)
 {
-    (void)state;
     setenv("HF_HUB_CACHE", scratch_path("hub"), 1);
     const char *folder = fixed_mlm_folder();
-    const buckler_options none = {0};
+    const buckler_options none = {};
     assert_not_opened("owner/model", none, BUCKLER_ERROR_NOT_CACHED, "owner/model");
     assert_not_opened(folder, none, BUCKLER_ERROR_FORMAT, "no classification head");
     assert_not_opened(folder, (buckler_options){.isa = "mmx"}, BUCKLER_ERROR_USAGE, "\"mmx\"");
@@ -29,12 +28,11 @@ static void each_reason_not_to_open_has_its_status(void **state)
     assert_not_opened(folder, none, BUCKLER_ERROR_UNSUPPORTED, "\"t5\"");
 }
 
-static void of_equal_fills_the_lower_id_comes_first(void **state)
+static void of_equal_fills_the_lower_id_comes_first(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_mlm *mlm;
-    assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &mlm, &err));
+    assert_done(buckler_mlm_open(fixed_mlm_folder(), nullptr, &mlm, &err));
     static const char *const expected[] = {"good", "bad", "film", "awful", "[PAD]", "[UNK]"};
     for (size_t top = 1; top <= COUNT_OF(expected); top++) {
         buckler_fill fills[COUNT_OF(expected)];
@@ -47,9 +45,8 @@ static void of_equal_fills_the_lower_id_comes_first(void **state)
     buckler_mlm_close(mlm);
 }
 
-static void a_text_needs_one_mask_within_reach(void **state)
+static void a_text_needs_one_mask_within_reach(void **)
 {
-    (void)state;
     const struct {
         buckler_text text;
         size_t top;
@@ -64,7 +61,7 @@ static void a_text_needs_one_mask_within_reach(void **state)
     };
     buckler_error err;
     buckler_mlm *mlm;
-    assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &mlm, &err));
+    assert_done(buckler_mlm_open(fixed_mlm_folder(), nullptr, &mlm, &err));
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         const buckler_text texts[] = {TEXT("1 2 3 4 5 6 7 8 9 a b c d [MASK]"), cases[i].text};
         buckler_fill fills[20];
@@ -75,25 +72,23 @@ static void a_text_needs_one_mask_within_reach(void **state)
 }
 
 /* OpenMP would end the process. */
-static void tokenizing_refuses_too_many_threads(void **state)
+static void tokenizing_refuses_too_many_threads(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_tokenizer *t;
     assert_done(buckler_tokenizer_open(fixed_mlm_folder(), &t, &err));
     const buckler_options crowd = {.threads = 1000000};
-    assert_status(buckler_tokenize(t, &TEXT("film"), 1, &crowd, &(buckler_tokens){0}, &err),
+    assert_status(buckler_tokenize(t, &TEXT("film"), 1, &crowd, &(buckler_tokens){}, &err),
                   BUCKLER_ERROR_USAGE, "1000000 threads");
     buckler_tokenizer_close(t);
 }
 
-static void training_needs_the_names_of_its_classes(void **state)
+static void training_needs_the_names_of_its_classes(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_training job = buckler_training_defaults("charcnn", false);
     job.classes = 2;
-    assert_status(buckler_train(&job, NULL, &err), BUCKLER_ERROR_USAGE, "no class_names");
+    assert_status(buckler_train(&job, nullptr, &err), BUCKLER_ERROR_USAGE, "no class_names");
 }
 
 int main(void)
@@ -105,5 +100,5 @@ int main(void)
         cmocka_unit_test(tokenizing_refuses_too_many_threads),
         cmocka_unit_test(training_needs_the_names_of_its_classes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

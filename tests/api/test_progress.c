@@ -6,15 +6,13 @@
 #include "tests/support/fixed_models.h"
 #include "tests/support/testing.h"
 
-static bool go_on(void *context, const char *what, uint64_t done, uint64_t total)
+static bool go_on(void *, const char *, uint64_t, uint64_t)
 {
-    (void)context, (void)what, (void)done, (void)total;
     return true;
 }
 
-static void each_input_counts_once_even_if_repeated_or_cached(void **state)
+static void each_input_counts_once_even_if_repeated_or_cached(void **)
 {
-    (void)state;
     buckler_error err;
     error cause;
     const buckler_text texts[] = {TEXT("bad <mask>"), TEXT("good <mask>"), TEXT("bad <mask>")};
@@ -24,12 +22,13 @@ static void each_input_counts_once_even_if_repeated_or_cached(void **state)
     buckler_prediction predictions[COUNT_OF(texts)];
     buckler_fill fills[COUNT_OF(texts)];
     assert_done(buckler_victim_wrap(&keywords, &victim, &err));
-    assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &mlm, &err));
+    assert_done(buckler_mlm_open(fixed_mlm_folder(), nullptr, &mlm, &err));
 
     watch w = {go_on, .what = "counting", .counts_inputs = true};
     assert_true(watch_begin(&w, &cause));
     for (size_t round = 1; round <= 2; round++) {
-        assert_done(buckler_predict(victim, texts, COUNT_OF(texts), predictions, NULL, NULL, &err));
+        assert_done(
+            buckler_predict(victim, texts, COUNT_OF(texts), predictions, nullptr, nullptr, &err));
         assert_int_equal(w.done, round * COUNT_OF(texts));
     }
     assert_done(buckler_fill_masks(mlm, texts, COUNT_OF(texts), 1, fills, &err));
@@ -40,9 +39,8 @@ static void each_input_counts_once_even_if_repeated_or_cached(void **state)
     buckler_victim_close(victim);
 }
 
-static bool cancel_the_second_time(void *reports, const char *what, uint64_t done, uint64_t total)
+static bool cancel_the_second_time(void *reports, const char *, uint64_t, uint64_t)
 {
-    (void)what, (void)done, (void)total;
     return ++*(int *)reports < 2;
 }
 
@@ -56,9 +54,8 @@ static void leave_endless_work_to_the_others(void *stopped)
     ++*(atomic_int *)stopped;
 }
 
-static void a_caller_with_nothing_left_to_do_can_still_stop_its_team(void **state)
+static void a_caller_with_nothing_left_to_do_can_still_stop_its_team(void **)
 {
-    (void)state;
     error err;
     int reports = 0;
     atomic_int stopped = 0;
@@ -75,5 +72,5 @@ int main(void)
         cmocka_unit_test(each_input_counts_once_even_if_repeated_or_cached),
         cmocka_unit_test(a_caller_with_nothing_left_to_do_can_still_stop_its_team),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -41,9 +41,8 @@ static bool swap(void *context, size_t to, const void *sent, size_t sent_size, s
            transfer(socket, from == 0, sent, sent_size, received, received_size);
 }
 
-static bool report(void *context, const char *what, uint64_t done, uint64_t total)
+static bool report(void *context, const char *, uint64_t, uint64_t)
 {
-    (void)what, (void)done, (void)total;
     return ((member *)context)->reports_left-- > 0;
 }
 
@@ -66,7 +65,7 @@ static void *take_part(void *context)
     m->status = buckler_train_together(&job, &m->team, &(buckler_options){.threads = 1}, &m->err);
     if (m->team.size == 2)
         close(m->socket);
-    return NULL;
+    return nullptr;
 }
 
 static void train_pair(member pair[2], const char *output, size_t second_reports)
@@ -75,18 +74,17 @@ static void train_pair(member pair[2], const char *output, size_t second_reports
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets), 0);
     for (size_t i = 0; i < 2; i++)
         pair[i] = (member){{i, 2, swap, &pair[i]},
-                           i == 0 ? output : NULL,
+                           i == 0 ? output : nullptr,
                            sockets[i],
                            .reports_left = i == 0 ? SIZE_MAX : second_reports};
     pthread_t second;
-    assert_int_equal(pthread_create(&second, NULL, take_part, &pair[1]), 0);
+    assert_int_equal(pthread_create(&second, nullptr, take_part, &pair[1]), 0);
     take_part(&pair[0]);
-    pthread_join(second, NULL);
+    pthread_join(second, nullptr);
 }
 
-static void any_rank_stops_all_and_they_resume_to_the_loss_of_one(void **state)
+static void any_rank_stops_all_and_they_resume_to_the_loss_of_one(void **)
 {
-    (void)state;
     member alone = {{.size = 1}, scratch_path("alone"), .reports_left = SIZE_MAX}, pair[2];
     take_part(&alone);
     assert_int_equal(alone.status, BUCKLER_OK);
@@ -101,19 +99,17 @@ static void any_rank_stops_all_and_they_resume_to_the_loss_of_one(void **state)
     }
 }
 
-static void a_failure_of_one_fails_the_other(void **state)
+static void a_failure_of_one_fails_the_other(void **)
 {
-    (void)state;
     member pair[2];
     train_pair(pair, scratch_file("a file", str_of("")), SIZE_MAX);
     assert_contains(pair[0].err.message, "a file");
     assert_contains(pair[1].err.message, "rank 1 lost touch");
 }
 
-static void a_rank_outside_its_team_is_refused(void **state)
+static void a_rank_outside_its_team_is_refused(void **)
 {
-    (void)state;
-    member stray = {.team = {3, 3, swap, NULL}};
+    member stray = {.team = {3, 3, swap, nullptr}};
     take_part(&stray);
     assert_int_equal(stray.status, BUCKLER_ERROR_USAGE);
     assert_contains(stray.err.message, "rank 3 of 3");
@@ -126,5 +122,5 @@ int main(void)
         cmocka_unit_test(a_failure_of_one_fails_the_other),
         cmocka_unit_test(a_rank_outside_its_team_is_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -49,9 +49,8 @@ static double length_of(const float *shift, norm_kind norm)
 }
 
 static outcome toy_forward(pass *p, const void *model, const example *rows, size_t count,
-                           const float *shift, rng *targets)
+                           const float *shift, rng *)
 {
-    (void)targets;
     const toy *t = model;
     assert_true(!p->random && !p->learning);
     toy_trace *trace = pass_alloc(p, 1, sizeof *trace);
@@ -73,9 +72,8 @@ static outcome toy_forward(pass *p, const void *model, const example *rows, size
 }
 
 static const float *toy_backward(pass *p, const void *model, const outcome *o, tensor d_logits,
-                                 const float *d_features)
+                                 const float *)
 {
-    (void)d_features;
     const toy *t = model;
     const toy_trace *trace = o->trace;
     const tensor d = tensor_new(p, d_logits.rows, COLUMNS);
@@ -105,7 +103,7 @@ static void subject_open(subject *s, toy settings, double spread)
     error err;
     *s = (subject){.toy = settings, .loss = loss_objective(&cross_entropy)};
     toy *t = &s->toy;
-    assert_ok(runtime_init(&t->runtime, NULL, 1, &err));
+    assert_ok(runtime_init(&t->runtime, nullptr, 1, &err));
     rng random = {1};
     for (size_t i = 0; i < ROWS; i++) {
         for (size_t j = 0; j < COLUMNS; j++)
@@ -141,7 +139,7 @@ static bool go_on(void *context, size_t done, size_t total, error *err)
 static size_t decide(subject *s, gradient_attack attack, fate fates[ROWS], fate counted)
 {
     error err;
-    assert_ok(measure_robustness(&s->attacker, &attack, 1, s->all, (attack_watcher){go_on, NULL},
+    assert_ok(measure_robustness(&s->attacker, &attack, 1, s->all, (attack_watcher){go_on, nullptr},
                                  fates, &err));
     size_t count = 0;
     for (size_t i = 0; i < s->all.count; i++)
@@ -159,9 +157,8 @@ static gradient_attack pgd(norm_kind norm)
     return (gradient_attack){norm, 0.05, 0.04, .steps = 20, .random_start = true, .restarts = 1};
 }
 
-static void no_point_leaves_the_ball_or_the_unit_box(void **state)
+static void no_point_leaves_the_ball_or_the_unit_box(void **)
 {
-    (void)state;
     error err;
     for (int i = 0; i < 2 * NORM_COUNT; i++) {
         gradient_attack attack = pgd((norm_kind)(i / 2));
@@ -179,9 +176,8 @@ static void no_point_leaves_the_ball_or_the_unit_box(void **state)
 }
 
 /* A linear model's distance to its boundary is known. At the larger gain its softmax is 0 and 1. */
-static void exactly_the_rows_within_reach_are_fooled_however_sure_the_model(void **state)
+static void exactly_the_rows_within_reach_are_fooled_however_sure_the_model(void **)
 {
-    (void)state;
     for (int i = 0; i < 2 * NORM_COUNT; i++) {
         const gradient_attack fgsm = {(norm_kind)(i / 2), 0.05, 0.05, .steps = 1, .restarts = 1};
         const double reach = 0.05 * (fgsm.norm == NORM_L2 ? sqrt(COLUMNS) : COLUMNS);
@@ -197,9 +193,8 @@ static void exactly_the_rows_within_reach_are_fooled_however_sure_the_model(void
     }
 }
 
-static void a_zero_gradient_moves_nothing_and_is_reported(void **state)
+static void a_zero_gradient_moves_nothing_and_is_reported(void **)
 {
-    (void)state;
     error err;
     subject s;
     subject_open(&s, (toy){.gain = 0}, 0.4);
@@ -209,14 +204,13 @@ static void a_zero_gradient_moves_nothing_and_is_reported(void **state)
         assert_ok(shifts);
         for (size_t i = 0; i < (size_t)ROWS * COLUMNS; i++)
             assert_true(shifts[i] == 0);
-        assert_int_equal(decide(&s, attack, (fate[ROWS]){0}, FATE_FLAT), ROWS);
+        assert_int_equal(decide(&s, attack, (fate[ROWS]){}, FATE_FLAT), ROWS);
     }
     subject_close(&s);
 }
 
-static void a_nan_is_reported_and_spreads_to_no_other_row(void **state)
+static void a_nan_is_reported_and_spreads_to_no_other_row(void **)
 {
-    (void)state;
     error err;
     for (norm_kind norm = 0; norm < NORM_COUNT; norm++) {
         subject s;
@@ -235,14 +229,13 @@ static void a_nan_is_reported_and_spreads_to_no_other_row(void **state)
     }
 }
 
-static void a_row_that_is_wrong_when_clean_never_counts(void **state)
+static void a_row_that_is_wrong_when_clean_never_counts(void **)
 {
-    (void)state;
     subject s;
     subject_open(&s, (toy){.gain = 1}, 0.1);
     for (size_t i = 0; i < ROWS; i++)
         s.toy.rows[i].label ^= 1;
-    assert_int_equal(decide(&s, pgd(NORM_LINF), (fate[ROWS]){0}, FATE_MISCLASSIFIED), ROWS);
+    assert_int_equal(decide(&s, pgd(NORM_LINF), (fate[ROWS]){}, FATE_MISCLASSIFIED), ROWS);
     subject_close(&s);
 }
 
@@ -255,9 +248,8 @@ static gradient_attack open_rippled(subject *s)
     return attack;
 }
 
-static void restarts_only_add_to_the_fooled_rows(void **state)
+static void restarts_only_add_to_the_fooled_rows(void **)
 {
-    (void)state;
     subject s;
     gradient_attack attack = open_rippled(&s);
     fate once[ROWS], often[ROWS];
@@ -279,9 +271,8 @@ static void restarts_only_add_to_the_fooled_rows(void **state)
     subject_close(&s);
 }
 
-static void a_fate_follows_from_the_row_and_the_seed(void **state)
+static void a_fate_follows_from_the_row_and_the_seed(void **)
 {
-    (void)state;
     subject s;
     const gradient_attack attack = open_rippled(&s);
     fate whole[ROWS], other[ROWS];
@@ -307,24 +298,22 @@ static void a_fate_follows_from_the_row_and_the_seed(void **state)
     subject_close(&s);
 }
 
-static bool answer_zero(void *context, const buckler_text *texts, size_t count, int *labels)
+static bool answer_zero(void *, const buckler_text *, size_t count, int *labels)
 {
-    (void)context;
-    (void)texts;
     return memset(labels, 0, count * sizeof *labels);
 }
 
-static void a_callback_has_no_gradients(void **state)
+static void a_callback_has_no_gradients(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_victim *victim;
     const buckler_callback callback = {"charcnn", 2, .labels = answer_zero};
     assert_int_equal(buckler_victim_wrap(&callback, &victim, &err), BUCKLER_OK);
     const buckler_gradient_job job = {&(buckler_gradient_attack){"pgd", .epsilon = 0.1}, 1,
-                                      .examples = {&(buckler_text){"a", 1}, &(int){0}, 1}};
-    assert_int_equal(buckler_attack_gradient(victim, &job, NULL, &(buckler_fate){0}, NULL, &err),
-                     BUCKLER_ERROR_UNSUPPORTED);
+                                      .examples = {&(buckler_text){"a", 1}, &(int){}, 1}};
+    assert_int_equal(
+        buckler_attack_gradient(victim, &job, nullptr, &(buckler_fate){}, nullptr, &err),
+        BUCKLER_ERROR_UNSUPPORTED);
     assert_contains(err.message, "gives no gradients");
     buckler_victim_close(victim);
 }
@@ -341,5 +330,5 @@ int main(void)
         cmocka_unit_test(a_fate_follows_from_the_row_and_the_seed),
         cmocka_unit_test(a_callback_has_no_gradients),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

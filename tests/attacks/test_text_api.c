@@ -33,7 +33,7 @@ static int set_up(void **state)
     buckler_callback counting = f->inner = keyword_callback(true);
     counting.logits = count_and_answer;
     counting.context = f;
-    return (int)buckler_victim_wrap(&counting, &f->victim, NULL);
+    return (int)buckler_victim_wrap(&counting, &f->victim, nullptr);
 }
 
 static int tear_down(void **state)
@@ -86,9 +86,8 @@ static void an_edit_lands_on_its_own_word(void **state)
     assert_int_equal(r->changed_words, 1);
 }
 
-static bool seeks_isle(void *context, const buckler_text *texts, size_t count, float *logits)
+static bool seeks_isle(void *, const buckler_text *texts, size_t count, float *logits)
 {
-    (void)context;
     for (size_t i = 0; i < count; i++, logits += 3) {
         logits[0] = logits[2] = 0;
         logits[1] = memmem(texts[i].data, texts[i].size, "sle;", 4) ? 1 : -1;
@@ -175,7 +174,7 @@ static void an_adaptive_attack_goes_on_until_the_guard_passes(void **state)
     buckler_error err;
     buckler_mlm *mlm;
     buckler_attack_options options = pwws_with("good\tbad\n");
-    assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &mlm, &err));
+    assert_done(buckler_mlm_open(fixed_mlm_folder(), nullptr, &mlm, &err));
     assert_done(buckler_detector_open(
         f->victim, mlm,
         &(buckler_detector_options){"mlmd", .has_threshold = true, .threshold = 0.9},
@@ -196,9 +195,8 @@ static void an_adaptive_attack_goes_on_until_the_guard_passes(void **state)
     buckler_mlm_close(mlm);
 }
 
-static bool refuse(void *context, const char *what, uint64_t done, uint64_t total)
+static bool refuse(void *, const char *, uint64_t, uint64_t)
 {
-    (void)context, (void)what, (void)done, (void)total;
     return false;
 }
 
@@ -210,7 +208,7 @@ static void wrong_calls_are_refused(void **state)
         buckler_attack_options options;
         const char *words;
     } wrong[] = {
-        {{.recipe = NULL}, "expected one of pwws"},
+        {{.recipe = nullptr}, "expected one of pwws"},
         {{.recipe = "textfooler"}, "needs a sentence encoder"},
         {{.recipe = "pruthi", .synonyms = "any"}, "no synonyms"},
         {{.recipe = "pruthi", .has_target = true, .target = 3}, "for target"},
@@ -225,7 +223,7 @@ static void wrong_calls_are_refused(void **state)
     buckler_attack_rows rows = {&TEXT("fine"), &(int){3}, .count = 1};
     assert_status(buckler_attack(f->attacker, &rows, &f->result, &err), BUCKLER_ERROR_INPUT,
                   "found the label 3");
-    rows.labels = NULL;
+    rows.labels = nullptr;
     rows.progress.report = refuse;
     assert_status(buckler_attack(f->attacker, &rows, &f->result, &err), BUCKLER_ERROR_CANCELLED,
                   "cancelled");
@@ -244,16 +242,15 @@ static size_t textbook_distance(const int32_t *a, size_t n, const int32_t *b, si
     return d[n][m];
 }
 
-static void edit_distance_is_the_textbook_one(void **state)
+static void edit_distance_is_the_textbook_one(void **)
 {
-    (void)state;
     error err;
     rng random = {1};
-    arena scratch = {0};
+    arena scratch = {};
     for (int trial = 0; trial < 5000; trial++) {
         int32_t characters[2][LONGEST];
         size_t sizes[2];
-        buffer texts[2] = {0};
+        buffer texts[2] = {};
         for (size_t t = 0; t < 2; t++) {
             sizes[t] = rng_below(&random, LONGEST + 1);
             for (size_t i = 0; i < sizes[t]; i++)
@@ -288,5 +285,5 @@ int main(void)
         WITH_VICTIM(wrong_calls_are_refused),
         cmocka_unit_test(edit_distance_is_the_textbook_one),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -5,11 +5,10 @@
 #include "base/map.h"
 #include "base/random.h"
 
-static void arena_pieces_are_aligned_and_apart(void **state)
+static void arena_pieces_are_aligned_and_apart(void **)
 {
-    (void)state;
     error err;
-    arena a = {0};
+    arena a = {};
     rng r = {1};
     struct {
         unsigned char *bytes;
@@ -26,11 +25,10 @@ static void arena_pieces_are_aligned_and_apart(void **state)
     arena_free(&a);
 }
 
-static void arena_reuses_what_was_rewound(void **state)
+static void arena_reuses_what_was_rewound(void **)
 {
-    (void)state;
     error err;
-    arena a = {0};
+    arena a = {};
     const char *kept = arena_format(&a, &err, "%d words", 3);
     const arena_mark mark = arena_here(&a);
     void *first = arena_alloc(&a, 1 << 20, 1, &err);
@@ -40,12 +38,11 @@ static void arena_reuses_what_was_rewound(void **state)
     arena_free(&a);
 }
 
-static void sizes_that_wrap_are_refused(void **state)
+static void sizes_that_wrap_are_refused(void **)
 {
-    (void)state;
     error err;
-    arena a = {0};
-    id_array ids = {0};
+    arena a = {};
+    id_array ids = {};
     assert_fails(arena_alloc(&a, SIZE_MAX / 2, 4, &err), ERROR_MEMORY, "out of memory");
     assert_ok(array_push(&ids, 7, &err));
     assert_fails(array_reserve(&ids, SIZE_MAX, &err), ERROR_MEMORY, "out of memory");
@@ -53,16 +50,15 @@ static void sizes_that_wrap_are_refused(void **state)
     array_free(&ids);
 }
 
-static void map_finds_what_was_put(void **state)
+static void map_finds_what_was_put(void **)
 {
-    (void)state;
     error err;
-    arena keys = {0};
-    string_map map = {0};
+    arena keys = {};
+    string_map map = {};
     assert_int_equal(map_get(&map, str_of("0")), MAP_ABSENT);
     for (int i = 0; i < 3000; i++)
         assert_ok(map_put(&map, str_of(arena_format(&keys, &err, "%d", i % 1000)), i, &err));
-    assert_ok(map_put(&map, (str){0}, 5, &err));
+    assert_ok(map_put(&map, (str){}, 5, &err));
 
     assert_int_equal(map.count, 1001);
     for (int i = 0; i < 1000; i++)
@@ -81,5 +77,5 @@ int main(void)
         cmocka_unit_test(sizes_that_wrap_are_refused),
         cmocka_unit_test(map_finds_what_was_put),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -24,14 +24,15 @@ int main(int argc, char **argv)
 {
     if (argc != 5)
         return 2;
-    feature_table t = {.rows = strtoul(argv[3], NULL, 10), .width = strtoul(argv[4], NULL, 10)};
+    feature_table t = {.rows = strtoul(argv[3], nullptr, 10),
+                       .width = strtoul(argv[4], nullptr, 10)};
     error err;
-    runtime r = {0};
-    arena memory = {0};
-    float_array model = {0};
-    const bool ok = runtime_init(&r, *argv[1] ? argv[1] : NULL, 1, &err) &&
+    runtime r = {};
+    arena memory = {};
+    float_array model = {};
+    const bool ok = runtime_init(&r, *argv[1] ? argv[1] : nullptr, 1, &err) &&
                     read_table(&t, &memory, &err) &&
-                    mlp_fit(&r, &t, strtoull(argv[2], NULL, 10), &model, &err);
+                    mlp_fit(&r, &t, strtoull(argv[2], nullptr, 10), &model, &err);
     for (size_t i = 0; ok && i < t.rows; i++)
         printf("%.17g\n", mlp_learner.chance(model.items, t.values + i * t.width, t.width));
     for (size_t i = 0; i < model.count; i++)

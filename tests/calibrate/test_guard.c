@@ -38,15 +38,13 @@ static void assert_holds_example(const char *path)
     assert_memory_equal(&loaded, &example, sizeof loaded);
 }
 
-static void a_guard_reads_back_bit_for_bit(void **state)
+static void a_guard_reads_back_bit_for_bit(void **)
 {
-    (void)state;
     assert_holds_example(save_example());
 }
 
-static void what_was_learned_reads_back_whole(void **state)
+static void what_was_learned_reads_back_whole(void **)
 {
-    (void)state;
     error err;
     const char *path = scratch_path("learned.json");
     guard_file saved = example, loaded;
@@ -60,9 +58,8 @@ static void what_was_learned_reads_back_whole(void **state)
     guard_free(&saved);
 }
 
-static void a_failed_save_keeps_the_old_guard(void **state)
+static void a_failed_save_keeps_the_old_guard(void **)
 {
-    (void)state;
     error err;
     const char *path = save_example();
     guard_file broken = example;
@@ -73,9 +70,8 @@ static void a_failed_save_keeps_the_old_guard(void **state)
                  "no/guard.json");
 }
 
-static void damage_and_later_formats_are_refused(void **state)
+static void damage_and_later_formats_are_refused(void **)
 {
-    (void)state;
     static const struct {
         const char *from, *to;
         error_kind kind;
@@ -100,7 +96,7 @@ static void damage_and_later_formats_are_refused(void **state)
         const char *found = memmem(text.data, text.size, edits[i].from, size);
         assert_non_null(found);
         const size_t at = (size_t)(found - text.data);
-        buffer edited = {0};
+        buffer edited = {};
         assert_ok(buffer_format(&edited, &err, "%.*s%s%.*s", STR_ARGS(str_slice(text, 0, at)),
                                 edits[i].to, STR_ARGS(str_slice(text, at + size, text.size))));
         assert_fails(guard_load(scratch_file("edited.json", buffer_str(&edited)), &loaded, &err),
@@ -122,5 +118,5 @@ int main(void)
         cmocka_unit_test(a_failed_save_keeps_the_old_guard),
         cmocka_unit_test(damage_and_later_formats_are_refused),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

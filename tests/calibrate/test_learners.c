@@ -11,7 +11,7 @@
 
 typedef struct {
     const learner *reader;
-    __typeof__(mlp_fit) *fit;
+    typeof(mlp_fit) *fit;
 } subject;
 
 static arena memory;
@@ -43,8 +43,8 @@ static feature_table crossed_table(size_t rows, size_t width, uint64_t seed)
 static bool try_fit(const subject *s, const feature_table *t, uint64_t seed, int threads,
                     float_array *model, error *err)
 {
-    runtime r = {0};
-    const bool ok = runtime_init(&r, NULL, threads, err) && s->fit(&r, t, seed, model, err);
+    runtime r = {};
+    const bool ok = runtime_init(&r, nullptr, threads, err) && s->fit(&r, t, seed, model, err);
     runtime_free(&r);
     return ok;
 }
@@ -52,7 +52,7 @@ static bool try_fit(const subject *s, const feature_table *t, uint64_t seed, int
 static float_array fitted(const subject *s, const feature_table *t, uint64_t seed, int threads)
 {
     error err;
-    float_array model = {0};
+    float_array model = {};
     assert_ok(try_fit(s, t, seed, threads, &model, &err));
     assert_true(s->reader->is_sound(model.items, model.count));
     return model;
@@ -100,10 +100,10 @@ static void fits_may_run_side_by_side(void **state)
 {
     enum { FITS = 4 };
     const feature_table t = crossed_table(60, 10, 9);
-    float_array models[FITS] = {0};
+    float_array models[FITS] = {};
 #pragma omp parallel for num_threads(2)
     for (size_t seed = 0; seed < FITS; seed++)
-        try_fit(*state, &t, seed, 1, &models[seed], &(error){0});
+        try_fit(*state, &t, seed, 1, &models[seed], &(error){});
     for (size_t seed = 0; seed < FITS; seed++) {
         float_array alone = fitted(*state, &t, seed, 1);
         assert_true(are_equal(models[seed], alone));
@@ -120,7 +120,7 @@ static void short_rows_are_padded_and_long_ones_cut(void **state)
     const float longer[LONGER] = {-0.9f, -0.8f, 0.7f, -0.6f, 5, -5, 5, -5, 5, -5, 5, -5};
     float_array model = fitted(*state, &t, 0, 1);
     for (size_t count = 0; count <= LONGER; count++) {
-        float exact[WIDTH] = {0};
+        float exact[WIDTH] = {};
         memcpy(exact, longer, min_size(count, WIDTH) * sizeof *exact);
         assert_true(reader->chance(model.items, longer, count) ==
                     reader->chance(model.items, exact, WIDTH));
@@ -136,7 +136,7 @@ static void it_fits_two_rows_of_any_allowed_width(void **state)
     for (size_t i = 0; i < COUNT_OF(widths); i++) {
         const feature_table t = {zeros, (bool[]){true, false}, 2, widths[i]};
         float_array model = fitted(s, &t, 0, 1);
-        assert_float_equal(s->reader->chance(model.items, NULL, 0), 0.5, 0.01);
+        assert_float_equal(s->reader->chance(model.items, nullptr, 0), 0.5, 0.01);
         array_free(&model);
     }
 }
@@ -149,7 +149,7 @@ static void it_refuses_what_cannot_be_learnt_from(void **state)
         feature_table table;
         const char *words;
     } cases[] = {
-        {{NULL, NULL, 0, 1}, "0 clean and 0 adversarial"},
+        {{nullptr, nullptr, 0, 1}, "0 clean and 0 adversarial"},
         {{values, kinds, 1, 1}, "1 clean and 0 adversarial"},
         {{values, kinds + 1, 2, 1}, "0 clean and 2 adversarial"},
         {{values, kinds, 2, 0}, "0 features"},
@@ -159,7 +159,7 @@ static void it_refuses_what_cannot_be_learnt_from(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         error err;
-        float_array model = {0};
+        float_array model = {};
         assert_fails(try_fit(*state, &cases[i].table, 0, 1, &model, &err), ERROR_INPUT,
                      cases[i].words);
         assert_null(model.items);
@@ -185,13 +185,13 @@ static void a_damaged_model_is_refused_or_gives_a_chance(void **state)
     const feature_table t = crossed_table(100, 3, 6);
     float_array model = fitted(s, &t, 0, 1);
     for (size_t size = 0; size < model.count; size++)
-        assert_false(s->reader->is_sound(size ? model.items : NULL, size));
+        assert_false(s->reader->is_sound(size ? model.items : nullptr, size));
 
     rng random = {7};
     size_t refused = 0;
     for (size_t trial = 0; trial < TRIALS; trial++) {
         error err;
-        float_array copy = {0};
+        float_array copy = {};
         assert_ok(array_grow(&copy.items, &copy.capacity, 0, model.count, sizeof(float), &err));
         copy.count = model.count;
         memcpy(copy.items, model.items, model.count * sizeof(float));
@@ -213,7 +213,7 @@ static void a_damaged_model_is_refused_or_gives_a_chance(void **state)
 static void the_mlp_reports_an_overflow(void **state)
 {
     error err;
-    float_array model = {0};
+    float_array model = {};
     const feature_table t = {(float[]){FLT_MAX, FLT_MAX}, (bool[]){true, false}, 2, 1};
     assert_fails(try_fit(*state, &t, 0, 1, &model, &err), ERROR_INPUT, "too large");
     assert_null(model.items);
@@ -223,7 +223,7 @@ static void the_mlp_reports_an_overflow(void **state)
 static DMatrixHandle xgboost_table(const feature_table *t)
 {
     DMatrixHandle table;
-    float(*padded)[1536] = allocate(t->rows, sizeof *padded);
+    float (*padded)[1536] = allocate(t->rows, sizeof *padded);
     float *labels = allocate(t->rows, sizeof *labels);
     for (size_t i = 0; i < t->rows; i++) {
         memcpy(padded[i], t->values + i * t->width, t->width * sizeof(float));
@@ -288,18 +288,18 @@ static void the_forest_predicts_as_xgboost_does(void **state)
 static void xgboost_prints_nothing_even_if_it_was_told_to(void **state)
 {
     error err;
-    float_array model = {0};
+    float_array model = {};
     const feature_table t = crossed_table(60, 5, 8);
     FILE *heard = tmpfile();
     const int out = dup(STDOUT_FILENO), errors = dup(STDERR_FILENO);
     assert_non_null(heard);
     assert_false(XGBSetGlobalConfig("{\"verbosity\": 3}"));
 
-    fflush(NULL);
+    fflush(nullptr);
     dup2(fileno(heard), STDOUT_FILENO);
     dup2(fileno(heard), STDERR_FILENO);
     const bool ok = try_fit(*state, &t, 0, 1, &model, &err);
-    fflush(NULL);
+    fflush(nullptr);
     dup2(out, STDOUT_FILENO);
     dup2(errors, STDERR_FILENO);
 
@@ -309,10 +309,7 @@ static void xgboost_prints_nothing_even_if_it_was_told_to(void **state)
     array_free(&model);
 }
 
-#define TEST_OF(s, test)                           \
-    {                                              \
-#s ": " #test, test, .initial_state = &(s) \
-    }
+#define TEST_OF(s, test) {#s ": " #test, test, .initial_state = &(s)}
 #define TEST_OF_BOTH(test) TEST_OF(mlp, test), TEST_OF(forest, test)
 
 int main(void)
@@ -330,7 +327,7 @@ int main(void)
         TEST_OF(forest, the_forest_predicts_as_xgboost_does),
         TEST_OF(forest, xgboost_prints_nothing_even_if_it_was_told_to),
     };
-    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    const int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
     arena_free(&memory);
     return failed;
 }

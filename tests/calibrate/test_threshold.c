@@ -2,9 +2,8 @@
 #include "calibrate/threshold.h"
 #include "tests/support/testing.h"
 
-static void the_threshold_is_the_score_at_the_rates_index(void **state)
+static void the_threshold_is_the_score_at_the_rates_index(void **)
 {
-    (void)state;
     error err;
     double scores[100], threshold;
     for (int i = 0; i < 100; i++)
@@ -18,9 +17,8 @@ static void the_threshold_is_the_score_at_the_rates_index(void **state)
     }
 }
 
-static void ties_never_push_the_rate_over(void **state)
+static void ties_never_push_the_rate_over(void **)
 {
-    (void)state;
     error err;
     double threshold;
     const sorted_scores clean = scores_sort((double[]){1, 0.9, 0.5, 0.9, 1, 0.9, 1, 1, 1, 1}, 10);
@@ -29,9 +27,8 @@ static void ties_never_push_the_rate_over(void **state)
     assert_int_equal(scores_below(clean, threshold), 1);
 }
 
-static void too_few_texts_are_told_how_many_it_takes(void **state)
+static void too_few_texts_are_told_how_many_it_takes(void **)
 {
-    (void)state;
     error err;
     assert_fails(fpr_check(0.01, 99, &err), ERROR_INPUT, "at least 100 clean texts, found 99");
     assert_ok(fpr_check(0.01, 100, &err));
@@ -65,12 +62,11 @@ static double best_by_trial(const double *scores, size_t count, size_t adversari
     return best;
 }
 
-static void best_thresholds_match_trying_every_score(void **state)
+static void best_thresholds_match_trying_every_score(void **)
 {
-    (void)state;
     rng r = {3};
     for (int trial = 0; trial < 2000; trial++) {
-        double scores[MOST_TEXTS] = {0};
+        double scores[MOST_TEXTS] = {};
         const size_t count = 2 + rng_below(&r, MOST_TEXTS - 1),
                      split = 1 + rng_below(&r, count - 1);
         for (size_t i = 0; i < count; i++)
@@ -92,5 +88,5 @@ int main(void)
         cmocka_unit_test(too_few_texts_are_told_how_many_it_takes),
         cmocka_unit_test(best_thresholds_match_trying_every_score),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

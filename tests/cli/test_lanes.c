@@ -26,9 +26,8 @@ static struct {
     size_t placed;
 } rig;
 
-static bool classify(void *context, const buckler_text *texts, size_t count, float *logits)
+static bool classify(void *, const buckler_text *texts, size_t count, float *logits)
 {
-    (void)context;
     for (size_t i = 0; i < count; i++) {
         char start[32];
         snprintf(start, sizeof start, "%.*s", STR_ARGS(texts[i]));
@@ -38,7 +37,7 @@ static bool classify(void *context, const buckler_text *texts, size_t count, flo
             sem_post(&rig.reached);
             sem_wait(&rig.opened);
         }
-        logits[2 * i] = strtof(strchr(start, ' '), NULL);
+        logits[2 * i] = strtof(strchr(start, ' '), nullptr);
         logits[2 * i + 1] = 0;
     }
     return true;
@@ -50,13 +49,13 @@ static order *prepare(size_t count, int size, size_t odd, const char *word)
     numbered_order *n = &rig.orders[rig.placed];
     n->first = MOST_TEXTS * rig.placed++;
     for (size_t i = 0; i < count; i++) {
-        const char *text = arena_format(&n->memory, &(error){0}, "%-4s %-*zu",
+        const char *text = arena_format(&n->memory, &(error){}, "%-4s %-*zu",
                                         i == odd ? word : "fine", size - 5, n->first + i);
         assert_non_null(text);
         n->texts[i] = (buckler_text){text, (size_t)size};
     }
     n->order = (order){TASK_PREDICT, .texts = n->texts, .count = count, .owner = n};
-    put_open(&n->order.results, NULL, '[');
+    put_open(&n->order.results, nullptr, '[');
     return &n->order;
 }
 
@@ -92,7 +91,7 @@ static void expect_answered(order *o)
     expect_ended(o);
     numbered_order *n = o->owner;
     put_close(&o->results, ']');
-    const json *results = json_parse(&n->memory, buffer_str(&o->results.text), &(error){0});
+    const json *results = json_parse(&n->memory, buffer_str(&o->results.text), &(error){});
     assert_non_null(results);
     assert_int_equal(results->count, o->count);
     for (size_t i = 0; i < o->count; i++)
@@ -106,9 +105,8 @@ static void release(order *blocked)
     expect_answered(blocked);
 }
 
-static void orders_that_wait_share_a_batch(void **state)
+static void orders_that_wait_share_a_batch(void **)
 {
-    (void)state;
     order *alone = block(1, 400), *first = place_fine(1, 10), *second = place_fine(1, 10);
     release(alone);
     expect_answered(first);
@@ -118,9 +116,8 @@ static void orders_that_wait_share_a_batch(void **state)
     assert_int_equal(figures.texts, 3);
 }
 
-static void a_bad_text_fails_its_own_order_alone(void **state)
+static void a_bad_text_fails_its_own_order_alone(void **)
 {
-    (void)state;
     order *blocked = block(1, 400), *before = place_fine(3, 10), *bad = place(3, 10, 1, "bad"),
           *after = place_fine(3, 10);
     release(blocked);
@@ -130,9 +127,8 @@ static void a_bad_text_fails_its_own_order_alone(void **state)
     expect_answered(after);
 }
 
-static void short_orders_pass_a_long_text_and_a_large_order(void **state)
+static void short_orders_pass_a_long_text_and_a_large_order(void **)
 {
-    (void)state;
     order *long_text = block(1, 5000);
     expect_answered(place_fine(200, 20));
     order *large = block(200, 20);
@@ -143,22 +139,20 @@ static void short_orders_pass_a_long_text_and_a_large_order(void **state)
     sem_post(&rig.opened);
     sem_post(&rig.opened);
     for (size_t ended = 0; ended < 2;)
-        ended += lanes_collect(rig.lanes) != NULL;
+        ended += lanes_collect(rig.lanes) != nullptr;
     assert_in_range(large->answered, 0, large->count / 2);
 }
 
-static void a_smaller_order_overtakes_a_larger_in_its_lane(void **state)
+static void a_smaller_order_overtakes_a_larger_in_its_lane(void **)
 {
-    (void)state;
     order *larger = block(MOST_TEXTS, 100), *smaller = place_fine(40, 100);
     sem_post(&rig.opened);
     expect_answered(smaller);
     expect_answered(larger);
 }
 
-static void a_full_lane_refuses_until_an_order_is_abandoned(void **state)
+static void a_full_lane_refuses_until_an_order_is_abandoned(void **)
 {
-    (void)state;
     order *blocked = block(1, 400), *waiting[DEPTH - 1];
     for (size_t i = 0; i < COUNT_OF(waiting); i++)
         waiting[i] = place_fine(1, 10);
@@ -176,19 +170,17 @@ static void a_full_lane_refuses_until_an_order_is_abandoned(void **state)
     expect_answered(extra);
 }
 
-static int open_rig(void **state)
+static int open_rig(void **)
 {
-    (void)state;
     memset(&rig, 0, sizeof rig);
     const buckler_callback gated = {"gated", 2, .logits = classify};
     return sem_init(&rig.reached, 0, 0) || sem_init(&rig.opened, 0, 0) ||
-           buckler_victim_wrap(&gated, &rig.service.models.victim, NULL) ||
-           !lanes_open(&rig.service, DEPTH, &rig.lanes, &(error){0});
+           buckler_victim_wrap(&gated, &rig.service.models.victim, nullptr) ||
+           !lanes_open(&rig.service, DEPTH, &rig.lanes, &(error){});
 }
 
-static int close_rig(void **state)
+static int close_rig(void **)
 {
-    (void)state;
     sem_post(&rig.opened); /* in case a test failed at the gate */
     sem_post(&rig.opened);
     lanes_close(rig.lanes);
@@ -211,5 +203,5 @@ int main(void)
         RIGGED(a_smaller_order_overtakes_a_larger_in_its_lane),
         RIGGED(a_full_lane_refuses_until_an_order_is_abandoned),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

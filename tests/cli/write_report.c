@@ -91,7 +91,7 @@ static bool run(const options *o, error *err)
     report_begin(&r, o, o->operands.count > 0 ? o->operands.items[0] : "Title");
     const json *calls = json_load(&r.memory, option_text(o, &flag_input), err);
     bool ok = calls && report_check_destination(o, err);
-    JSON_EACH (call, ok ? calls : NULL)
+    JSON_EACH (call, ok ? calls : nullptr)
         make_call(&r, call);
     ok = ok && report_save(&r, err) && page_print(&r.text, err);
     report_free(&r);

@@ -20,7 +20,7 @@ static guarded open_with(buckler_callback callback, buckler_detector_options opt
     guarded g;
     options.method = options.method ?: "mlmd";
     assert_done(buckler_victim_wrap(&callback, &g.victim, &err));
-    assert_done(buckler_mlm_open(fixed_mlm_folder(), NULL, &g.mlm, &err));
+    assert_done(buckler_mlm_open(fixed_mlm_folder(), nullptr, &g.mlm, &err));
     assert_done(buckler_detector_open(g.victim, g.mlm, &options, &g.detector, &err));
     return g;
 }
@@ -39,7 +39,7 @@ static void assert_features(buckler_callback callback, const char *name, const c
     const guarded g = open_with(callback, (buckler_detector_options){.method = name});
     inquiry q = {.d = &g.detector->core};
     finding f;
-    assert_ok(examine(&q, (text_list){(str[]){str_of(text)}, NULL, 1}, &f, &err));
+    assert_ok(examine(&q, (text_list){(str[]){str_of(text)}, nullptr, 1}, &f, &err));
     float features[FEATURE_TABLE_MAX_WIDTH];
     assert_int_equal(detector_features(g.detector, &f, features), count);
     for (size_t i = 0; i < count; i++)
@@ -50,9 +50,8 @@ static void assert_features(buckler_callback callback, const char *name, const c
 
 /* The softmax of (2, 0, 0) leads by (e^2 - 1) / (e^2 + 2). Only "bad" in the gap keeps the label.
  */
-static void mlmd_features_are_leads_in_probability(void **state)
+static void mlmd_features_are_leads_in_probability(void **)
 {
-    (void)state;
     const float lead = (expf(2) - 1) / (expf(2) + 2);
     const buckler_callback keywords = keyword_callback(true);
     assert_features(keywords, "mlmd-mlp-unsorted", "a bad",
@@ -62,9 +61,8 @@ static void mlmd_features_are_leads_in_probability(void **state)
 }
 
 /* The first logit counts the letters a, and the second the letters b. */
-static bool count_letters(void *context, const buckler_text *texts, size_t count, float *logits)
+static bool count_letters(void *, const buckler_text *texts, size_t count, float *logits)
 {
-    (void)context;
     memset(logits, 0, 2 * count * sizeof *logits);
     for (size_t i = 0; i < count; i++)
         for (const char *c = texts[i].data; c < texts[i].data + texts[i].size; c++)
@@ -73,9 +71,8 @@ static bool count_letters(void *context, const buckler_text *texts, size_t count
 }
 
 /* Of (6, 4), hiding each word leaves (5, 4), (3, 0) and (4, 4). */
-static void wdr_orders_reactions_by_saliency(void **state)
+static void wdr_orders_reactions_by_saliency(void **)
 {
-    (void)state;
     assert_features((buckler_callback){"letters", 2, .logits = count_letters}, "wdr",
                     "a aaabbbb aa", (float[]){3, 0, 1}, 3);
 }
@@ -92,12 +89,11 @@ static buckler_verdict verdict_on(guarded g, buckler_text text)
 #define TEN_WORDS TEXT("1 2 3 4 bad 6 7 8 9 0")
 
 /* Two of the three fills of "bad" change the label, so the score says whether it was drawn. */
-static void each_word_is_as_likely_to_be_masked(void **state)
+static void each_word_is_as_likely_to_be_masked(void **)
 {
-    (void)state;
     enum { SEEDS = 400 };
     buckler_error err;
-    guarded g = open_with(keyword_callback(false), (buckler_detector_options){0});
+    guarded g = open_with(keyword_callback(false), (buckler_detector_options){});
     size_t drawn = 0;
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
         buckler_detector_close(g.detector);
@@ -126,9 +122,8 @@ static buckler_verdict verdict_through(const char *path, buckler_detector_option
     return v;
 }
 
-static void the_cache_spares_the_models_and_changes_no_score(void **state)
+static void the_cache_spares_the_models_and_changes_no_score(void **)
 {
-    (void)state;
     static const struct {
         buckler_detector_options options;
         uint64_t queries;
@@ -151,15 +146,14 @@ static void run_sql(const char *path, const char *sql)
 {
     sqlite3 *database;
     assert_int_equal(sqlite3_open(path, &database), SQLITE_OK);
-    assert_int_equal(sqlite3_exec(database, sql, NULL, NULL, NULL), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(database, sql, nullptr, nullptr, nullptr), SQLITE_OK);
     sqlite3_close(database);
 }
 
-static void other_files_and_damage_are_refused(void **state)
+static void other_files_and_damage_are_refused(void **)
 {
-    (void)state;
     buckler_error err;
-    buckler_detector_options options = {0};
+    buckler_detector_options options = {};
     const char *notes = scratch_file("notes", str_of("Some notes, which are not a database.\n"));
     assert_status(buckler_cache_open(notes, &options.cache, &err), BUCKLER_ERROR_FORMAT, "notes: ");
     run_sql(scratch_path("shop"), "CREATE TABLE orders (id)");
@@ -167,11 +161,11 @@ static void other_files_and_damage_are_refused(void **state)
                   BUCKLER_ERROR_FORMAT, "another database");
 
     const char *path = scratch_path("damaged");
-    verdict_through(path, options, &(uint64_t){0});
+    verdict_through(path, options, &(uint64_t){});
     run_sql(path, "UPDATE evidence SET value = substr(value, 1, 20)");
     assert_done(buckler_cache_open(path, &options.cache, &err));
     const guarded g = open_with(keyword_callback(true), options);
-    assert_status(buckler_detect(g.detector, &TEN_WORDS, 1, &(buckler_verdict){0}, &err),
+    assert_status(buckler_detect(g.detector, &TEN_WORDS, 1, &(buckler_verdict){}, &err),
                   BUCKLER_ERROR_FORMAT, "the cache is damaged");
     close_guarded(g);
     buckler_cache_close(options.cache);
@@ -181,26 +175,24 @@ static void other_files_and_damage_are_refused(void **state)
 }
 
 /* The entry is three logits and the mark of truncation. */
-static void a_cached_nan_gives_no_verdict(void **state)
+static void a_cached_nan_gives_no_verdict(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_detector_options options = {"max-prob", .has_threshold = true, .threshold = 0.5};
     const char *path = scratch_path("nan");
-    verdict_through(path, options, &(uint64_t){0});
+    verdict_through(path, options, &(uint64_t){});
     run_sql(path, "UPDATE evidence SET value = x'FFFFFFFF000000000000000000000000'");
     assert_done(buckler_cache_open(path, &options.cache, &err));
     const guarded g = open_with(keyword_callback(true), options);
-    assert_status(buckler_detect(g.detector, &TEN_WORDS, 1, &(buckler_verdict){0}, &err),
+    assert_status(buckler_detect(g.detector, &TEN_WORDS, 1, &(buckler_verdict){}, &err),
                   BUCKLER_ERROR_FORMAT, "the cache is damaged: it gave the score");
     close_guarded(g);
     buckler_cache_close(options.cache);
 }
 
 /* It can only tell a flipped label, and the imitation has nothing to go by. */
-static void fast_calibrates_on_labels_alone(void **state)
+static void fast_calibrates_on_labels_alone(void **)
 {
-    (void)state;
     buckler_error err;
     buckler_text clean[FEWEST_CLEAN_TEXTS];
     const char *whole = "good film good film good film bad film good film good film";
@@ -210,7 +202,8 @@ static void fast_calibrates_on_labels_alone(void **state)
     guarded g = open_with(keyword_callback(false), fast);
     buckler_calibration c;
     const char *path = scratch_path("fast.json");
-    assert_done(buckler_calibrate(g.detector, clean, COUNT_OF(clean), 0.1, path, NULL, &c, &err));
+    assert_done(
+        buckler_calibrate(g.detector, clean, COUNT_OF(clean), 0.1, path, nullptr, &c, &err));
     close_guarded(g);
     g = open_with(keyword_callback(false), (buckler_detector_options){"fast", .guard = path});
     assert_int_equal(verdict_on(g, TEXT("awful")).decision, BUCKLER_ADVERSARIAL);
@@ -228,5 +221,5 @@ int main(void)
         cmocka_unit_test(other_files_and_damage_are_refused),
         cmocka_unit_test(a_cached_nan_gives_no_verdict),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

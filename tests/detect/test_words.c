@@ -6,9 +6,9 @@
 static void assert_words(const char *text, const char *expected)
 {
     error err;
-    buffer found = {0};
+    buffer found = {};
     const str all = str_of(text);
-    for (word w = {0}; next_word(all, &w);)
+    for (word w = {}; next_word(all, &w);)
         assert_ok(buffer_format(&found, &err, "[%.*s|%.*s]",
                                 STR_ARGS(str_slice(all, w.space, w.start)),
                                 STR_ARGS(str_slice(all, w.start, w.end))));
@@ -16,33 +16,29 @@ static void assert_words(const char *text, const char *expected)
     array_free(&found);
 }
 
-static void punctuation_stays_with_its_word(void **state)
+static void punctuation_stays_with_its_word(void **)
 {
-    (void)state;
     assert_words("a fine, dull film", "[|a][ |fine,][ |dull][ |film]");
     assert_words("?!", "[|?!]");
     assert_words("isn't 'his'<br />", "[|isn't][ |'his'<br][ |/>]");
 }
 
-static void only_the_last_whitespace_character_goes_with_a_word(void **state)
+static void only_the_last_whitespace_character_goes_with_a_word(void **)
 {
-    (void)state;
     assert_words(" \ta \r\nb  ", "[\t|a][\n|b]");
     assert_words("é \u3000😀\u00a0", "[|é][\u3000|😀]");
     assert_words("", "");
     assert_words(" \n\u2003", "");
 }
 
-static void words_end_where_the_papers_code_ends_them(void **state)
+static void words_end_where_the_papers_code_ends_them(void **)
 {
-    (void)state;
     assert_words("a\x1cg\x1fh\xc2\x85i\u2028j", "[|a][\x1c|g][\x1f|h][\xc2\x85|i][\u2028|j]");
     assert_words("a\u200bb\ufeffc\x1b", "[|a\u200bb\ufeffc\x1b]");
 }
 
-static void continuations_and_special_tokens_delete_the_word(void **state)
+static void continuations_and_special_tokens_delete_the_word(void **)
 {
-    (void)state;
     static const struct {
         const char *token, *fill;
     } cases[] = {
@@ -67,7 +63,7 @@ static void continuations_and_special_tokens_delete_the_word(void **state)
         {"[unused0]", "[unused0]"},
     };
     error err;
-    buffer text = {0};
+    buffer text = {};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         assert_ok(buffer_format(&text, &err, "%s\n", cases[i].token));
     scratch_file("model/vocab.txt", buffer_str(&text));
@@ -93,5 +89,5 @@ int main(void)
         cmocka_unit_test(words_end_where_the_papers_code_ends_them),
         cmocka_unit_test(continuations_and_special_tokens_delete_the_word),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

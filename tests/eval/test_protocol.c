@@ -30,9 +30,8 @@ static void draw_pairs(rng *r, scored_pair *pairs, size_t count, double gap)
 
 /* Five origins make five folds of one, whatever the seed. Without each in turn, the best
  * thresholds are 0.8, 1, 1, 0.8 and 0.8. */
-static void a_case_worked_by_hand(void **state)
+static void a_case_worked_by_hand(void **)
 {
-    (void)state;
     static const scored_pair pairs[] = {{1, 1.0, 0.2, true},
                                         {2, 0.8, 0.3, false},
                                         {3, 0.9, 0.6, true},
@@ -58,9 +57,8 @@ static void a_case_worked_by_hand(void **state)
     }
 }
 
-static void ranking_figures_match_counting(void **state)
+static void ranking_figures_match_counting(void **)
 {
-    (void)state;
     rng r = {5};
     for (int trial = 0; trial < 30; trial++) {
         scored_pair pairs[250];
@@ -86,9 +84,8 @@ static void ranking_figures_match_counting(void **state)
     }
 }
 
-static void unsupported_figures_are_undefined(void **state)
+static void unsupported_figures_are_undefined(void **)
 {
-    (void)state;
     const evaluation none = evaluated((eval_sample){.clean = &(scored_text){1, 1}, 1}, 0);
     const double figures[] = {
         none.auroc,
@@ -118,9 +115,8 @@ static void unsupported_figures_are_undefined(void **state)
 }
 
 /* Were copies split between folds, each would be tested at a threshold tuned on its twin. */
-static void copies_of_a_pair_add_nothing(void **state)
+static void copies_of_a_pair_add_nothing(void **)
 {
-    (void)state;
     enum { ORIGINS = 40, COPIES = 4 };
     scored_pair pairs[ORIGINS * COPIES];
     draw_pairs(&(rng){2}, pairs, ORIGINS, 1);
@@ -136,9 +132,8 @@ static void copies_of_a_pair_add_nothing(void **state)
     assert_true(origin_of(str_of("a film")) != origin_of(str_of("a firm")));
 }
 
-static void the_seed_matters_and_the_order_does_not(void **state)
+static void the_seed_matters_and_the_order_does_not(void **)
 {
-    (void)state;
     scored_pair pairs[200], reversed[200];
     draw_pairs(&(rng){4}, pairs, 200, 1);
     for (size_t i = 0; i < 200; i++)
@@ -157,9 +152,8 @@ static bool covers(interval range, double value)
 }
 
 /* Also, only the in-sample protocol claims more than any threshold can truly reach. */
-static void intervals_cover_the_truth(void **state)
+static void intervals_cover_the_truth(void **)
 {
-    (void)state;
     enum { TRIALS = 400, PAIRS = 100 };
     rng r = {6};
     for (int gap = 0; gap <= 3; gap++) {
@@ -184,9 +178,8 @@ static void intervals_cover_the_truth(void **state)
 }
 
 /* The second detector sees the first's scores through noise, and each original comes twice. */
-static void intervals_of_a_lead_cover_the_truth(void **state)
+static void intervals_of_a_lead_cover_the_truth(void **)
 {
-    (void)state;
     enum { TRIALS = 400, ORIGINS = 80, PAIRS = 2 * ORIGINS };
     const double gap = 1.5, noise = 0.5;
     const double truth = (erfc(-gap / 2) - erfc(-gap / 2 / hypot(1, noise))) / 2;
@@ -221,5 +214,5 @@ int main(void)
         cmocka_unit_test(intervals_cover_the_truth),
         cmocka_unit_test(intervals_of_a_lead_cover_the_truth),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -71,16 +71,16 @@ static bool allocation_fails(error *err)
     }
 
 // clang-format off
-INTERCEPT(void *, malloc, (size_t size), (size), NULL, NULL)
-INTERCEPT(void *, calloc, (size_t n, size_t size), (n, size), NULL, NULL)
-INTERCEPT(void *, reallocarray, (void *old, size_t n, size_t size), (old, n, size), NULL, NULL)
-INTERCEPT(void *, aligned_alloc, (size_t unit, size_t size), (unit, size), NULL, NULL)
-INTERCEPT(char *, strdup, (const char *text), (text), NULL, NULL)
-INTERCEPT(char *, strndup, (const char *text, size_t size), (text, size), NULL, NULL)
-INTERCEPT(int, vasprintf, (char **out, const char *form, va_list list), (out, form, list), NULL, -1)
-INTERCEPT(void *, arena_alloc, (arena *a, size_t n, size_t size, error *e), (a, n, size, e), e, NULL)
-INTERCEPT(void *, arena_zalloc, (arena *a, size_t n, size_t size, error *e), (a, n, size, e), e, NULL)
-INTERCEPT(char *, arena_copy, (arena *a, str bytes, error *e), (a, bytes, e), e, NULL)
+INTERCEPT(void *, malloc, (size_t size), (size), nullptr, nullptr)
+INTERCEPT(void *, calloc, (size_t n, size_t size), (n, size), nullptr, nullptr)
+INTERCEPT(void *, reallocarray, (void *old, size_t n, size_t size), (old, n, size), nullptr, nullptr)
+INTERCEPT(void *, aligned_alloc, (size_t unit, size_t size), (unit, size), nullptr, nullptr)
+INTERCEPT(char *, strdup, (const char *text), (text), nullptr, nullptr)
+INTERCEPT(char *, strndup, (const char *text, size_t size), (text, size), nullptr, nullptr)
+INTERCEPT(int, vasprintf, (char **out, const char *form, va_list list), (out, form, list), nullptr, -1)
+INTERCEPT(void *, arena_alloc, (arena *a, size_t n, size_t size, error *e), (a, n, size, e), e, nullptr)
+INTERCEPT(void *, arena_zalloc, (arena *a, size_t n, size_t size, error *e), (a, n, size, e), e, nullptr)
+INTERCEPT(char *, arena_copy, (arena *a, str bytes, error *e), (a, bytes, e), e, nullptr)
 // clang-format on
 
 char *failing_format(arena *a, error *err, const char *format, ...) __asm__("__wrap_arena_format");
@@ -111,9 +111,8 @@ static const int argument_at[] = {0, 1, 2, 3, 4}, result_at = 0;
 #define REGISTERS(context) ((ucontext_t *)(context))->uc_mcontext.regs
 #endif
 
-static void on_write(int signal, siginfo_t *info, void *context)
+static void on_write(int, siginfo_t *info, void *context)
 {
-    (void)signal;
     const int kept = errno, call = info->si_syscall;
     long a[COUNT_OF(argument_at)];
     for (size_t i = 0; i < COUNT_OF(a); i++)
@@ -141,7 +140,8 @@ static void trap_writes(void)
         SCMP_SYS(symlink),   SCMP_SYS(symlinkat),
     };
     const struct scmp_arg_cmp ours = SCMP_A5(SCMP_CMP_NE, password);
-    sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = on_write, .sa_flags = SA_SIGINFO}, NULL);
+    sigaction(SIGSYS, &(struct sigaction){.sa_sigaction = on_write, .sa_flags = SA_SIGINFO},
+              nullptr);
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
     int failed = seccomp_rule_add(filter, SCMP_ACT_TRAP, SCMP_SYS(openat), 2, ours,
                                   SCMP_A2(SCMP_CMP_MASKED_EQ, O_CREAT, O_CREAT));
@@ -160,14 +160,14 @@ static void tell_counts(void)
     fprintf(stderr, "fault: allocations %zu\nfault: writes %zu\n", allocations, writes);
 }
 
-__attribute__((constructor)) static void arm(void)
+[[gnu::constructor]] static void arm(void)
 {
     static const char *const names[] = {"allocation ", "write ", "disk ", "kill ", "census "};
     const char *order = getenv("FAULT") ?: "";
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         if (str_starts_with(str_of(order), names[i])) {
             fault = ALLOCATION + i;
-            due = strtoul(order + strlen(names[i]), NULL, 10);
+            due = strtoul(order + strlen(names[i]), nullptr, 10);
         }
     }
     if (fault > ALLOCATION)

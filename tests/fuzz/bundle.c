@@ -34,12 +34,11 @@ void unmap_copy(str *bytes)
 {
     if (bytes->size > 0)
         free((void *)bytes->data);
-    *bytes = (str){0};
+    *bytes = (str){};
 }
 
-void release_nothing(str part)
+void release_nothing(str)
 {
-    (void)part;
 }
 
 /* ---- The folder. It is the data folder's lexicon/, where some readers look. ---- */

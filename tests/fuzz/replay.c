@@ -9,14 +9,14 @@
 
 int main(int argc, char **argv)
 {
-    const fuzz_target *target = argc > 1 ? find_target(argv[1]) : NULL;
+    const fuzz_target *target = argc > 1 ? find_target(argv[1]) : nullptr;
     for (int i = 2; target && i < argc; i++) {
         str bundle;
         error err;
         if (!file_map(argv[i], &bundle, &err))
             return EXIT_FAILURE;
-        page line = {0};
-        put_string(&line, NULL, try_bundle(target, bundle, &err) ? NULL : err.message);
+        page line = {};
+        put_string(&line, nullptr, try_bundle(target, bundle, &err) ? nullptr : err.message);
         put(&line, "\n");
         file_unmap(&bundle);
         if (!page_print(&line, &err))

@@ -41,22 +41,21 @@ static buckler_text phrase(size_t index)
 
 /* ---- Models ---- */
 
-static bool read_weights(const char *folder, const char *first, error *err)
+static bool read_weights(const char *folder, const char *, error *err)
 {
-    (void)first;
-    checkpoint *c = NULL;
-    const bool ok = checkpoint_open(folder, &c, err) && checkpoint_hash(c, 1, &(uint64_t){0}, err);
+    checkpoint *c = nullptr;
+    const bool ok = checkpoint_open(folder, &c, err) && checkpoint_hash(c, 1, &(uint64_t){}, err);
     checkpoint_close(c);
     return ok;
 }
 
 static bool tokenize_phrase(const tokenizer *t, str text, error *err)
 {
-    id_array ids = {0};
-    buffer decoded = {0};
-    bool ok = tokenizer_encode(t, text, SIZE_MAX, &ids, &(bool){0}, err) &&
-              tokenizer_encode_pair(t, text, text, 12, &ids, &(size_t){0}, &(bool){0}, err) &&
-              tokenizer_encode_masked(t, text, text, 12, &ids, &(size_t){0}, err);
+    id_array ids = {};
+    buffer decoded = {};
+    bool ok = tokenizer_encode(t, text, SIZE_MAX, &ids, &(bool){}, err) &&
+              tokenizer_encode_pair(t, text, text, 12, &ids, &(size_t){}, &(bool){}, err) &&
+              tokenizer_encode_masked(t, text, text, 12, &ids, &(size_t){}, err);
     for (size_t i = 0; ok && i < ids.count; i++) {
         require((size_t)ids.items[i] < tokenizer_describe(t)->vocabulary_size);
         ok = tokenizer_decode(t, ids.items[i], &decoded, err);
@@ -66,10 +65,9 @@ static bool tokenize_phrase(const tokenizer *t, str text, error *err)
     return ok;
 }
 
-static bool read_tokenizer(const char *folder, const char *first, error *err)
+static bool read_tokenizer(const char *folder, const char *, error *err)
 {
-    (void)first;
-    tokenizer *t = NULL;
+    tokenizer *t = nullptr;
     bool ok = tokenizer_open(folder, &t, err);
     for (size_t i = 0; ok && i < COUNT_OF(phrases); i++)
         ok = tokenize_phrase(t, str_of(phrases[i]), err);
@@ -78,16 +76,15 @@ static bool read_tokenizer(const char *folder, const char *first, error *err)
 }
 
 /* A model of a table reads only the last phrase. */
-static bool read_model(const char *folder, const char *first, error *err)
+static bool read_model(const char *folder, const char *, error *err)
 {
-    (void)first;
     buckler_error cause;
-    buckler_victim *v = NULL;
+    buckler_victim *v = nullptr;
     buckler_status status = buckler_victim_open(folder, &one_thread, &v, &cause);
     for (size_t i = 0; v && i < COUNT_OF(phrases); i++) {
         const buckler_text text = phrase(i);
-        buckler_prediction answer = {0};
-        status = buckler_predict(v, &text, 1, &answer, NULL, NULL, &cause);
+        buckler_prediction answer = {};
+        status = buckler_predict(v, &text, 1, &answer, nullptr, nullptr, &cause);
         require((size_t)answer.label < buckler_victim_describe(v)->labels);
     }
     buckler_victim_close(v);
@@ -98,7 +95,7 @@ static bool read_model(const char *folder, const char *first, error *err)
 
 static bool read_rows(const char *path, const table_options *how, error *err)
 {
-    table *t = NULL;
+    table *t = nullptr;
     const table_row *row;
     bool ok = table_open(path, how, &t, err);
     while (ok && (ok = table_next(t, &row, err)) && row)
@@ -107,19 +104,17 @@ static bool read_rows(const char *path, const table_options *how, error *err)
     return ok;
 }
 
-static bool read_table(const char *folder, const char *first, error *err)
+static bool read_table(const char *, const char *first, error *err)
 {
-    (void)folder;
     const bool for_training = read_rows(first, &(table_options){.may_hold_features = true}, err);
-    return read_rows(first, NULL, err) || for_training;
+    return read_rows(first, nullptr, err) || for_training;
 }
 
-static bool read_attack_log(const char *folder, const char *first, error *err)
+static bool read_attack_log(const char *, const char *first, error *err)
 {
-    (void)folder;
-    attack_log *log = NULL;
+    attack_log *log = nullptr;
     const attack_result *r;
-    bool ok = attack_log_open(first, (file_form){0}, &log, err);
+    bool ok = attack_log_open(first, (file_form){}, &log, err);
     while (ok && (ok = attack_log_next(log, &r, err)) && r)
         require(text_check(r->original, err) && text_check(r->perturbed, err));
     attack_log_close(log);
@@ -131,7 +126,7 @@ static bool read_attack_log(const char *folder, const char *first, error *err)
 static bool consult(thesaurus *t, error *err)
 {
     static const char *const words[] = {"cats", "Good", "better", "z"};
-    synonym_array found = {0};
+    synonym_array found = {};
     bool ok = t;
     for (size_t i = 0; ok && i < COUNT_OF(words); i++)
         ok = thesaurus_find(t, str_of(words[i]), MOST_NEIGHBOURS, &found, err);
@@ -143,7 +138,7 @@ static bool consult(thesaurus *t, error *err)
 static bool read_wordnet(const char *folder, error *err)
 {
     thesaurus *t = thesaurus_open_wordnet(folder, err);
-    vocabulary forms = {0};
+    vocabulary forms = {};
     const bool listed = t && wordnet_list_forms(t, &forms, err);
     vocabulary_free(&forms);
     return consult(t, err) && listed;
@@ -162,7 +157,7 @@ static bool read_tagger(error *err)
 
 static bool read_stop_words(const char *path, error *err)
 {
-    stop_words s = {0};
+    stop_words s = {};
     const bool ok = stop_words_load(&s, path, err);
     stop_words_free(&s);
     return ok;
@@ -201,7 +196,7 @@ static site *open_site(void)
                      "--embedder=none",
                      "--recipes=deepwordbug",
                      "--query-budget=8",
-                     NULL};
+                     nullptr};
     error err;
     if (!options_parse(&serve_command, COUNT_OF(words) - 1, words, &o, &err) ||
         !service_open(&s.service, &o, &err) || !lanes_open(&s.service, 1, &s.lanes, &err)) {
@@ -211,14 +206,13 @@ static site *open_site(void)
     return &s;
 }
 
-static bool read_guard(const char *folder, const char *first, error *err)
+static bool read_guard(const char *, const char *first, error *err)
 {
-    (void)folder;
     const models *m = &open_site()->service.models;
     const buckler_text text = phrase(1);
     buckler_error cause;
     buckler_verdict verdict;
-    buckler_detector *d = NULL;
+    buckler_detector *d = nullptr;
     buckler_status status = buckler_detector_open(
         m->victim, m->mlm, &(buckler_detector_options){.guard = first}, &d, &cause);
     if (d && !(status = buckler_detect(d, &text, 1, &verdict, &cause))) {
@@ -230,9 +224,8 @@ static bool read_guard(const char *folder, const char *first, error *err)
 }
 
 /* The file is named after its endpoint. Every reply must be JSON. */
-static bool read_request(const char *folder, const char *first, error *err)
+static bool read_request(const char *, const char *first, error *err)
 {
-    (void)folder;
     site *s = open_site();
     char path[PATH_MAX];
     snprintf(path, sizeof path, "/v1/%s", basename(first));
@@ -248,7 +241,7 @@ static bool read_request(const char *folder, const char *first, error *err)
             poll(&(struct pollfd){lanes_bell(s->lanes), .events = POLLIN}, 1, -1);
         request_conclude(s, &r);
     }
-    arena tree = {0};
+    arena tree = {};
     require(r.reply.status < 500 && json_parse(&tree, r.reply.body, err) &&
             text_check(r.reply.body, err));
     const bool ok = r.reply.status == 200 || FAIL(err, ERROR_INPUT, "%.*s", STR_ARGS(r.reply.body));
@@ -271,5 +264,5 @@ const fuzz_target *find_target(const char *name)
     for (const fuzz_target *t = targets; t < targets + COUNT_OF(targets); t++)
         if (strcmp(t->name, name) == 0)
             return t;
-    return NULL;
+    return nullptr;
 }

@@ -13,7 +13,7 @@ typedef struct {
     bool (*read)(const char *folder, const char *first, error *err);
 } fuzz_target;
 
-/* NULL if there is none. Some read the models that $FUZZ_MODELS holds. */
+/* nullptr if there is none. Some read the models that $FUZZ_MODELS holds. */
 const fuzz_target *find_target(const char *name);
 
 /* Whether the target accepts the bundle. It aborts if the target fails without saying why. */

@@ -10,7 +10,7 @@ static bool read_all(const char *name, const char *content, buffer *rows, error 
 {
     attack_log *log;
     const attack_result *r;
-    if (!attack_log_open(scratch_file(name, str_of(content)), (file_form){0}, &log, err))
+    if (!attack_log_open(scratch_file(name, str_of(content)), (file_form){}, &log, err))
         return false;
     bool ok = true;
     while (ok && (ok = attack_log_next(log, &r, err)) && r)
@@ -23,7 +23,7 @@ static bool read_all(const char *name, const char *content, buffer *rows, error 
 static void assert_reads(const char *name, const char *content, const char *expected)
 {
     error err;
-    buffer rows = {0};
+    buffer rows = {};
     assert_ok(read_all(name, content, &rows, &err));
     assert_str_is(buffer_str(&rows), expected);
     array_free(&rows);
@@ -32,14 +32,13 @@ static void assert_reads(const char *name, const char *content, const char *expe
 static void assert_refused(const char *name, const char *content, const char *words)
 {
     error err;
-    buffer rows = {0};
+    buffer rows = {};
     assert_fails(read_all(name, content, &rows, &err), ERROR_FORMAT, words);
     array_free(&rows);
 }
 
-static void reads_tables_by_their_header(void **state)
+static void reads_tables_by_their_header(void **)
 {
-    (void)state;
     assert_reads("a.csv",
                  "result_type,perturbed_text,original_text,ground_truth_output\n"
                  "Successful,so<SPLIT>[[goad]] ,so<SPLIT>[[good]] ,1.0\n"
@@ -52,9 +51,8 @@ static void reads_tables_by_their_header(void **state)
                  "1 +|a|b|\n");
 }
 
-static void reads_the_text_log(void **state)
+static void reads_the_text_log(void **)
 {
-    (void)state;
     /* clang-format off */
     assert_reads("a.txt",
                  "Attack(\n)\n\n"
@@ -69,9 +67,8 @@ static void reads_the_text_log(void **state)
     /* clang-format on */
 }
 
-static void padded_lines_read_as_clean_ones(void **state)
+static void padded_lines_read_as_clean_ones(void **)
 {
-    (void)state;
     /* clang-format off */
     assert_reads("a.txt",
                  "----- Result 1 ----- \t\r\n[[1 (9%)]] --> [[0 (9%)]] \t\r\n \t\r\n"
@@ -85,9 +82,8 @@ static void padded_lines_read_as_clean_ones(void **state)
     /* clang-format on */
 }
 
-static void the_texts_own_brackets_stay(void **state)
+static void the_texts_own_brackets_stay(void **)
 {
-    (void)state;
     assert_reads("a.csv",
                  COLUMNS
                  "[[[good]]] [sic] a[1[2]],[[[fine]]] [sic] a[1[2]],Successful\n"
@@ -100,9 +96,8 @@ static void the_texts_own_brackets_stay(void **state)
                  "5 +|good [[wiki]]|splendid [[wiki]]|\n");
 }
 
-static void faults_name_their_row(void **state)
+static void faults_name_their_row(void **)
 {
-    (void)state;
     assert_refused("a.csv", "text,label\na,1\n",
                    "a.csv: not attack results: found \"text\", \"label\"");
     assert_refused("a.txt", "just a line\n", "a.txt: not attack results");
@@ -124,5 +119,5 @@ int main(void)
         cmocka_unit_test(the_texts_own_brackets_stay),
         cmocka_unit_test(faults_name_their_row),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -27,9 +27,8 @@ static bool open_written(const char *header, str data, checkpoint **c, error *er
     return checkpoint_open(scratch_path("one"), c, err);
 }
 
-static void a_header_that_lies_is_refused_by_file_and_tensor(void **state)
+static void a_header_that_lies_is_refused_by_file_and_tensor(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"{" ENTRY("w", "F32", "[2,3]", 0, 4096) "}", "tensor w: its data_offsets span 4096 bytes"},
         {"{" ENTRY("w", "F32", "[4,3]", 0, 48) "}", "tensor w: it ends at byte 48 of 24"},
@@ -54,9 +53,8 @@ static void a_header_that_lies_is_refused_by_file_and_tensor(void **state)
     }
 }
 
-static void what_stands_in_for_weights_is_named(void **state)
+static void what_stands_in_for_weights_is_named(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS pointer"},
         {"\n<!DOCTYPE html><title>Sign in</title>", "an HTML page"},
@@ -72,9 +70,8 @@ static void what_stands_in_for_weights_is_named(void **state)
     assert_fails(checkpoint_open(scratch_path("."), &c, &err), ERROR_IO, "no weights");
 }
 
-static void shards_are_found_through_their_index_and_only_beside_it(void **state)
+static void shards_are_found_through_their_index_and_only_beside_it(void **)
 {
-    (void)state;
     error err;
     checkpoint *c;
     const char *index = "shards/model.safetensors.index.json", *folder = scratch_path("shards");
@@ -104,9 +101,8 @@ static uint64_t hash_of(const char *header, str data)
     return hash;
 }
 
-static void the_hash_follows_values_and_places_but_not_storage(void **state)
+static void the_hash_follows_values_and_places_but_not_storage(void **)
 {
-    (void)state;
     const char *two = "{" ENTRY("a", "F32", "[3]", 0, 12) "," ENTRY("b", "F32", "[3]", 12, 24) "}";
     const uint64_t hash = hash_of(two, SIX_BYTES);
     const double wide[] = {4, 5, 6, 1, 2, 3};
@@ -122,9 +118,8 @@ static void the_hash_follows_values_and_places_but_not_storage(void **state)
                          hash_of("{" ENTRY("a", "F32", "[3,2]", 0, 24) "}", SIX_BYTES));
 }
 
-static void the_hash_of_a_large_tensor_sees_each_piece_on_any_number_of_threads(void **state)
+static void the_hash_of_a_large_tensor_sees_each_piece_on_any_number_of_threads(void **)
 {
-    (void)state;
     const char *header = "{" ENTRY("w", "BF16", "[2500,1000]", 0, 5000000) "}";
     static char data[5000000];
     const str bytes = {data, sizeof data};
@@ -140,9 +135,8 @@ static void the_hash_of_a_large_tensor_sees_each_piece_on_any_number_of_threads(
     }
 }
 
-static void released_rows_can_still_be_read(void **state)
+static void released_rows_can_still_be_read(void **)
 {
-    (void)state;
     error err;
     checkpoint *c;
     assert_ok(open_written("{" ENTRY("w", "F32", "[2,3]", 0, 24) "}", SIX_BYTES, &c, &err));
@@ -163,5 +157,5 @@ int main(void)
         cmocka_unit_test(the_hash_of_a_large_tensor_sees_each_piece_on_any_number_of_threads),
         cmocka_unit_test(released_rows_can_still_be_read),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

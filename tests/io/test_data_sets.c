@@ -25,9 +25,8 @@ static uLong add_to_sum(uLong sum, str cell, const char *end)
     return crc32(crc32_z(sum, (const Bytef *)cell.data, cell.size), (const Bytef *)end, 1);
 }
 
-static void text_sets_read_as_python_reads_them(void **state)
+static void text_sets_read_as_python_reads_them(void **)
 {
-    (void)state;
     /* From Python's csv module: the rows, and the CRC-32 of their `text|label` lines. */
     static const struct {
         const char *name;
@@ -50,7 +49,7 @@ static void text_sets_read_as_python_reads_them(void **state)
     for (size_t i = 0; i < COUNT_OF(sets); i++) {
         error err;
         table *t;
-        assert_ok(table_open(data_path("", sets[i].name), NULL, &t, &err));
+        assert_ok(table_open(data_path("", sets[i].name), nullptr, &t, &err));
         size_t rows = 0;
         uLong sum = 0;
         for (const table_row *row;; rows++) {
@@ -75,9 +74,8 @@ static void check_result(const attack_result *r)
     assert_true(r->outcome != ATTACK_SUCCEEDED || !str_equal(r->original, r->perturbed));
 }
 
-static void attack_logs_have_their_published_counts(void **state)
+static void attack_logs_have_their_published_counts(void **)
 {
-    (void)state;
     static const struct {
         const char *name;
         size_t counts[3]; /* succeeded, failed, skipped */
@@ -112,8 +110,8 @@ static void attack_logs_have_their_published_counts(void **state)
         error err;
         attack_log *log;
         assert_ok(
-            attack_log_open(data_path("adversarial/", logs[i].name), (file_form){0}, &log, &err));
-        size_t counts[3] = {0};
+            attack_log_open(data_path("adversarial/", logs[i].name), (file_form){}, &log, &err));
+        size_t counts[3] = {};
         for (const attack_result *r;; counts[r->outcome]++) {
             assert_ok(attack_log_next(log, &r, &err));
             if (!r)
@@ -131,5 +129,5 @@ int main(void)
         cmocka_unit_test(text_sets_read_as_python_reads_them),
         cmocka_unit_test(attack_logs_have_their_published_counts),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

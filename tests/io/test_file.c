@@ -10,8 +10,8 @@
 
 static size_t count_drafts(const char *pattern)
 {
-    glob_t found = {0};
-    glob(scratch_path(pattern), 0, NULL, &found);
+    glob_t found = {};
+    glob(scratch_path(pattern), 0, nullptr, &found);
     const size_t count = found.gl_pathc;
     globfree(&found);
     return count;
@@ -26,17 +26,16 @@ static void assert_holds(const char *path, const char *expected)
     file_unmap(&bytes);
 }
 
-static void a_killed_writers_draft_goes_with_the_next_write(void **state)
+static void a_killed_writers_draft_goes_with_the_next_write(void **)
 {
-    (void)state;
     error err;
     const char *path = scratch_file("killed", str_of("old"));
     const pid_t writer = fork();
     if (writer == 0) {
-        draft_open(&(draft_file){0}, path, &err);
+        draft_open(&(draft_file){}, path, &err);
         raise(SIGKILL);
     }
-    assert_int_equal(waitpid(writer, NULL, 0), writer);
+    assert_int_equal(waitpid(writer, nullptr, 0), writer);
     assert_int_equal(count_drafts("killed.*"), 1);
     assert_holds(path, "old");
 
@@ -45,9 +44,8 @@ static void a_killed_writers_draft_goes_with_the_next_write(void **state)
     assert_holds(path, "new");
 }
 
-static void a_live_draft_and_other_files_stay(void **state)
+static void a_live_draft_and_other_files_stay(void **)
 {
-    (void)state;
     const char *const others[] = {"a.incomplete", "a.0123abc.incomplete", "a.0123abcd.incomplete~",
                                   "ab.0123abcd.incomplete", "b.0123abcd.incomplete"};
     for (size_t i = 0; i < COUNT_OF(others); i++)
@@ -71,9 +69,8 @@ static bool write_often(const char *path, error *err)
     return ok;
 }
 
-static void two_processes_may_write_one_path(void **state)
+static void two_processes_may_write_one_path(void **)
 {
-    (void)state;
     error err;
     const char *path = scratch_path("shared");
     const pid_t other = fork();
@@ -95,5 +92,5 @@ int main(void)
         cmocka_unit_test(a_live_draft_and_other_files_stay),
         cmocka_unit_test(two_processes_may_write_one_path),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

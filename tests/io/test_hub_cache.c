@@ -10,9 +10,8 @@
 #define COMMIT "0123456789abcdef0123456789abcdef01234567"
 #define SNAPSHOT "snapshots/" COMMIT "/"
 
-static int use_scratch_cache(void **state)
+static int use_scratch_cache(void **)
 {
-    (void)state;
     scratch_file("runs/first/config.json", str_of("{}"));
     return setenv("HF_HUB_CACHE", scratch_path("hub"), 1) || chdir(scratch_path("."));
 }
@@ -26,16 +25,15 @@ static void put(const char *repo, const char *file, const char *text)
 
 static bool is_at(const char *name, bool with_weights, const char *ending, error *err)
 {
-    buffer folder = {0};
+    buffer folder = {};
     const bool found = hub_locate(name, with_weights, &folder, err);
     assert_true(!found || str_ends_with(buffer_str(&folder), ending));
     array_free(&folder);
     return found;
 }
 
-static void a_snapshot_counts_only_once_it_is_whole(void **state)
+static void a_snapshot_counts_only_once_it_is_whole(void **)
 {
-    (void)state;
     static const char *const steps[][3] = {
         {"not in Hugging Face's cache", "refs/main", "../.."},
         {"not in Hugging Face's cache", "refs/main", COMMIT},
@@ -65,9 +63,8 @@ static void put_tokenizer(const char *repo)
     put(repo, SNAPSHOT "tokenizer_config.json", "{}");
 }
 
-static void old_and_full_names_find_each_other(void **state)
+static void old_and_full_names_find_each_other(void **)
 {
-    (void)state;
     error err;
     put_tokenizer("roberta-base");
     put_tokenizer("google-bert--bert-base-cased");
@@ -76,9 +73,8 @@ static void old_and_full_names_find_each_other(void **state)
     assert_fails(is_at("stranger/roberta-base", false, "", &err), ERROR_NOT_CACHED, "not in");
 }
 
-static void a_mistyped_path_is_no_hub_name(void **state)
+static void a_mistyped_path_is_no_hub_name(void **)
 {
-    (void)state;
     static const char *const paths[] = {
         "runs/frist", "./frist", "/frist", "frist", "a/b/c", "a/b/", "../b", "a/b c", "a/b--c", "",
     };
@@ -89,9 +85,8 @@ static void a_mistyped_path_is_no_hub_name(void **state)
     assert_ok(is_at("runs/first", true, "runs/first", &err));
 }
 
-static void each_variable_overrides_the_last(void **state)
+static void each_variable_overrides_the_last(void **)
 {
-    (void)state;
     static const char *const steps[][3] = {
         {"HOME", "/home/me", "/home/me/.cache/huggingface/hub"},
         {"XDG_CACHE_HOME", "/xdg", "/xdg/huggingface/hub"},
@@ -101,7 +96,7 @@ static void each_variable_overrides_the_last(void **state)
     };
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         unsetenv(steps[i][0]);
-    arena memory = {0};
+    arena memory = {};
     error err;
     for (size_t i = 0; i < COUNT_OF(steps); i++) {
         setenv(steps[i][0], steps[i][1], 1);
@@ -118,5 +113,5 @@ int main(void)
         cmocka_unit_test(a_mistyped_path_is_no_hub_name),
         cmocka_unit_test(each_variable_overrides_the_last),
     };
-    return cmocka_run_group_tests(tests, use_scratch_cache, NULL);
+    return cmocka_run_group_tests(tests, use_scratch_cache, nullptr);
 }

@@ -11,11 +11,10 @@ static const char SAMPLE[] =
     " {\"name\": \"a\\\"\\n\\u00e9\\ud83d\\ude00\\ud800\\u0000\", \"n\": -1.5e2,"
     "\"list\": [1, true, null, {}, []], \"big\": 1e30, \"nan\": NaN} ";
 
-static void reads_every_kind_of_value(void **state)
+static void reads_every_kind_of_value(void **)
 {
-    (void)state;
     error err;
-    arena memory = {0};
+    arena memory = {};
     const json *root = json_parse(&memory, str_of(SAMPLE), &err);
     assert_ok(root);
 
@@ -35,14 +34,13 @@ static void reads_every_kind_of_value(void **state)
     arena_free(&memory);
 }
 
-static void refuses_broken_grammar(void **state)
+static void refuses_broken_grammar(void **)
 {
-    (void)state;
     const char *broken[] = {"",           "{",       "[1 2]",  "[1,]",    "{\"a\" 1}",
                             "{1: 2}",     "{\"a\"}", "[tru]",  "\"\\x\"", "1 2",
                             "{\"a\":1}}", "[1:2]",   "\"open", "[,1]"};
     error err;
-    arena memory = {0};
+    arena memory = {};
     for (size_t i = 0; i < COUNT_OF(broken); i++)
         assert_fails(json_parse(&memory, str_of(broken[i]), &err), ERROR_FORMAT, "JSON");
 
@@ -52,13 +50,12 @@ static void refuses_broken_grammar(void **state)
     arena_free(&memory);
 }
 
-static void damage_gives_a_tree_or_an_error(void **state)
+static void damage_gives_a_tree_or_an_error(void **)
 {
-    (void)state;
     rng r = {2};
-    arena memory = {0};
+    arena memory = {};
     for (int round = 0; round < 20000; round++, arena_reset(&memory)) {
-        error err = {0};
+        error err = {};
         const size_t size = sizeof SAMPLE - 1 - rng_below(&r, 4);
         char *text = memcpy(arena_alloc(&memory, size, 1, &err), SAMPLE, size);
         for (int i = 0; i < 3; i++)
@@ -73,8 +70,8 @@ static void damage_gives_a_tree_or_an_error(void **state)
 static void assert_run_refused(const char *const *parts, size_t times, const char *words)
 {
     error err;
-    arena memory = {0};
-    buffer text = {0};
+    arena memory = {};
+    buffer text = {};
     assert_ok(buffer_append(&text, str_of(parts[0]), &err));
     while (times-- > 0)
         assert_ok(buffer_append(&text, str_of(parts[1]), &err));
@@ -85,9 +82,8 @@ static void assert_run_refused(const char *const *parts, size_t times, const cha
 }
 
 /* Each of the first three, scaled up, takes jsmn quadratic time. */
-static void what_would_take_long_is_refused_at_its_start(void **state)
+static void what_would_take_long_is_refused_at_its_start(void **)
 {
-    (void)state;
     assert_run_refused((const char *[]){"[", "a:", "a]:]:]"}, 10, "invalid JSON at byte 24");
     assert_run_refused((const char *[]){"[a:a:a]", ":a[]", ""}, 10, "invalid JSON at byte 9");
     assert_run_refused((const char *[]){"[,,,a\",", "[", "]"}, 100, "invalid JSON at byte 5");
@@ -103,5 +99,5 @@ int main(void)
         cmocka_unit_test(damage_gives_a_tree_or_an_error),
         cmocka_unit_test(what_would_take_long_is_refused_at_its_start),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

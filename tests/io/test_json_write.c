@@ -8,11 +8,10 @@
 #include "io/json_write.h"
 #include "tests/support/testing.h"
 
-static void what_a_terminal_acts_on_is_escaped(void **state)
+static void what_a_terminal_acts_on_is_escaped(void **)
 {
-    (void)state;
     error err;
-    buffer out = {0};
+    buffer out = {};
     static const char text[] = "é \"\\\n\0\x1B[2J\x7F\xC2\x9B\xE2\x80\xAE\xE2\x80\xAC\xFF.";
     assert_ok(json_write_string(&out, (str){text, sizeof text - 1}, &err));
     assert_string_equal(out.items,
@@ -20,12 +19,11 @@ static void what_a_terminal_acts_on_is_escaped(void **state)
     array_free(&out);
 }
 
-static void every_character_reads_back(void **state)
+static void every_character_reads_back(void **)
 {
-    (void)state;
     error err;
-    buffer text = {0}, out = {0};
-    arena memory = {0};
+    buffer text = {}, out = {};
+    arena memory = {};
     for (int32_t c = 0; c <= 0x10FFFF; c = c == 0xD7FF ? 0xE000 : c + 1)
         assert_ok(utf8_append(&text, c, &err));
     assert_ok(json_write_string(&out, buffer_str(&text), &err));
@@ -37,11 +35,10 @@ static void every_character_reads_back(void **state)
     arena_free(&memory);
 }
 
-static void numbers_are_short_or_null(void **state)
+static void numbers_are_short_or_null(void **)
 {
-    (void)state;
     error err;
-    buffer out = {0};
+    buffer out = {};
     static const double values[] = {0.1, 100, 0.1 + 0.2, -DBL_MAX, NAN, -INFINITY};
     for (size_t i = 0; i < COUNT_OF(values); i++)
         assert_ok(json_write_double(&out, values[i], &err) &&
@@ -52,21 +49,20 @@ static void numbers_are_short_or_null(void **state)
     array_free(&out);
 }
 
-static void numbers_read_back_exactly(void **state)
+static void numbers_read_back_exactly(void **)
 {
-    (void)state;
     error err;
-    buffer out = {0};
+    buffer out = {};
     rng r = {1};
     for (int i = 0; i < 5000; i++) {
         const double wide = ldexp(rng_normal(&r), (int)rng_below(&r, 2080) - 1070);
         const float narrow = (float)ldexp(rng_normal(&r), (int)rng_below(&r, 260) - 140);
         out.count = 0;
         assert_ok(json_write_double(&out, wide, &err));
-        assert_true(strtod(out.items, NULL) == wide);
+        assert_true(strtod(out.items, nullptr) == wide);
         out.count = 0;
         assert_ok(json_write_float(&out, narrow, &err));
-        assert_true(strtof(out.items, NULL) == narrow);
+        assert_true(strtof(out.items, nullptr) == narrow);
     }
     array_free(&out);
 }
@@ -79,5 +75,5 @@ int main(void)
         cmocka_unit_test(numbers_are_short_or_null),
         cmocka_unit_test(numbers_read_back_exactly),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

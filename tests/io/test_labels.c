@@ -28,14 +28,13 @@ static void assert_refused(const label_map *map, const char *label, const char *
     assert_fails(label_map_class(map, str_of(label), &class_index, &err), ERROR_INPUT, words);
 }
 
-static void every_spelling_finds_its_class(void **state)
+static void every_spelling_finds_its_class(void **)
 {
-    (void)state;
     static const char *const spellings[][2] = {
         {"0", "1"},          {"0.0", "1.0"},    {"0,0", "1,0"},
         {"0e0", "1.00E+00"}, {"False", "TRUE"}, {"négatif", " Positive\u00A0"},
     };
-    label_map *map = open_map(sentiments, 2, NULL);
+    label_map *map = open_map(sentiments, 2, nullptr);
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
         assert_int_equal(class_of(map, spellings[i][0]), 0);
         assert_int_equal(class_of(map, spellings[i][1]), 1);
@@ -47,10 +46,9 @@ static void every_spelling_finds_its_class(void **state)
     label_map_close(map);
 }
 
-static void labels_that_do_not_fit_suggest_a_map_that_works(void **state)
+static void labels_that_do_not_fit_suggest_a_map_that_works(void **)
 {
-    (void)state;
-    label_map *map = open_map(topics, 4, NULL);
+    label_map *map = open_map(topics, 4, nullptr);
     assert_refused(map, "4",
                    "\"4\" is none of the model's classes (0 to 3, or \"World\", \"Sports\"");
     assert_refused(map, "4", "--label-map 1=0,2=1,3=2,4=3");
@@ -67,37 +65,34 @@ static void labels_that_do_not_fit_suggest_a_map_that_works(void **state)
     label_map_close(map);
 }
 
-static void a_map_swaps_labels_once(void **state)
+static void a_map_swaps_labels_once(void **)
 {
-    (void)state;
     label_map *map = open_map(sentiments, 2, "0=1,1=0");
     assert_int_equal(class_of(map, "0"), 1);
     assert_int_equal(class_of(map, "1"), 0);
     label_map_close(map);
 }
 
-static void numeric_names_are_not_mixed_with_indexes(void **state)
+static void numeric_names_are_not_mixed_with_indexes(void **)
 {
-    (void)state;
     static const char *const stars[] = {"1", "2", "3"};
-    label_map *map = open_map(stars, 3, NULL);
+    label_map *map = open_map(stars, 3, nullptr);
     assert_int_equal(class_of(map, "1.0"), 0);
     assert_int_equal(class_of(map, "3"), 2);
     assert_refused(map, "0", "classes (\"1\", \"2\", \"3\")");
     label_map_close(map);
 
-    map = open_map(stars, 2, NULL);
+    map = open_map(stars, 2, nullptr);
     assert_refused(map, "true", "none of the model's classes");
     label_map_close(map);
-    map = open_map((const char *const[]){"0", "1"}, 2, NULL);
+    map = open_map((const char *const[]){"0", "1"}, 2, nullptr);
     assert_int_equal(class_of(map, "True"), 1);
     assert_int_equal(class_of(map, "FALSE"), 0);
     label_map_close(map);
 }
 
-static void a_wrong_map_is_a_usage_error(void **state)
+static void a_wrong_map_is_a_usage_error(void **)
 {
-    (void)state;
     static const char *const specs[][2] = {
         {"1", "--label-map: found \"1\", expected FROM=TO"},
         {"1=0,", "expected FROM=TO"},
@@ -122,5 +117,5 @@ int main(void)
         cmocka_unit_test(numeric_names_are_not_mixed_with_indexes),
         cmocka_unit_test(a_wrong_map_is_a_usage_error),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -17,9 +17,8 @@ static float by_definition(unsigned bits, int fraction_bits)
     return (float)(bits >> 15 ? -value : value);
 }
 
-static void every_16_bit_float_is_widened_exactly(void **state)
+static void every_16_bit_float_is_widened_exactly(void **)
 {
-    (void)state;
     enum { COUNT = 1 << 16 };
     static uint16_t all[COUNT];
     static float room[COUNT];
@@ -82,9 +81,8 @@ static void check_view(rng *r, dtype type, size_t height, size_t width, size_t d
     free(storage);
 }
 
-static void rows_follow_the_strides_at_any_alignment(void **state)
+static void rows_follow_the_strides_at_any_alignment(void **)
 {
-    (void)state;
     rng r = {1};
     for (int round = 0; round < 100; round++) {
         const dtype type = (dtype)(round % DTYPE_OTHER);
@@ -96,9 +94,8 @@ static void rows_follow_the_strides_at_any_alignment(void **state)
     }
 }
 
-static void leading_dimensions_are_rows(void **state)
+static void leading_dimensions_are_rows(void **)
 {
-    (void)state;
     const float values[] = {0, 1, 2, 3, 4, 5, 6, 7}, expected[] = {2, 6, 1, 5, 3, 7};
     const stored_tensor t = {
         .rank = 3, .shape = {2, 2, 2}, .strides = {1, 2, 4}, .data = (const char *)values};
@@ -113,5 +110,5 @@ int main(void)
         cmocka_unit_test(rows_follow_the_strides_at_any_alignment),
         cmocka_unit_test(leading_dimensions_are_rows),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -36,7 +36,7 @@ static bool read_all(const char *path, const table_options *options, buffer *row
 static void assert_reads(const char *path, const table_options *options, const char *expected)
 {
     error err;
-    buffer rows = {0};
+    buffer rows = {};
     assert_ok(read_all(path, options, &rows, &err));
     if (strcmp(rows.items, expected) != 0)
         fail_test("%s: read\n%.400s\nexpected\n%.400s", path, rows.items, expected);
@@ -46,7 +46,7 @@ static void assert_reads(const char *path, const table_options *options, const c
 static void assert_refused(const char *path, const table_options *options, const char *words)
 {
     error err;
-    buffer rows = {0};
+    buffer rows = {};
     if (read_all(path, options, &rows, &err))
         fail_test("%s: read\n%.400s\nexpected the error \"%s\"", path, rows.items, words);
     assert_contains(err.message, words);
@@ -60,9 +60,8 @@ static void check_each(const example *examples, size_t count,
         check(scratch_file(e->name, str_of(e->content)), &e->options, e->expected);
 }
 
-static void saved_forms_give_the_clean_rows(void **state)
+static void saved_forms_give_the_clean_rows(void **)
 {
-    (void)state;
 #define ROW_1 "\"a fine, dull film\",1"
 #define ROW_2 "\"maelström; \"\"wow\"\"\",0"
 #define ROWS ROW_1 "\n" ROW_2 "\n"
@@ -94,12 +93,11 @@ static void saved_forms_give_the_clean_rows(void **state)
                         "{\"Label\": \"0\", \"text\": \"maelstr\\u00f6m; \\\"wow\\\"\"}"},
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++)
-        assert_reads(scratch_file(forms[i][0], str_of(forms[i][1])), NULL, CLEAN);
+        assert_reads(scratch_file(forms[i][0], str_of(forms[i][1])), nullptr, CLEAN);
 }
 
-static void texts_come_back_exactly(void **state)
+static void texts_come_back_exactly(void **)
 {
-    (void)state;
     static const example examples[] = {
         {"a.txt", "a, b\n\n\"c\" \r\nd\re", .expected = "a, b|\n|\n\"c\" |\nd\re|\n"},
         {"mac.txt", "a, b\rc\r", .expected = "a, b|\nc|\n"},
@@ -125,9 +123,8 @@ static void texts_come_back_exactly(void **state)
     check_each(examples, COUNT_OF(examples), assert_reads);
 }
 
-static void flags_settle_the_layout(void **state)
+static void flags_settle_the_layout(void **)
 {
-    (void)state;
     static const char parts[] = "label,title,content,stars\n1,So good,I laughed,5\n";
     static const example examples[] = {
         {"a.csv", parts, "So good I laughed|1\n", {.text_columns = "Title, content"}},
@@ -152,9 +149,8 @@ static void flags_settle_the_layout(void **state)
     check_each(examples, COUNT_OF(examples), assert_reads);
 }
 
-static void faults_and_doubts_name_their_cause(void **state)
+static void faults_and_doubts_name_their_cause(void **)
 {
-    (void)state;
     static const example examples[] = {
         {"a.csv", "text,label\n\"a\nb\",1\n\nc,d,0\n",
          .expected = "a.csv: row 4: found 3 fields, expected 2"},
@@ -196,14 +192,13 @@ static void faults_and_doubts_name_their_cause(void **state)
         {"a.csv", "a\n", "plain text has no header or columns", {"text", .text_columns = "a"}},
     };
     check_each(examples, COUNT_OF(examples), assert_refused);
-    assert_refused(scratch_path("absent.csv"), NULL, "absent.csv: No such file");
-    assert_refused(scratch_path("."), NULL, "a folder, expected a file");
-    assert_refused(scratch_file("a.xlsx", (str){"PK\3\4\24\0\6\0", 8}), NULL, "not a text file");
+    assert_refused(scratch_path("absent.csv"), nullptr, "absent.csv: No such file");
+    assert_refused(scratch_path("."), nullptr, "a folder, expected a file");
+    assert_refused(scratch_file("a.xlsx", (str){"PK\3\4\24\0\6\0", 8}), nullptr, "not a text file");
 }
 
-static void reads_utf16_in_either_byte_order(void **state)
+static void reads_utf16_in_either_byte_order(void **)
 {
-    (void)state;
     static const char *const encodings[] = {"UTF-16LE", "UTF-16BE"};
     for (size_t i = 0; i < COUNT_OF(encodings); i++) {
         char text[] = "\uFEFFtext\tlabel\r\n\"né, \U0001F600\"\t1\r\nb\t0", wide[2 * sizeof text];
@@ -213,22 +208,20 @@ static void reads_utf16_in_either_byte_order(void **state)
         assert_int_equal(iconv(converter, &in, &left, &out, &room), 0);
         iconv_close(converter);
         const size_t size = sizeof wide - room;
-        assert_reads(scratch_file("u.txt", (str){wide, size}), NULL, "né, \U0001F600|1\nb|0\n");
-        assert_refused(scratch_file("u.txt", (str){wide, size - 1}), NULL, "row 3: the UTF-16");
+        assert_reads(scratch_file("u.txt", (str){wide, size}), nullptr, "né, \U0001F600|1\nb|0\n");
+        assert_refused(scratch_file("u.txt", (str){wide, size - 1}), nullptr, "row 3: the UTF-16");
     }
 }
 
-static void one_column_of_excels_unicode_text_is_a_table(void **state)
+static void one_column_of_excels_unicode_text_is_a_table(void **)
 {
-    (void)state;
     static const char16_t text[] = u"\uFEFFtext\r\n\"a \"\"b\"\"\nc\"\r\nd\r\n";
     const str bytes = {(const char *)text, sizeof text - sizeof *text};
-    assert_reads(scratch_file("u.txt", bytes), NULL, "a \"b\"\nc|\nd|\n");
+    assert_reads(scratch_file("u.txt", bytes), nullptr, "a \"b\"\nc|\nd|\n");
 }
 
-static void what_a_guess_leaves_out_is_remarked_on(void **state)
+static void what_a_guess_leaves_out_is_remarked_on(void **)
 {
-    (void)state;
     static const char *const files[][2] = {
         {"Reviews\ntext,label\na,1\n", "left out 1 title row, from \"Reviews\" on"},
         {"10,000 good days\n2,500 bad days\n", "the text in column 2 of 2"},
@@ -236,7 +229,7 @@ static void what_a_guess_leaves_out_is_remarked_on(void **state)
     for (size_t i = 0; i < COUNT_OF(files); i++) {
         error err;
         table *t;
-        assert_ok(table_open(scratch_file("a.csv", str_of(files[i][0])), NULL, &t, &err));
+        assert_ok(table_open(scratch_file("a.csv", str_of(files[i][0])), nullptr, &t, &err));
         assert_contains(table_remark(t, 0), files[i][1]);
         assert_null(table_remark(t, 1));
         table_close(t);
@@ -252,34 +245,32 @@ static void gzip_to(const char *path, str bytes)
     assert_int_equal(gzclose(file), Z_OK);
 }
 
-static void a_cut_or_damaged_gzip_never_passes(void **state)
+static void a_cut_or_damaged_gzip_never_passes(void **)
 {
-    (void)state;
     const char *path = scratch_path("whole.csv.gz");
     gzip_to(path, str_of("text,label\n" ROWS));
-    assert_reads(path, NULL, CLEAN);
+    assert_reads(path, nullptr, CLEAN);
 
     char bytes[256];
     const int fd = open(path, O_RDONLY);
     const size_t size = (size_t)read(fd, bytes, sizeof bytes);
     close(fd);
     for (size_t cut = 2; cut < size; cut++)
-        assert_refused(scratch_file("cut.csv.gz", (str){bytes, cut}), NULL,
+        assert_refused(scratch_file("cut.csv.gz", (str){bytes, cut}), nullptr,
                        "gzip data is cut short");
     bytes[size - 6] ^= 1;
-    assert_refused(scratch_file("bad.csv.gz", (str){bytes, size}), NULL, "gzip data is damaged");
+    assert_refused(scratch_file("bad.csv.gz", (str){bytes, size}), nullptr, "gzip data is damaged");
 }
 
 /* Far more than one read's worth, so that pieces end inside quotes, characters and CRLFs. */
-static void random_texts_survive_quoting_and_gzip(void **state)
+static void random_texts_survive_quoting_and_gzip(void **)
 {
-    (void)state;
     static const char *const pieces[] = {"a",  "é",  "語", " ",    ",", ";",
                                          "\t", "\"", "\n", "\r\n", "\r"};
     error err;
     rng r = {7};
     for (const char *separator = ",;\t"; *separator; separator++) {
-        buffer file = {0}, expected = {0};
+        buffer file = {}, expected = {};
         assert_ok(buffer_format(&file, &err, "text%clabel\r\n", *separator));
         for (size_t row = 0; row < 8000; row++) {
             assert_ok(buffer_append(&file, str_of("\""), &err));
@@ -291,12 +282,12 @@ static void random_texts_survive_quoting_and_gzip(void **state)
             assert_ok(buffer_format(&file, &err, "\"%c%zu\r\n", *separator, row) &&
                       buffer_format(&expected, &err, "|%zu\n", row));
         }
-        assert_reads(scratch_file("random.csv", buffer_str(&file)), NULL, expected.items);
+        assert_reads(scratch_file("random.csv", buffer_str(&file)), nullptr, expected.items);
 
         const char *path = scratch_file("random.csv.gz", str_of(""));
         gzip_to(path, str_slice(buffer_str(&file), 0, file.count / 2));
         gzip_to(path, str_slice(buffer_str(&file), file.count / 2, file.count));
-        assert_reads(path, NULL, expected.items);
+        assert_reads(path, nullptr, expected.items);
         array_free(&file);
         array_free(&expected);
     }
@@ -306,7 +297,7 @@ static const char *file_with_run(const char *name, const char *before, char byte
                                  const char *after)
 {
     error err;
-    buffer file = {0};
+    buffer file = {};
     assert_ok(buffer_append(&file, str_of(before), &err) && array_reserve(&file, size, &err));
     memset(file.items + file.count, byte, size);
     file.count += size;
@@ -316,12 +307,11 @@ static const char *file_with_run(const char *name, const char *before, char byte
     return path;
 }
 
-static void limits_hold_at_their_edges(void **state)
+static void limits_hold_at_their_edges(void **)
 {
-    (void)state;
     error err;
-    buffer rows = {0};
-    assert_ok(read_all(file_with_run("a.csv", "text,label\n", 'o', TEXT_MAX_BYTES, ",1\n"), NULL,
+    buffer rows = {};
+    assert_ok(read_all(file_with_run("a.csv", "text,label\n", 'o', TEXT_MAX_BYTES, ",1\n"), nullptr,
                        &rows, &err));
     assert_int_equal(rows.count, TEXT_MAX_BYTES + strlen("|1\n"));
     array_free(&rows);
@@ -331,25 +321,24 @@ static void limits_hold_at_their_edges(void **state)
                    "row 2: the text is longer than the limit of 16 MiB");
     assert_refused(file_with_run("a.txt", "a\n", 'o', TEXT_MAX_BYTES + (1 << 20), ""), &text,
                    "row 2: the row is longer than the limit of 16 MiB");
-    assert_refused(file_with_run("a.csv", "text,label\na", ',', 20000, "\n"), NULL,
+    assert_refused(file_with_run("a.csv", "text,label\na", ',', 20000, "\n"), nullptr,
                    "row 2: the row has more than the limit of 16384 fields");
-    assert_refused(file_with_run("a.csv", "", '\n', 200000, "a,1\n"), NULL,
+    assert_refused(file_with_run("a.csv", "", '\n', 200000, "a,1\n"), nullptr,
                    "no data within the limit of 100000 rows");
 
-    buffer object = {0};
+    buffer object = {};
     for (int i = 0; i < 16384; i++)
         assert_ok(buffer_format(&object, &err, "%s\"%d\": 0, ", i == 0 ? "{" : "", i));
     assert_ok(buffer_append(&object, str_of("\"text\": \"a\"}\n"), &err));
-    assert_refused(scratch_file("a.jsonl", buffer_str(&object)), NULL,
+    assert_refused(scratch_file("a.jsonl", buffer_str(&object)), nullptr,
                    "row 1: the row has more than the limit of 16384 fields");
     array_free(&object);
 }
 
 static int saved_input, typing;
 
-static int pipe_to_standard_input(void **state)
+static int pipe_to_standard_input(void **)
 {
-    (void)state;
     int ends[2];
     if (pipe(ends) != 0)
         return -1;
@@ -359,9 +348,8 @@ static int pipe_to_standard_input(void **state)
     return dup2(ends[0], STDIN_FILENO) < 0 || close(ends[0]) != 0;
 }
 
-static int restore_standard_input(void **state)
+static int restore_standard_input(void **)
 {
-    (void)state;
     alarm(0);
     return dup2(saved_input, STDIN_FILENO) < 0 || close(saved_input) != 0;
 }
@@ -391,12 +379,11 @@ static void assert_ends(table *t)
     table_close(t);
 }
 
-static void typed_lines_are_answered_at_once(void **state)
+static void typed_lines_are_answered_at_once(void **)
 {
-    (void)state;
     error err;
     table *t;
-    assert_ok(table_open(NULL, NULL, &t, &err));
+    assert_ok(table_open(nullptr, nullptr, &t, &err));
     assert_string_equal(table_name(t), "standard input");
     assert_false(table_ready(t));
     type("\n");
@@ -411,9 +398,8 @@ static void typed_lines_are_answered_at_once(void **state)
     assert_ends(t);
 }
 
-static void a_blank_line_does_not_make_json_ready(void **state)
+static void a_blank_line_does_not_make_json_ready(void **)
 {
-    (void)state;
     error err;
     table *t;
     assert_ok(table_open("-", &(table_options){.format = "jsonl"}, &t, &err));
@@ -430,18 +416,11 @@ static void a_blank_line_does_not_make_json_ready(void **state)
 }
 
 static const char *const model_names[] = {"size", "class"};
-#define RECOGNISING               \
-    {                             \
-        .may_hold_features = true \
-    }
-#define FOR_MODEL                           \
-    {                                       \
-        .model_columns = { model_names, 2 } \
-    }
+#define RECOGNISING {.may_hold_features = true}
+#define FOR_MODEL {.model_columns = {model_names, 2}}
 
-static void features_are_told_from_texts(void **state)
+static void features_are_told_from_texts(void **)
 {
-    (void)state;
     static const example examples[] = {
         {"a.csv", "a,b,c,label\n1,tcp, 2 ,0\n", "1\ttcp\t2|0\n", RECOGNISING},
         {"a.csv", "x,label\n1.5,0\n", "1.5|0\n", RECOGNISING},
@@ -465,9 +444,8 @@ static void features_are_told_from_texts(void **state)
     check_each(examples, COUNT_OF(examples), assert_reads);
 }
 
-static void doubtful_features_are_refused(void **state)
+static void doubtful_features_are_refused(void **)
 {
-    (void)state;
     static const example examples[] = {
         {"a.csv", "a,b,c,label\n1,New York,2,0\n", "or --feature-columns all", RECOGNISING},
         {"a.csv", "id,评论,label\n1,好看,0\n", "2 named \"评论\" is a text or", RECOGNISING},
@@ -506,5 +484,5 @@ int main(void)
         cmocka_unit_test_setup_teardown(a_blank_line_does_not_make_json_ready,
                                         pipe_to_standard_input, restore_standard_input),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -27,7 +27,7 @@ static const str SIX_BYTES = {(const char *)SIX, sizeof SIX};
 
 static buffer legacy_file(str state_dict)
 {
-    buffer file = {0};
+    buffer file = {};
     put_bytes(&file, BYTES("\x80\2\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19."
                            "\x80\2M\xe9\3.\x80\2}U\x0dlittle_endian\x88s."));
     put_bytes(&file, state_dict);
@@ -68,7 +68,7 @@ static void put_zip_entry(buffer *file, buffer *directory, const char *name, str
 
 static buffer zip_file(str state_dict)
 {
-    buffer file = {0}, directory = {0};
+    buffer file = {}, directory = {};
     put_zip_entry(&file, &directory, "any/data.pkl", state_dict);
     put_zip_entry(&file, &directory, "any/data/k", SIX_BYTES);
     const size_t directory_start = file.count, directory_end = file.count + directory.count;
@@ -104,8 +104,8 @@ static bool read_copy(str file, float values[static 256], error *err)
     if (!bytes)
         fail_test("out of memory");
     const str copy = {memcpy(bytes, file.data, file.size), file.size};
-    arena memory = {0};
-    stored_array tensors = {0};
+    arena memory = {};
+    stored_array tensors = {};
     bool ok = FAIL(err, ERROR_FORMAT, "no known format");
     if (is_safetensors(copy))
         ok = safetensors_read(copy, &memory, &tensors, err);
@@ -123,9 +123,8 @@ static bool read_copy(str file, float values[static 256], error *err)
     return ok;
 }
 
-static void a_whole_file_is_read_and_every_shorter_one_is_refused(void **state)
+static void a_whole_file_is_read_and_every_shorter_one_is_refused(void **)
 {
-    (void)state;
     for (size_t format = 0; format < FORMATS; format++) {
         error err;
         float values[256];
@@ -140,9 +139,8 @@ static void a_whole_file_is_read_and_every_shorter_one_is_refused(void **state)
     }
 }
 
-static void damage_gives_tensors_or_an_error(void **state)
+static void damage_gives_tensors_or_an_error(void **)
 {
-    (void)state;
     rng r = {7};
     for (size_t format = 0; format < FORMATS; format++) {
         size_t refused = 0;
@@ -153,7 +151,7 @@ static void damage_gives_tensors_or_an_error(void **state)
                                         file.items[rng_below(&r, file.count)]};
                 file.items[rng_below(&r, file.count)] = choices[rng_below(&r, COUNT_OF(choices))];
             }
-            error err = {0};
+            error err = {};
             float values[256];
             const bool ok = read_copy(buffer_str(&file), values, &err);
             assert_true(ok || err.kind == ERROR_FORMAT || err.kind == ERROR_UNSUPPORTED);
@@ -179,9 +177,8 @@ static void assert_refused(str state_dict, error_kind kind, const char *words)
 
 #define TWO_TO_THE_62 "\x8a\x08\0\0\0\0\0\0\0\x40"
 
-static void a_view_stays_within_its_storage(void **state)
+static void a_view_stays_within_its_storage(void **)
 {
-    (void)state;
     const char *past = "tensor w: it reaches past the 6 elements";
     assert_refused(STATE_DICT("K\1"
                               "K\6\x85"
@@ -203,9 +200,8 @@ static void a_view_stays_within_its_storage(void **state)
                    ERROR_UNSUPPORTED, "more than 64 times the file");
 }
 
-static void a_pickle_may_not_name_code(void **state)
+static void a_pickle_may_not_name_code(void **)
 {
-    (void)state;
     assert_refused(BYTES("\x80\2cposix\nsystem\nU\4true\x85R."), ERROR_UNSUPPORTED,
                    "refers to posix.system");
     assert_refused(BYTES("\x80\4\x8c\x08"
@@ -216,7 +212,7 @@ static void a_pickle_may_not_name_code(void **state)
 
 static void assert_run_refused(const char *opcodes, size_t repeats, const char *words)
 {
-    buffer run = {0};
+    buffer run = {};
     put_bytes(&run, BYTES("\x80\2N"));
     while (repeats-- > 0)
         put_bytes(&run, str_of(opcodes));
@@ -225,9 +221,8 @@ static void assert_run_refused(const char *opcodes, size_t repeats, const char *
     array_free(&run);
 }
 
-static void a_pickle_is_bounded_and_never_walked(void **state)
+static void a_pickle_is_bounded_and_never_walked(void **)
 {
-    (void)state;
     assert_run_refused("N", PICKLE_MAX_STACK, "stacks more than");
     assert_run_refused("(", PICKLE_MAX_OPCODES, "opcodes");
     assert_run_refused("\x85", 200000, "not a state_dict"); /* tuples within tuples */
@@ -244,5 +239,5 @@ int main(void)
         cmocka_unit_test(a_pickle_may_not_name_code),
         cmocka_unit_test(a_pickle_is_bounded_and_never_walked),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -31,10 +31,7 @@ void check_close(trial *t, const char *what, const float *actual, const float *e
               "%s[%zu of %zu] is %.9g, expected %.9g", what, i, count, actual[i], expected[i]);
 }
 
-#define TEST(function)      \
-    {                       \
-#function, function \
-    }
+#define TEST(function) {#function, function}
 
 static const struct {
     const char *name;

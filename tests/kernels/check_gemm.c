@@ -78,7 +78,8 @@ void gemm_matches_the_definition(trial *t)
         const product p = random_product(t, shape[0], shape[1], shape[2]);
         float *y = random_floats(t, p.rows * stride, 1),
               *expected = copy_floats(t, y, p.rows * stride);
-        const epilogue out = {random_floats(t, p.outputs, 1), ACTIVATION_RELU, y, y, stride, NULL};
+        const epilogue out = {
+            random_floats(t, p.outputs, 1), ACTIVATION_RELU, y, y, stride, nullptr};
         run_into(t, t->kernels, s % PRECISION_COUNT, 2, &p, &out);
 
         for (size_t i = 0; i < p.rows; i++) {

@@ -93,7 +93,7 @@ void attention_matches_the_scalar_twin(trial *t)
             .keys = keys,
             .size = size,
             .stride = stride,
-            .keep = s % 2 ? random_floats(t, queries * keys, 1) : NULL,
+            .keep = s % 2 ? random_floats(t, queries * keys, 1) : nullptr,
         };
         attention_head twin = head;
         twin.y = copy_floats(t, head.y, query_floats);

@@ -13,14 +13,14 @@ void window_peaks_match_the_scalar_twin(trial *t)
             words[i] = i < 6 ? random_floats(t, OFFSET + taps * BAND, 1) : words[i - 6];
         const window_run run = {words, OFFSET, BAND, taps, 1, WORDS - taps + 1};
         float *peaks = random_floats(t, BAND, 2), *twin = copy_floats(t, peaks, BAND);
-        int32_t places[BAND] = {0}, twin_places[BAND] = {0};
+        int32_t places[BAND] = {}, twin_places[BAND] = {};
         t->kernels->window_peaks(&run, peaks, places);
         kernels_scalar.window_peaks(&run, twin, twin_places);
         check_close(t, "peaks", peaks, twin, BAND, 0);
         CHECK(t, memcmp(places, twin_places, sizeof places) == 0, "%zu taps: other places", taps);
 
         ((float *)words[5])[OFFSET] = NAN;
-        t->kernels->window_peaks(&run, peaks, NULL);
+        t->kernels->window_peaks(&run, peaks, nullptr);
         CHECK(t, isnan(peaks[0]), "%zu taps: a NaN gave %g", taps, peaks[0]);
     }
 }

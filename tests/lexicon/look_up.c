@@ -33,14 +33,14 @@ static bool open_named(lexicons *l, str name, const char *argument, error *err)
         l->synonyms = thesaurus_open_file(argument, err);
     } else {
         const kernel_set *kernels = kernels_find(argument, err);
-        l->synonyms = kernels ? thesaurus_open_counterfitted(kernels, err) : NULL;
+        l->synonyms = kernels ? thesaurus_open_counterfitted(kernels, err) : nullptr;
     }
     return l->tagger || l->synonyms;
 }
 
 static bool print_synonyms(const thesaurus *t, str word, error *err)
 {
-    synonym_array found = {0};
+    synonym_array found = {};
     const bool ok = thesaurus_find(t, word, SIZE_MAX, &found, err);
     for (size_t i = 0; i < found.count; i++)
         printf("%.*s\t%.7f\t", STR_ARGS(found.items[i].word), found.items[i].cosine);
@@ -51,7 +51,7 @@ static bool print_synonyms(const thesaurus *t, str word, error *err)
 static void print_tags(const tagger *t, str line)
 {
     enum { MOST_WORDS = 1024 };
-    str words[MOST_WORDS] = {0};
+    str words[MOST_WORDS] = {};
     part_of_speech tags[MOST_WORDS];
     size_t count = 0;
     while (line.size > 0 && count < MOST_WORDS)
@@ -78,11 +78,11 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         return 2;
-    lexicons l = {0};
-    arena memory = {0};
+    lexicons l = {};
+    arena memory = {};
     error err;
     const bool ok = open_named(&l, str_of(argv[1]), argv[2], &err) &&
-                    read_each_line(NULL, &memory, answer, &l, &err);
+                    read_each_line(nullptr, &memory, answer, &l, &err);
     if (!ok)
         fprintf(stderr, "%s\n", err.message);
     arena_free(&memory);

@@ -12,8 +12,8 @@ static error err;
 /* `expected` has a space after each word. */
 static void assert_synonyms(const thesaurus *t, const char *word, size_t most, const char *expected)
 {
-    synonym_array found = {0};
-    buffer joined = {0};
+    synonym_array found = {};
+    buffer joined = {};
     assert_ok(thesaurus_find(t, str_of(word), most, &found, &err));
     for (size_t i = 0; i < found.count; i++)
         assert_ok(buffer_format(&joined, &err, "%.*s ", STR_ARGS(found.items[i].word)));
@@ -27,9 +27,8 @@ static thesaurus *open_text(const char *text)
     return thesaurus_open_file(scratch_file("synonyms.tsv", str_of(text)), &err);
 }
 
-static void a_synonym_file_may_be_untidy(void **state)
+static void a_synonym_file_may_be_untidy(void **)
 {
-    (void)state;
     thesaurus *t = open_text("\xEF\xBB\xBF"
                              "U\u0308bel\tschlecht\t\t mies \tschlecht\r\n\r\n"
                              "allein\r\n"
@@ -43,13 +42,12 @@ static void a_synonym_file_may_be_untidy(void **state)
     thesaurus_close(t);
 }
 
-static void a_bad_synonym_file_is_refused(void **state)
+static void a_bad_synonym_file_is_refused(void **)
 {
-    (void)state;
     assert_fails(open_text("good,fine\nbad,poor\n"), ERROR_FORMAT, "between tabs");
     assert_fails(open_text(""), ERROR_FORMAT, "no synonyms");
     assert_fails(open_text("a\tb\n\ncaf\xE9\tbar\n"), ERROR_INPUT, "row 3: the text is not UTF-8");
-    buffer text = {0};
+    buffer text = {};
     assert_ok(buffer_format(&text, &err, "a\t%0256d", 0));
     assert_fails(open_text(text.items), ERROR_FORMAT, "row 1: a word is longer");
     text.count = 0;
@@ -59,10 +57,9 @@ static void a_bad_synonym_file_is_refused(void **state)
     array_free(&text);
 }
 
-static void a_stop_word_file_has_one_word_a_line(void **state)
+static void a_stop_word_file_has_one_word_a_line(void **)
 {
-    (void)state;
-    stop_words s = {0};
+    stop_words s = {};
     assert_ok(
         stop_words_load(&s, scratch_file("stop.txt", str_of("der\r\n\n fu\u0308r \r\n,")), &err));
     assert_true(is_stop_word(&s, str_of("der")) && is_stop_word(&s, str_of(",")));
@@ -74,12 +71,11 @@ static void a_stop_word_file_has_one_word_a_line(void **state)
     stop_words_free(&s);
 }
 
-static void a_missing_lexicon_says_how_to_get_it(void **state)
+static void a_missing_lexicon_says_how_to_get_it(void **)
 {
-    (void)state;
     setenv("BUCKLER_DATA", scratch_path("nothing"), 1);
     setenv("WNSEARCHDIR", scratch_path("nothing"), 1);
-    assert_fails(thesaurus_open_wordnet(NULL, &err), ERROR_IO, "apt-get install wordnet-base");
+    assert_fails(thesaurus_open_wordnet(nullptr, &err), ERROR_IO, "apt-get install wordnet-base");
     assert_fails(thesaurus_open_counterfitted(kernels_at(0), &err), ERROR_IO,
                  "buckler download counterfitted");
     assert_fails(tagger_open(&err), ERROR_IO, "buckler download pos-perceptron");
@@ -101,9 +97,8 @@ static thesaurus *open_wordnet_of(const char *index, const char *data)
     return thesaurus_open_wordnet(scratch_path("dict"), &err);
 }
 
-static void a_damaged_wordnet_is_reported(void **state)
+static void a_damaged_wordnet_is_reported(void **)
 {
-    (void)state;
     const char *index = "cat n 1 0 1 0 00000000\n", *data = "00000000 05 n 02 cat 0 puss 0 000\n";
     thesaurus *t = open_wordnet_of(index, data);
     assert_ok(t);
@@ -115,7 +110,7 @@ static void a_damaged_wordnet_is_reported(void **state)
         {"cat n 2 0 2 0 00000000\n", data},   {"cat n x\n", data},
         {index, "00000000 05 n ff cat 0 pu"}, {index, ""},
     };
-    synonym_array found = {0};
+    synonym_array found = {};
     for (size_t i = 0; i < COUNT_OF(damaged); i++) {
         t = open_wordnet_of(damaged[i][0], damaged[i][1]);
         assert_ok(t);
@@ -126,9 +121,8 @@ static void a_damaged_wordnet_is_reported(void **state)
     assert_fails(open_wordnet_of("cat n 1", data), ERROR_FORMAT, "index.noun: damaged");
 }
 
-static void a_damaged_tagger_is_reported(void **state)
+static void a_damaged_tagger_is_reported(void **)
 {
-    (void)state;
     const char *cases[][4] = {
         {"[]", "", "", "classes.json.gz: not a part"},
         {"[\"NN\", 1]", "", "", "short tags"},
@@ -152,9 +146,8 @@ static thesaurus *open_with(const char *name, const char *text)
     return thesaurus_open_counterfitted(kernels_at(0), &err);
 }
 
-static void the_vectors_are_preferred_and_shared_by_threads(void **state)
+static void the_vectors_are_preferred_and_shared_by_threads(void **)
 {
-    (void)state;
     thesaurus *t = open_with("data/lexicon/counterfitted-neighbours-top8.tsv.gz", "east\tup\n");
     assert_ok(t);
     assert_int_equal(thesaurus_kind_of(t), THESAURUS_TOP8);
@@ -168,7 +161,7 @@ static void the_vectors_are_preferred_and_shared_by_threads(void **state)
     int right = 0;
 #pragma omp parallel for num_threads(4) reduction(+ : right)
     for (int i = 0; i < 4; i++) {
-        synonym_array found = {0};
+        synonym_array found = {};
         error own;
         right += thesaurus_find(t, str_of("east"), 1, &found, &own) && found.count == 1 &&
                  fabsf(found.items[0].cosine - 0.6F) < 1e-6F;
@@ -191,5 +184,5 @@ int main(void)
         cmocka_unit_test(a_damaged_tagger_is_reported),
         cmocka_unit_test(the_vectors_are_preferred_and_shared_by_threads),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

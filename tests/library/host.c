@@ -51,20 +51,20 @@ static void *work(void *context)
     worker *w = context;
     pthread_barrier_wait(w->start);
     finish(w->job, &w->attempt);
-    return NULL;
+    return nullptr;
 }
 
 static uint64_t in_threads(const handles *h, const job *j)
 {
     worker all[WORKERS];
     pthread_barrier_t start;
-    pthread_barrier_init(&start, NULL, WORKERS);
+    pthread_barrier_init(&start, nullptr, WORKERS);
     for (int i = 0; i < WORKERS; i++) {
         all[i] = (worker){j, {h, .worker = i}, .start = &start};
-        require(pthread_create(&all[i].thread, NULL, work, &all[i]) == 0, j, "no thread");
+        require(pthread_create(&all[i].thread, nullptr, work, &all[i]) == 0, j, "no thread");
     }
     for (int i = 0; i < WORKERS; i++) {
-        pthread_join(all[i].thread, NULL);
+        pthread_join(all[i].thread, nullptr);
         require(all[i].attempt.digest == all[0].attempt.digest, j, "the threads disagree");
     }
     pthread_barrier_destroy(&start);
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     alarm(PATIENCE_SECONDS);
     const char *mode = argv[1];
-    handles h = {.scratch = argv[4], .options.threads = (int)strtol(argv[5], NULL, 10)};
+    handles h = {.scratch = argv[4], .options.threads = (int)strtol(argv[5], nullptr, 10)};
     buckler_error err;
     bool ok = handles_open(&h, argv[2], argv[3], &err);
     if (!ok)

@@ -36,12 +36,12 @@ bool handles_open(handles *h, const char *victim, const char *mlm, buckler_error
     if (buckler_tokenizer_open(mlm, &h->tokenizer, err) ||
         buckler_victim_open(victim, o, &h->victim, err) || buckler_mlm_open(mlm, o, &h->mlm, err) ||
         buckler_embedder_open(mlm, o, &h->embedder, err) ||
-        buckler_cache_open(NULL, &h->cache, err))
+        buckler_cache_open(nullptr, &h->cache, err))
         return false;
     mlmd.cache = h->cache;
-    if (buckler_detector_open(h->victim, h->mlm, NULL, &h->fast, err) ||
+    if (buckler_detector_open(h->victim, h->mlm, nullptr, &h->fast, err) ||
         buckler_detector_open(h->victim, h->mlm, &mlmd, &h->mlmd, err) ||
-        buckler_detector_open(h->victim, NULL, &gradmask, &h->gradmask, err))
+        buckler_detector_open(h->victim, nullptr, &gradmask, &h->gradmask, err))
         return false;
     const buckler_attack_options typos = {"DEEPWORDBUG", .embedder = h->embedder, .guard = h->mlmd,
                                           .query_budget = 12, .threads = o->threads};
@@ -70,7 +70,7 @@ static void digest(attempt *a, const void *bytes, size_t size)
 
 static buckler_status tokenize(attempt *a)
 {
-    buckler_tokens tokens[TEXTS] = {0};
+    buckler_tokens tokens[TEXTS] = {};
     const buckler_status status =
         buckler_tokenize(a->with->tokenizer, texts, TEXTS, &a->with->options, tokens, &a->err);
     for (size_t i = 0; i < TEXTS; i++)
@@ -82,17 +82,17 @@ static buckler_status tokenize(attempt *a)
 static buckler_status predict(attempt *a)
 {
     buckler_prediction predictions[TEXTS];
-    float logits[TEXTS][CLASSES] = {0};
+    float logits[TEXTS][CLASSES] = {};
     const buckler_status status =
-        buckler_predict_watched(a->with->victim, texts, (buckler_partners){0}, TEXTS, &a->progress,
-                                predictions, *logits, NULL, &a->err);
+        buckler_predict_watched(a->with->victim, texts, (buckler_partners){}, TEXTS, &a->progress,
+                                predictions, *logits, nullptr, &a->err);
     DIGEST(a, logits);
     return status;
 }
 
 static buckler_status fill(attempt *a)
 {
-    buckler_fill fills[TEXTS] = {0};
+    buckler_fill fills[TEXTS] = {};
     const buckler_status status =
         buckler_fill_masks_watched(a->with->mlm, gaps, TEXTS, 1, &a->progress, fills, &a->err);
     DIGEST(a, fills);
@@ -101,7 +101,7 @@ static buckler_status fill(attempt *a)
 
 static buckler_status embed(attempt *a)
 {
-    float vectors[TEXTS * WIDEST] = {0};
+    float vectors[TEXTS * WIDEST] = {};
     const buckler_status status =
         buckler_embed_watched(a->with->embedder, texts, TEXTS, &a->progress, vectors, &a->err);
     DIGEST(a, vectors);
@@ -111,7 +111,7 @@ static buckler_status embed(attempt *a)
 static buckler_status detect(attempt *a, buckler_detector *d)
 {
     buckler_verdict verdicts[FEW];
-    const buckler_status status = buckler_detect_watched(d, texts, (buckler_partners){0}, FEW,
+    const buckler_status status = buckler_detect_watched(d, texts, (buckler_partners){}, FEW,
                                                          &a->progress, verdicts, &a->err);
     if (status)
         return status;
@@ -144,7 +144,7 @@ static buckler_status calibrate(attempt *a)
     char guard[PATH_SIZE];
     snprintf(guard, sizeof guard, "%s/guard-%d.json", a->with->scratch, a->worker);
     buckler_calibration c;
-    buckler_detector *d = NULL;
+    buckler_detector *d = nullptr;
     const buckler_detector_options guarded = {.guard = guard};
     buckler_status status =
         buckler_calibrate(a->with->fast, texts, TEXTS, 0.25, guard, &a->progress, &c, &a->err);
@@ -200,14 +200,14 @@ static buckler_status attack(attempt *a)
 
 static buckler_status attack_gradient(attempt *a)
 {
-    buckler_fate fates[FEW] = {0};
+    buckler_fate fates[FEW] = {};
     const buckler_gradient_job pgd = {
         &(buckler_gradient_attack){"pgd", .epsilon = 0.01, .steps = 2},
         1,
         {texts, labels, FEW},
         .progress = a->progress};
     const buckler_status status =
-        buckler_attack_gradient(a->with->victim, &pgd, &a->with->options, fates, NULL, &a->err);
+        buckler_attack_gradient(a->with->victim, &pgd, &a->with->options, fates, nullptr, &a->err);
     DIGEST(a, fates);
     return status;
 }
@@ -225,7 +225,7 @@ static buckler_status train(attempt *a)
     run.epochs = 1;
     run.batch_size = FEW / 4;
     run.progress = a->progress;
-    buckler_victim *trained = NULL;
+    buckler_victim *trained = nullptr;
     buckler_status status = buckler_train(&run, &a->with->options, &a->err);
     status = status ?: buckler_victim_open(folder, &a->with->options, &trained, &a->err);
     status = status ?: buckler_victim_fingerprint(trained, &a->digest, &a->err);

@@ -21,8 +21,8 @@ static table_encoding fitted(void)
 /* The ids as "floats | positions". */
 static const char *encoded(const table_encoding *e, const char *row)
 {
-    id_array ids = {0};
-    buffer text = {0};
+    id_array ids = {};
+    buffer text = {};
     assert_ok(array_push(&ids, 99, &err) && table_encode(e, str_of(row), &ids, &err));
     assert_int_equal(ids.items[0], 99);
     assert_int_equal(ids.count, 1 + e->numeric + e->categorical);
@@ -46,9 +46,8 @@ static bool read_config(table_encoding *e, const char *members)
     return table_encoding_read(e, config, &memory, &err);
 }
 
-static void numbers_come_first_and_then_categories(void **state)
+static void numbers_come_first_and_then_categories(void **)
 {
-    (void)state;
     const table_encoding e = fitted();
     assert_int_equal(e.numeric, 2);
     assert_int_equal(e.categorical, 2);
@@ -64,9 +63,8 @@ static void numbers_come_first_and_then_categories(void **state)
         assert_string_equal(encoded(&e, cases[i][0]), cases[i][1]);
 }
 
-static void the_widest_range_does_not_overflow(void **state)
+static void the_widest_range_does_not_overflow(void **)
 {
-    (void)state;
     const str rows[] = {str_of("1.7e308"), str_of("1.7e308"), str_of("-1.7e308"),
                         str_of("-1.7e308")};
     table_encoding e;
@@ -76,11 +74,10 @@ static void the_widest_range_does_not_overflow(void **state)
     assert_string_equal(encoded(&e, "1e999"), "1 ");
 }
 
-static void a_wrong_row_is_refused(void **state)
+static void a_wrong_row_is_refused(void **)
 {
-    (void)state;
     table_encoding e = fitted();
-    id_array ids = {0};
+    id_array ids = {};
     assert_fails(table_encode(&e, str_of("a dull film"), &ids, &err), ERROR_INPUT, "found 1 cell,");
     assert_fails(table_encode(&e, str_of("a\t1\tb\t7\t"), &ids, &err), ERROR_INPUT, "5 cells");
 
@@ -93,9 +90,8 @@ static void a_wrong_row_is_refused(void **state)
     array_free(&ids);
 }
 
-static void identifiers_and_too_many_inputs_are_refused(void **state)
+static void identifiers_and_too_many_inputs_are_refused(void **)
 {
-    (void)state;
     enum { ROWS = 2 * TABLE_MAX_WIDTH };
     static str rows[ROWS];
     table_encoding e;
@@ -114,9 +110,8 @@ static void identifiers_and_too_many_inputs_are_refused(void **state)
                  "16385 inputs, expected at most 16384; the widest is \"size\"");
 }
 
-static void what_is_written_reads_back_exactly(void **state)
+static void what_is_written_reads_back_exactly(void **)
 {
-    (void)state;
     rng r = {1};
     uint64_t previous = 0;
     for (int trial = 0; trial < 50; trial++) {
@@ -125,7 +120,7 @@ static void what_is_written_reads_back_exactly(void **state)
             rows[i] = str_of(arena_format(&memory, &err, "\"é\\\n%zu\t%.17g\t\t%.17ge-300",
                                           rng_below(&r, 4), rng_normal(&r), 1 + rng_uniform(&r)));
         table_encoding e, again;
-        buffer text = {0};
+        buffer text = {};
         assert_ok(table_encoding_fit(&e, columns, rows, COUNT_OF(rows), &memory, &err) &&
                   table_encoding_write(&e, &text, &err) && read_config(&again, text.items));
         array_free(&text);
@@ -137,9 +132,8 @@ static void what_is_written_reads_back_exactly(void **state)
     }
 }
 
-static void a_damaged_configuration_is_refused(void **state)
+static void a_damaged_configuration_is_refused(void **)
 {
-    (void)state;
     static const char *const cases[][2] = {
         {"[]", "not a list"},
         {"{\"name\": \"a\"}", "not a list"},
@@ -170,7 +164,7 @@ int main(void)
         cmocka_unit_test(what_is_written_reads_back_exactly),
         cmocka_unit_test(a_damaged_configuration_is_refused),
     };
-    const int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    const int failed = cmocka_run_group_tests(tests, nullptr, nullptr);
     arena_free(&memory);
     return failed;
 }

@@ -23,16 +23,15 @@ static bool classify(void *model, precision p, const str *inputs, size_t count, 
     for (size_t i = 0; i < count; i++) {
         char start[16];
         snprintf(start, sizeof start, "%.*s", (int)min_size(inputs[i].size, 15), inputs[i].data);
-        logits[i * OUTPUTS] = strtof(start, NULL);
+        logits[i * OUTPUTS] = strtof(start, nullptr);
         logits[i * OUTPUTS + 1] = (float)p;
     }
     return !f->fails || FAIL(err, ERROR_IO, "the model is down");
 }
 
 /* An id for each character but a space. */
-static bool tokenize(const void *model, str text, id_array *ids, bool *truncated, error *err)
+static bool tokenize(const void *, str text, id_array *ids, bool *truncated, error *err)
 {
-    (void)model;
     for (size_t i = 0; i < text.size; i++)
         if (text.data[i] != ' ' && !array_push(ids, (unsigned char)text.data[i], err))
             return false;
@@ -41,9 +40,8 @@ static bool tokenize(const void *model, str text, id_array *ids, bool *truncated
     return true;
 }
 
-static bool fingerprint(void *model, uint64_t *hash, error *err)
+static bool fingerprint(void *, uint64_t *hash, error *)
 {
-    (void)model, (void)err;
     *hash = 7;
     return true;
 }
@@ -80,8 +78,8 @@ static precision ask(victim *v, precision p, const char *text)
     error err;
     float logits[OUTPUTS];
     const edit whole = unedited(str_of(text));
-    assert_ok(victim_query(v, p, &whole, 1, logits, NULL, &err));
-    assert_true(logits[0] == strtof(text, NULL));
+    assert_ok(victim_query(v, p, &whole, 1, logits, nullptr, &err));
+    assert_true(logits[0] == strtof(text, nullptr));
     return (precision)logits[1];
 }
 
@@ -91,24 +89,23 @@ static void assert_counts(const victim *v, uint64_t queries, uint64_t passes)
     assert_int_equal(victim_count(v).passes, passes);
 }
 
-static void edits_that_give_one_text_take_one_pass(void **state)
+static void edits_that_give_one_text_take_one_pass(void **)
 {
-    (void)state;
     error err;
-    fake f = {0};
-    victim *v = open_victim(classifier_of(&f), NULL);
+    fake f = {};
+    victim *v = open_victim(classifier_of(&f), nullptr);
     const str base = str_of("1223");
     const edit edits[] = {
         unedited(base),
-        {base, 1, 2, str_of(""), NULL},
-        {base, 0, 1, str_of("1"), NULL},
-        {base, 2, 3, str_of(""), NULL},
-        {base, 0, 4, str_of(""), NULL},
-        {base, 4, 4, str_of("45"), NULL},
+        {base, 1, 2, str_of(""), nullptr},
+        {base, 0, 1, str_of("1"), nullptr},
+        {base, 2, 3, str_of(""), nullptr},
+        {base, 0, 4, str_of(""), nullptr},
+        {base, 4, 4, str_of("45"), nullptr},
     };
     const float expected[] = {1223, 123, 1223, 123, 0, 122345};
     float logits[COUNT_OF(edits)][OUTPUTS];
-    assert_ok(victim_query(v, PRECISION_FP32, edits, COUNT_OF(edits), *logits, NULL, &err));
+    assert_ok(victim_query(v, PRECISION_FP32, edits, COUNT_OF(edits), *logits, nullptr, &err));
     for (size_t i = 0; i < COUNT_OF(edits); i++)
         assert_true(logits[i][0] == expected[i]);
     assert_int_equal(f.inputs, 4);
@@ -117,14 +114,13 @@ static void edits_that_give_one_text_take_one_pass(void **state)
     assert_int_equal(f.closes, 1);
 }
 
-static void texts_with_the_same_ids_take_one_pass_and_keep_their_own_truncation(void **state)
+static void texts_with_the_same_ids_take_one_pass_and_keep_their_own_truncation(void **)
 {
-    (void)state;
     error err;
-    fake f = {0};
+    fake f = {};
     classifier c = classifier_of(&f);
     c.tokenize = tokenize;
-    victim *v = open_victim(c, NULL);
+    victim *v = open_victim(c, nullptr);
     const edit edits[] = {unedited(str_of("12345678")), unedited(str_of("123456789")),
                           unedited(str_of("1234 5678")), unedited(str_of("2"))};
     for (size_t round = 1; round <= 2; round++) {
@@ -135,17 +131,16 @@ static void texts_with_the_same_ids_take_one_pass_and_keep_their_own_truncation(
         assert_counts(v, 3 * round, 1);
     }
     float logits[OUTPUTS];
-    assert_ok(victim_query(v, PRECISION_FP32, &edits[3], 1, logits, NULL, &err));
+    assert_ok(victim_query(v, PRECISION_FP32, &edits[3], 1, logits, nullptr, &err));
     assert_true(logits[0] == 2);
     victim_close(v);
 }
 
-static void the_cache_saves_passes_and_changes_no_query_count(void **state)
+static void the_cache_saves_passes_and_changes_no_query_count(void **)
 {
-    (void)state;
-    fake cached = {0}, fresh = {0};
-    victim *repeats = open_victim(classifier_of(&cached), NULL);
-    victim *varies = open_victim(classifier_of(&fresh), NULL);
+    fake cached = {}, fresh = {};
+    victim *repeats = open_victim(classifier_of(&cached), nullptr);
+    victim *varies = open_victim(classifier_of(&fresh), nullptr);
     static const char *const texts[] = {"1", "2", "3"};
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         ask(repeats, PRECISION_FP32, "5");
@@ -158,11 +153,10 @@ static void the_cache_saves_passes_and_changes_no_query_count(void **state)
     victim_close(varies);
 }
 
-static void each_precision_has_its_own_answers(void **state)
+static void each_precision_has_its_own_answers(void **)
 {
-    (void)state;
-    fake f = {0};
-    victim *v = open_victim(classifier_of(&f), NULL);
+    fake f = {};
+    victim *v = open_victim(classifier_of(&f), nullptr);
     for (int round = 0; round < 2; round++) {
         assert_int_equal(ask(v, PRECISION_INT8, "5"), PRECISION_INT8);
         assert_int_equal(ask(v, PRECISION_FP32, "5"), PRECISION_FP32);
@@ -171,13 +165,12 @@ static void each_precision_has_its_own_answers(void **state)
     victim_close(v);
 }
 
-static void a_model_without_int8_is_asked_once_for_both_precisions(void **state)
+static void a_model_without_int8_is_asked_once_for_both_precisions(void **)
 {
-    (void)state;
-    fake f = {0};
+    fake f = {};
     classifier c = classifier_of(&f);
     c.offers = OFFERS_LOGITS;
-    victim *v = open_victim(c, NULL);
+    victim *v = open_victim(c, nullptr);
     assert_int_equal(ask(v, PRECISION_INT8, "5"), PRECISION_FP32);
     assert_int_equal(ask(v, PRECISION_FP32, "5"), PRECISION_FP32);
     assert_counts(v, 2, 1);
@@ -196,9 +189,9 @@ static fake ask_numbers(size_t count, size_t distinct, str tail)
         logits[i][0] = NAN;
     }
     error err;
-    fake f = {0};
-    victim *v = open_victim(classifier_of(&f), NULL);
-    assert_ok(victim_query(v, PRECISION_FP32, edits, count, *logits, NULL, &err));
+    fake f = {};
+    victim *v = open_victim(classifier_of(&f), nullptr);
+    assert_ok(victim_query(v, PRECISION_FP32, edits, count, *logits, nullptr, &err));
     for (size_t i = 0; i < count; i++)
         assert_true(logits[i][0] == (float)(i % distinct));
     assert_counts(v, count, f.inputs);
@@ -206,9 +199,8 @@ static fake ask_numbers(size_t count, size_t distinct, str tail)
     return f;
 }
 
-static void a_large_query_goes_to_the_model_in_groups(void **state)
+static void a_large_query_goes_to_the_model_in_groups(void **)
 {
-    (void)state;
     static const size_t counts[] = {0, 2047, 2048, 2049, MANY};
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         const fake f = ask_numbers(counts[i], MANY, str_of(""));
@@ -220,38 +212,36 @@ static void a_large_query_goes_to_the_model_in_groups(void **state)
     assert_in_range(ask_numbers(MANY, 2500, str_of("")).inputs, 2500, 2600);
 }
 
-static void long_texts_make_small_groups(void **state)
+static void long_texts_make_small_groups(void **)
 {
-    (void)state;
     static const char megabyte[1 << 20];
     assert_int_equal(ask_numbers(40, 40, (str){megabyte, sizeof megabyte}).largest_call, 16);
 }
 
-static void a_failed_or_infinite_answer_is_an_error_and_is_not_kept(void **state)
+static void a_failed_or_infinite_answer_is_an_error_and_is_not_kept(void **)
 {
-    (void)state;
     error err;
     fake f = {.fails = true};
-    victim *v = open_victim(classifier_of(&f), NULL);
+    victim *v = open_victim(classifier_of(&f), nullptr);
     const edit edits[] = {unedited(str_of("5")), unedited(str_of("nan")), unedited(str_of("inf"))};
     float logits[OUTPUTS];
-    assert_fails(victim_query(v, PRECISION_FP32, edits, 1, logits, NULL, &err), ERROR_IO, "down");
+    assert_fails(victim_query(v, PRECISION_FP32, edits, 1, logits, nullptr, &err), ERROR_IO,
+                 "down");
     f.fails = false;
     ask(v, PRECISION_FP32, "5");
     assert_int_equal(f.calls, 2);
     for (size_t i = 0; i < 4; i++)
-        assert_fails(victim_query(v, PRECISION_FP32, &edits[1 + i % 2], 1, logits, NULL, &err),
+        assert_fails(victim_query(v, PRECISION_FP32, &edits[1 + i % 2], 1, logits, nullptr, &err),
                      ERROR_FORMAT, "fake: the model's logits are not finite");
     victim_close(v);
 }
 
-static void of_equal_logits_the_lower_class_wins(void **state)
+static void of_equal_logits_the_lower_class_wins(void **)
 {
-    (void)state;
-    fake f = {0};
+    fake f = {};
     classifier c = classifier_of(&f);
     c.outputs = 3;
-    victim *v = open_victim(c, NULL);
+    victim *v = open_victim(c, nullptr);
     assert_int_equal(victim_label(v, (float[]){1, 1, 1}), 0);
     assert_int_equal(victim_label(v, (float[]){-2, -1, -1}), 1);
     assert_int_equal(victim_label(v, (float[]){1, 1, nextafterf(1, 2)}), 2);
@@ -264,14 +254,13 @@ static void of_equal_logits_the_lower_class_wins(void **state)
     victim_close(v);
 }
 
-static void extreme_logits_give_probabilities(void **state)
+static void extreme_logits_give_probabilities(void **)
 {
-    (void)state;
-    fake f = {0};
+    fake f = {};
     classifier c = classifier_of(&f);
     for (int sigmoid = 0; sigmoid < 2; sigmoid++) {
         c.sigmoid = sigmoid;
-        victim *v = open_victim(c, NULL);
+        victim *v = open_victim(c, nullptr);
         float probabilities[OUTPUTS];
         victim_probabilities(v, (float[]){-1e30f, 1e30f}, probabilities);
         assert_true(probabilities[0] >= 0 && probabilities[0] < 1e-20f && probabilities[1] == 1);
@@ -279,11 +268,10 @@ static void extreme_logits_give_probabilities(void **state)
     }
 }
 
-static void the_chosen_label_is_part_of_the_fingerprint(void **state)
+static void the_chosen_label_is_part_of_the_fingerprint(void **)
 {
-    (void)state;
     error err;
-    fake f = {0};
+    fake f = {};
     classifier c = classifier_of(&f);
     c.sigmoid = true;
     static const char *const labels[] = {"toxic", "0", "insult"};
@@ -297,11 +285,10 @@ static void the_chosen_label_is_part_of_the_fingerprint(void **state)
     assert_int_not_equal(hashes[0], hashes[2]);
 }
 
-static void a_failed_open_closes_the_model(void **state)
+static void a_failed_open_closes_the_model(void **)
 {
-    (void)state;
     error err;
-    fake f = {0};
+    fake f = {};
     classifier c = classifier_of(&f);
     c.sigmoid = true;
     victim *v;
@@ -326,5 +313,5 @@ int main(void)
         cmocka_unit_test(the_chosen_label_is_part_of_the_fingerprint),
         cmocka_unit_test(a_failed_open_closes_the_model),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -32,15 +32,13 @@ static void check_kind(const char *name, double deviation)
     }
 }
 
-static void the_word_cnns_gradients(void **state)
+static void the_word_cnns_gradients(void **)
 {
-    (void)state;
     check_kind("wordcnn", 0.2);
 }
 
-static void the_lstms_gradients(void **state)
+static void the_lstms_gradients(void **)
 {
-    (void)state;
     check_kind("lstm", 0.3);
 }
 
@@ -62,13 +60,12 @@ static bool ask(const word_model *m, projection_cache *cache, size_t query, floa
     return pass_end(&p, &err);
 }
 
-static void a_small_shared_cache_changes_no_bit(void **state)
+static void a_small_shared_cache_changes_no_bit(void **)
 {
-    (void)state;
     error err;
     const str texts[] = {str_of("a b c d e f g h i j k l"), str_of("l k j i h g f e d c b a")};
     const training_start start = start_from(texts, COUNT_OF(texts));
-    word_model m = {0};
+    word_model m = {};
     projection_cache none, small;
     assert_ok(word_model_start(&m, "wordcnn", &start, &err));
     const size_t room = ROOM_WORDS * m.net.projection.rows * sizeof(float);
@@ -103,5 +100,5 @@ int main(void)
         cmocka_unit_test(the_lstms_gradients),
         cmocka_unit_test(a_small_shared_cache_changes_no_bit),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

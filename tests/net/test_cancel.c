@@ -10,17 +10,14 @@
 #include "tests/support/fixed_models.h"
 #include "tests/support/testing.h"
 
-static bool cancel_at_the_third_report(void *context, const char *what, uint64_t done,
-                                       uint64_t total)
+static bool cancel_at_the_third_report(void *context, const char *what, uint64_t, uint64_t)
 {
-    (void)done, (void)total;
     assert_string_equal(what, "owner/model/config.json");
     return ++*(int *)context < 3;
 }
 
-static void a_download_from_a_silent_server_can_be_cancelled(void **state)
+static void a_download_from_a_silent_server_can_be_cancelled(void **)
 {
-    (void)state;
     int port;
     const int server = listen_on_loopback(&port);
     char endpoint[32];
@@ -32,7 +29,7 @@ static void a_download_from_a_silent_server_can_be_cancelled(void **state)
 
     int reports = 0;
     const buckler_progress progress = {cancel_at_the_third_report, &reports};
-    assert_int_equal(buckler_download("owner/model", true, &progress, NULL),
+    assert_int_equal(buckler_download("owner/model", true, &progress, nullptr),
                      BUCKLER_ERROR_CANCELLED);
     assert_int_equal(reports, 3);
     assert_false(is_folder(scratch_path("hub")));
@@ -45,42 +42,40 @@ static void *describe_once(void *server)
     static const char model[] = "{\"fingerprint\": \"00000000000000ab\", \"output_names\": "
                                 "[\"no\", \"yes\"], \"max_texts\": 8}";
     char request[4096];
-    const int client = accept(*(int *)server, NULL, NULL);
+    const int client = accept(*(int *)server, nullptr, nullptr);
     if (read(client, request, sizeof request) > 0)
         dprintf(client, "HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: %zu\r\n\r\n%s",
                 strlen(model), model);
     close(client);
-    return NULL;
+    return nullptr;
 }
 
-static bool cancel_after_the_start(void *reports, const char *what, uint64_t done, uint64_t total)
+static bool cancel_after_the_start(void *reports, const char *, uint64_t, uint64_t)
 {
-    (void)what, (void)done, (void)total;
     return ++*(int *)reports < 3;
 }
 
-static void a_question_to_a_silent_victim_can_be_cancelled(void **state)
+static void a_question_to_a_silent_victim_can_be_cancelled(void **)
 {
-    (void)state;
     int port, server = listen_on_loopback(&port);
     pthread_t thread;
-    assert_int_equal(pthread_create(&thread, NULL, describe_once, &server), 0);
+    assert_int_equal(pthread_create(&thread, nullptr, describe_once, &server), 0);
     char address[32];
     snprintf(address, sizeof address, "http://127.0.0.1:%d", port);
     const buckler_connection connection = {.token = "", .timeout = 30, .tries = 1};
     buckler_victim *victim;
     buckler_error err;
-    assert_status(buckler_victim_open(address, NULL, &victim, &err), BUCKLER_ERROR_USAGE,
+    assert_status(buckler_victim_open(address, nullptr, &victim, &err), BUCKLER_ERROR_USAGE,
                   "buckler_victim_connect");
-    assert_done(buckler_victim_connect(address, &connection, NULL, &victim, &err));
-    pthread_join(thread, NULL);
+    assert_done(buckler_victim_connect(address, &connection, nullptr, &victim, &err));
+    pthread_join(thread, nullptr);
     assert_string_equal(buckler_victim_describe(victim)->label_names[1], "yes");
 
-    const buckler_progress progress = {cancel_after_the_start, &(int){0}};
+    const buckler_progress progress = {cancel_after_the_start, &(int){}};
     buckler_prediction answer;
     const double started = clock_seconds();
-    assert_status(buckler_predict_watched(victim, &TEXT("a film"), (buckler_partners){0}, 1,
-                                          &progress, &answer, NULL, NULL, &err),
+    assert_status(buckler_predict_watched(victim, &TEXT("a film"), (buckler_partners){}, 1,
+                                          &progress, &answer, nullptr, nullptr, &err),
                   BUCKLER_ERROR_CANCELLED, "cancelled");
     assert_true(clock_seconds() - started < (double)connection.timeout);
     assert_int_equal(buckler_victim_count(victim).queries, 1);
@@ -94,5 +89,5 @@ int main(void)
         cmocka_unit_test(a_download_from_a_silent_server_can_be_cancelled),
         cmocka_unit_test(a_question_to_a_silent_victim_can_be_cancelled),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -43,29 +43,27 @@ static void answer(FILE *connection)
 
 static void *serve(void *unused)
 {
-    for (FILE *connection; (connection = fdopen(accept(listener, NULL, NULL), "r"));) {
+    for (FILE *connection; (connection = fdopen(accept(listener, nullptr, nullptr), "r"));) {
         answer(connection);
         fclose(connection);
     }
     return unused;
 }
 
-static int start_mirror(void **state)
+static int start_mirror(void **)
 {
-    (void)state;
     int port;
     listener = listen_on_loopback(&port);
     mirrored = scratch_path("mirror");
     setenv("BUCKLER_MIRROR", FORMAT("http://127.0.0.1:%d", port), 1);
     setenv("BUCKLER_DATA", scratch_path("data"), 1);
-    return pthread_create(&server, NULL, serve, NULL);
+    return pthread_create(&server, nullptr, serve, nullptr);
 }
 
-static int stop_mirror(void **state)
+static int stop_mirror(void **)
 {
-    (void)state;
     shutdown(listener, SHUT_RDWR);
-    pthread_join(server, NULL);
+    pthread_join(server, nullptr);
     arena_free(&memory);
     return close(listener);
 }
@@ -106,7 +104,7 @@ static resource with_sums_of_mirror(const char *name)
         unsigned size;
         assert_ok(file_map(FORMAT("%s/%s", mirrored, s->address), &bytes, &err));
         assert_true(EVP_Digest(bytes.data, bytes.size, sum, &size,
-                               strlen(s->hash) == 32 ? EVP_md5() : EVP_sha256(), NULL));
+                               strlen(s->hash) == 32 ? EVP_md5() : EVP_sha256(), nullptr));
         file_unmap(&bytes);
         s->hash = "";
         for (unsigned i = 0; i < size; i++)
@@ -121,16 +119,16 @@ static void assert_only_the_right_sum_passes(const char *name)
 {
     const resource *real = catalogue_find(name), copy = with_sums_of_mirror(name);
     buckler_resource_paths paths;
-    assert_fails(resource_install(real, NULL, &err), ERROR_IO, real->sources[0].hash);
-    assert_int_equal(buckler_resource_find(name, &paths, NULL), BUCKLER_ERROR_NOT_CACHED);
-    assert_ok(resource_install(&copy, NULL, &err));
-    assert_int_equal(buckler_resource_find(name, &paths, NULL), BUCKLER_OK);
+    assert_fails(resource_install(real, nullptr, &err), ERROR_IO, real->sources[0].hash);
+    assert_int_equal(buckler_resource_find(name, &paths, nullptr), BUCKLER_ERROR_NOT_CACHED);
+    assert_ok(resource_install(&copy, nullptr, &err));
+    assert_int_equal(buckler_resource_find(name, &paths, nullptr), BUCKLER_OK);
 }
 
 static char *installed(const char *file)
 {
     text_stream stream;
-    buffer text = {0};
+    buffer text = {};
     assert_ok(text_stream_open(&stream, scratch_path(FORMAT("data/%s", file)), &err));
     while (!stream.ended)
         assert_ok(text_stream_read(&stream, &text, &err));
@@ -154,11 +152,10 @@ static void assert_unpacks(const char *name, const char *address, const char *co
             assert_string_equal(installed(pair[1]), pair[0]);
 }
 
-#define PAIRS(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define PAIRS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
-static void ag_news_is_made_of_two_plain_files(void **state)
+static void ag_news_is_made_of_two_plain_files(void **)
 {
-    (void)state;
     const char *folder =
         "raw.githubusercontent.com/mhjabreel/CharCnn_Keras/master/data/ag_news_csv";
     mirror_file(FORMAT("%s/train.csv", folder), "\"3\",\"Oil\",\"Prices rise.\"\n");
@@ -166,7 +163,7 @@ static void ag_news_is_made_of_two_plain_files(void **state)
     assert_only_the_right_sum_passes("ag_news");
 
     buckler_resource_paths paths;
-    assert_int_equal(buckler_resource_find("ag_news", &paths, NULL), BUCKLER_OK);
+    assert_int_equal(buckler_resource_find("ag_news", &paths, nullptr), BUCKLER_OK);
     assert_string_equal(paths.train, scratch_path("data/ag_news/train.csv.gz"));
     assert_string_equal(paths.test, scratch_path("data/ag_news/test.csv.gz"));
     assert_string_equal(installed("ag_news/train.csv.gz"), "\"3\",\"Oil\",\"Prices rise.\"\n");
@@ -174,9 +171,8 @@ static void ag_news_is_made_of_two_plain_files(void **state)
     assert_string_equal(installed("ag_news/classes.txt"), "World\nSports\nBusiness\nSci/Tech\n");
 }
 
-static void zhangs_archives_are_unpacked(void **state)
+static void zhangs_archives_are_unpacked(void **)
 {
-    (void)state;
     static const char *const sets[][2] = {
         {"dbpedia", "dbpedia_csv"},
         {"yahoo_answers", "yahoo_answers_csv"},
@@ -189,16 +185,15 @@ static void zhangs_archives_are_unpacked(void **state)
         const char *name = sets[i][0], *top = sets[i][1];
         assert_unpacks(name, FORMAT("s3.amazonaws.com/fast-ai-nlp/%s.tgz", top),
                        PAIRS(FORMAT("%s/test.csv", top), FORMAT("%s/test.csv.gz", name),
-                             FORMAT("%s/readme.txt", top), NULL, FORMAT("%s/train.csv", top),
+                             FORMAT("%s/readme.txt", top), nullptr, FORMAT("%s/train.csv", top),
                              FORMAT("%s/train.csv.gz", name)));
     }
 }
 
-static void zips_are_unpacked(void **state)
+static void zips_are_unpacked(void **)
 {
-    (void)state;
     assert_unpacks("sst2", "dl.fbaipublicfiles.com/glue/data/SST-2.zip",
-                   PAIRS("SST-2/dev.tsv", "sst2/dev.tsv.gz", "SST-2/original/README.txt", NULL,
+                   PAIRS("SST-2/dev.tsv", "sst2/dev.tsv.gz", "SST-2/original/README.txt", nullptr,
                          "SST-2/test.tsv", "sst2/test.tsv.gz", "SST-2/train.tsv",
                          "sst2/train.tsv.gz"));
     assert_unpacks("glove-6b", "nlp.stanford.edu/data/glove.6B.zip",
@@ -217,9 +212,8 @@ static void zips_are_unpacked(void **state)
                    PAIRS(TAGGER("classes"), TAGGER("tagdict"), TAGGER("weights")));
 }
 
-static void imdb_keeps_its_split_and_is_shuffled(void **state)
+static void imdb_keeps_its_split_and_is_shuffled(void **)
 {
-    (void)state;
     enum { REVIEWS = 12500 };
     static const char *const folders[] = {"test/neg", "test/pos", "train/neg", "train/pos"};
     struct archive *a = start_archive("ai.stanford.edu/~amaas/data/sentiment/aclImdb_v1.tar.gz");
@@ -236,10 +230,10 @@ static void imdb_keeps_its_split_and_is_shuffled(void **state)
         char *rest = installed(part ? "imdb/train.csv.gz" : "imdb/test.csv.gz");
         assert_string_equal(strtok_r(rest, "\n", &rest), "text,label\r");
         size_t rows = 0, early_positives = 0;
-        bool seen[2][REVIEWS] = {0};
+        bool seen[2][REVIEWS] = {};
         for (char *row; (row = strtok_r(rest, "\n", &rest)); rows++) {
-            const int label = strstr(row, "/pos") != NULL;
-            const long number = strtol(strrchr(row, ' '), NULL, 10);
+            const int label = strstr(row, "/pos") != nullptr;
+            const long number = strtol(strrchr(row, ' '), nullptr, 10);
             assert_string_equal(row, FORMAT("\"%s, \"\"né\"\" %ld\",%d\r",
                                             folders[2 * part + label], number, label));
             assert_false(seen[label][number]);
@@ -258,9 +252,8 @@ static bool cancel_unpacking(void *context, const char *what, uint64_t done, uin
     return strcmp(what, "unpacking cancelled.csv") != 0;
 }
 
-static void progress_is_reported_and_can_cancel(void **state)
+static void progress_is_reported_and_can_cancel(void **)
 {
-    (void)state;
     const resource r = {{"cancelled", ""},
                         LEXICON,
                         "cancelled",

@@ -4,12 +4,11 @@
 
 enum { COUNT = 100001 };
 
-static void it_drops_at_its_rate_whatever_the_threads(void **state)
+static void it_drops_at_its_rate_whatever_the_threads(void **)
 {
-    (void)state;
     error err;
     runtime r;
-    assert_ok(runtime_init(&r, NULL, 1, &err));
+    assert_ok(runtime_init(&r, nullptr, 1, &err));
     pass one = pass_begin(&r, PRECISION_FP32, 1), three = pass_begin(&r, PRECISION_FP32, 3);
     assert_null(dropout_draw(&one, 0.25f, 0, COUNT));
     one.random = &(rng){5};
@@ -36,7 +35,7 @@ static void a_part_of_a_pass_draws_what_the_whole_would(void **state)
     (void)state;
     error err;
     runtime r;
-    assert_ok(runtime_init(&r, NULL, 1, &err));
+    assert_ok(runtime_init(&r, nullptr, 1, &err));
     pass p = pass_begin(&r, PRECISION_FP32, 1);
     p.random = &(rng){5};
     const float *whole = dropout_draw(&p, 0.25f, 0, COUNT);
@@ -55,5 +54,5 @@ int main(void)
         cmocka_unit_test(it_drops_at_its_rate_whatever_the_threads),
         cmocka_unit_test(a_part_of_a_pass_draws_what_the_whole_would),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

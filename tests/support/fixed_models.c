@@ -40,7 +40,7 @@ static void write_fixed_weights(const char *path)
         {"output.dense", WIDTH, INNER},           {"output.LayerNorm", WIDTH, 0},
     };
     error err;
-    parameter_set set = {0};
+    parameter_set set = {};
     add_modules(&set, "", outer, COUNT_OF(outer));
     add_modules(&set, "bert.encoder.layer.0.", layer, COUNT_OF(layer));
     add_modules(&set, "bert.encoder.layer.1.", layer, COUNT_OF(layer));
@@ -64,9 +64,8 @@ const char *fixed_mlm_folder(void)
     return scratch_path("mlm");
 }
 
-static bool keyword_labels(void *context, const buckler_text *texts, size_t count, int *labels)
+static bool keyword_labels(void *, const buckler_text *texts, size_t count, int *labels)
 {
-    (void)context;
     for (size_t i = 0; i < count; i++)
         labels[i] = memmem(texts[i].data, texts[i].size, "awful", 5) ? 2
                     : memmem(texts[i].data, texts[i].size, "bad", 3) ? 1
@@ -89,6 +88,6 @@ buckler_callback keyword_callback(bool with_logits)
 {
     return (buckler_callback){.name = "keywords",
                               .classes = 3,
-                              .logits = with_logits ? keyword_logits : NULL,
-                              .labels = with_logits ? NULL : keyword_labels};
+                              .logits = with_logits ? keyword_logits : nullptr,
+                              .labels = with_logits ? nullptr : keyword_labels};
 }

@@ -21,16 +21,16 @@ static double run(const subject *s, bool backward, bool learning)
     error err;
     const trainable *m = s->model;
     rng dropout = {1}, targets = {2};
-    loss_tally tally = {0};
+    loss_tally tally = {};
     assert_ok(trainable_refresh(m, &err));
     pass p = pass_begin(m->runtime, PRECISION_FP32, m->runtime->threads);
     p.recording = true;
     p.learning = learning;
     p.random = &dropout;
     const outcome o = m->forward(&p, m->model, s->examples.items, s->examples.count,
-                                 s->shifted ? s->input->values : NULL, &targets);
+                                 s->shifted ? s->input->values : nullptr, &targets);
     const loss_gradients d = loss_apply(&p, &s->loss, &o, &tally);
-    const float *d_input = backward ? m->backward(&p, m->model, &o, d.logits, d.features) : NULL;
+    const float *d_input = backward ? m->backward(&p, m->model, &o, d.logits, d.features) : nullptr;
     if (d_input && s->shifted)
         memcpy(s->input->gradient, d_input, s->input->size * sizeof *d_input);
     assert_ok(pass_end(&p, &err));
@@ -79,8 +79,8 @@ static size_t check_parameter(subject *s, parameter *q)
 void check_gradients(const trainable *model, labelled_texts texts, loss_kind kind, double deviation)
 {
     error err;
-    parameter_set *weights = model->parameters, inputs = {0};
-    subject s = {model, {kind, 1.5f, 0.1f, NULL}, .random = {kind}};
+    parameter_set *weights = model->parameters, inputs = {};
+    subject s = {model, {kind, 1.5f, 0.1f, nullptr}, .random = {kind}};
     assert_ok(loss_prepare(&s.loss, model, weights, &s.random, &err));
     for (size_t i = 0; i < weights->all.count; i++)
         parameter_randomize(weights->all.items[i], deviation, &s.random);

@@ -9,7 +9,7 @@
 #include "io/file.h"
 
 /* No test may reach the data sets' own hosts. Those that download name a loopback mirror. */
-__attribute__((constructor)) static void forbid_downloads(void)
+[[gnu::constructor]] static void forbid_downloads(void)
 {
     setenv("BUCKLER_MIRROR", "none", 1);
 }
@@ -29,9 +29,8 @@ void assert_str_is(str actual, const char *expected)
 static char scratch_folder[] = "/tmp/buckler-test-XXXXXX";
 static arena scratch_names;
 
-static int remove_entry(const char *path, const struct stat *info, int type, struct FTW *walk)
+static int remove_entry(const char *path, const struct stat *, int, struct FTW *)
 {
-    (void)info, (void)type, (void)walk;
     return remove(path);
 }
 

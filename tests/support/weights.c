@@ -15,7 +15,7 @@ void put_number(buffer *out, uint64_t number, size_t size)
 
 buffer safetensors_bytes(const char *header, str data)
 {
-    buffer file = {0};
+    buffer file = {};
     put_number(&file, strlen(header), 8);
     put_bytes(&file, str_of(header));
     put_bytes(&file, data);

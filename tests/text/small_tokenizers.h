@@ -6,10 +6,7 @@
 #include "tests/support/testing.h"
 #include "text/tokenizer.h"
 
-#define BYTES(literal)               \
-    {                                \
-        literal, sizeof(literal) - 1 \
-    }
+#define BYTES(literal) {literal, sizeof(literal) - 1}
 
 typedef struct {
     const char *name;
@@ -28,7 +25,7 @@ static const folder bert = {{
                         "creme\nCrème\n[\n]\nmask\n")},
 }};
 
-#define ROBERTA_TOKENS                                                                         \
+#define ROBERTA_TOKENS                                                                        \
     "{\"<s>\":0,\"<pad>\":1,\"</s>\":2,\"<unk>\":3,\"Ġ\":4,\"a\":5,\"b\":6,\"o\":7,\"bo\":8," \
     "\"ab\":9,\"abo\":10,\"Ġa\":11,\"oo\":12,\"âĢ\":13,\"<\":14,\"s\":15,\">\":16,\"<mask>\":17}"
 
@@ -117,7 +114,7 @@ static inline id_array encode(const tokenizer *t, str text, size_t max_tokens,
                               bool expect_truncated)
 {
     error err;
-    id_array ids = {0};
+    id_array ids = {};
     bool truncated;
     assert_ok(tokenizer_encode(t, text, max_tokens, &ids, &truncated, &err));
     assert_int_equal(truncated, expect_truncated);

@@ -11,7 +11,7 @@ static const folder *const one_of_each[] = {&bert, &roberta, &albert};
 static void assert_ids_are(id_array *ids, const char *expected)
 {
     error err;
-    buffer text = {0};
+    buffer text = {};
     for (size_t i = 0; i < ids->count; i++)
         assert_ok(buffer_format(&text, &err, i > 0 ? " %d" : "%d", ids->items[i]));
     assert_str_is(buffer_str(&text), expected);
@@ -32,38 +32,34 @@ static void assert_encodes(folder f, const char *text, const char *expected)
 static buffer repeated(const char *part, size_t times)
 {
     error err;
-    buffer text = {0};
+    buffer text = {};
     while (times-- > 0)
         assert_ok(buffer_append(&text, str_of(part), &err));
     return text;
 }
 
-static void wordpiece_takes_the_longest_match(void **state)
+static void wordpiece_takes_the_longest_match(void **)
 {
-    (void)state;
     assert_encodes(bert, "tops", "2 7 9 3");
     assert_encodes(bert, "topsy tops", "2 1 7 9 3");
 }
 
-static void wordpiece_obeys_case_and_accent_settings(void **state)
+static void wordpiece_obeys_case_and_accent_settings(void **)
 {
-    (void)state;
     assert_encodes(bert, "Crème", "2 13 3");
     assert_encodes(with_settings(bert, "{\"do_lower_case\":false}"), "Crème crème", "2 14 1 3");
     assert_encodes(with_settings(bert, "{\"do_lower_case\":false,\"strip_accents\":true}"),
                    "Crème crème", "2 1 13 3");
 }
 
-static void bpe_follows_ranks_and_not_the_vocabulary(void **state)
+static void bpe_follows_ranks_and_not_the_vocabulary(void **)
 {
-    (void)state;
     assert_encodes(roberta, "abo", "0 5 8 2");
     assert_encodes(roberta, "ooo a", "0 12 7 11 2");
 }
 
-static void unigram_keeps_the_first_of_equal_paths_and_fuses_unknowns(void **state)
+static void unigram_keeps_the_first_of_equal_paths_and_fuses_unknowns(void **)
 {
-    (void)state;
     assert_encodes(albert, "o\x01o", "2 5 6 7 3");
     assert_encodes(albert, "Ä axyz", "2 8 8 1 3");
     assert_encodes(albert, " ", "2 3");
@@ -74,7 +70,7 @@ static void assert_masks(folder f, const char *before, const char *after, size_t
 {
     error err;
     tokenizer *t = open_folder(f);
-    id_array ids = {0};
+    id_array ids = {};
     size_t mask_at;
     assert_ok(array_push(&ids, -1, &err));
     assert_ok(tokenizer_encode_masked(t, str_of(before), str_of(after), max_tokens, &ids, &mask_at,
@@ -84,36 +80,32 @@ static void assert_masks(folder f, const char *before, const char *after, size_t
     tokenizer_close(t);
 }
 
-static void the_mask_takes_the_space_before_it(void **state)
+static void the_mask_takes_the_space_before_it(void **)
 {
-    (void)state;
     assert_encodes(roberta, "a <mask> a", "0 5 17 11 2");
     assert_encodes(roberta_in_one_file, "a <mask> a", "0 5 17 11 2");
     assert_masks(roberta, "a \xC2\xA0", " a", 512, "-1 0 5 17 11 2", 2);
 }
 
-static void special_tokens_around_a_mask_are_plain_text(void **state)
+static void special_tokens_around_a_mask_are_plain_text(void **)
 {
-    (void)state;
     assert_masks(bert, "[MASK] ", "s", 512, "-1 2 15 17 16 4 1 3", 4);
     assert_masks(roberta, "", "<s>", 512, "-1 0 17 14 15 16 2", 1);
     assert_masks(with_settings(albert, "{\"do_lower_case\":false}"), "[MASK]", "", 512,
                  "-1 2 5 1 4 3", 3);
 }
 
-static void a_mask_past_the_cut_is_reported(void **state)
+static void a_mask_past_the_cut_is_reported(void **)
 {
-    (void)state;
     assert_masks(bert, "to to ", " to", 5, "-1 2 6 6 4 3", 3);
     assert_masks(bert, "to to ", " to", 4, "-1 2 6 6 3", SIZE_MAX);
 }
 
-static void a_tokenizer_may_lack_a_mask(void **state)
+static void a_tokenizer_may_lack_a_mask(void **)
 {
-    (void)state;
     error err;
     tokenizer *t = open_folder(with_settings(bert, "{\"mask_token\":null}"));
-    id_array ids = {0};
+    id_array ids = {};
     size_t mask_at;
     assert_int_equal(tokenizer_describe(t)->mask_id, -1);
     assert_fails(tokenizer_encode_masked(t, str_of(""), str_of(""), 9, &ids, &mask_at, &err),
@@ -121,9 +113,8 @@ static void a_tokenizer_may_lack_a_mask(void **state)
     tokenizer_close(t);
 }
 
-static void only_a_text_that_loses_a_token_is_truncated(void **state)
+static void only_a_text_that_loses_a_token_is_truncated(void **)
 {
-    (void)state;
     tokenizer *t = open_folder(bert);
     id_array ids = encode(t, str_of("tops  "), 4, false);
     assert_ids_are(&ids, "2 7 9 3");
@@ -135,11 +126,10 @@ static void only_a_text_that_loses_a_token_is_truncated(void **state)
 }
 
 /* Reading past the first 512 KiB of these texts would crash. */
-static void text_past_the_cut_is_not_read(void **state)
+static void text_past_the_cut_is_not_read(void **)
 {
-    (void)state;
     enum { READABLE = 512 << 10 };
-    char *text = mmap(NULL, TEXT_MAX_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *text = mmap(nullptr, TEXT_MAX_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_int_equal(mprotect(text, READABLE, PROT_READ | PROT_WRITE), 0);
     for (size_t i = 0; i < 2 * COUNT_OF(one_of_each); i++) {
         for (size_t at = 0; at < READABLE; at++)
@@ -153,9 +143,8 @@ static void text_past_the_cut_is_not_read(void **state)
     munmap(text, TEXT_MAX_BYTES);
 }
 
-static void long_runs_give_the_ids_they_should(void **state)
+static void long_runs_give_the_ids_they_should(void **)
 {
-    (void)state;
     const struct {
         const folder *folder;
         const char *part;
@@ -183,7 +172,7 @@ static void long_runs_give_the_ids_they_should(void **state)
 static void assert_decodes(folder f, int32_t id, const char *expected)
 {
     error err;
-    buffer text = {0};
+    buffer text = {};
     tokenizer *t = open_folder(f);
     assert_ok(tokenizer_decode(t, id, &text, &err));
     assert_str_is(buffer_str(&text), expected);
@@ -191,9 +180,8 @@ static void assert_decodes(folder f, int32_t id, const char *expected)
     tokenizer_close(t);
 }
 
-static void tokens_decode_with_their_spaces(void **state)
+static void tokens_decode_with_their_spaces(void **)
 {
-    (void)state;
     assert_decodes(bert, 8, "##ps");
     assert_decodes(bert, 18, "");
     assert_decodes(bert, -1, "");
@@ -203,9 +191,8 @@ static void tokens_decode_with_their_spaces(void **state)
     assert_decodes(albert, 8, "a");
 }
 
-static void a_batch_keeps_its_order_and_names_its_first_bad_text(void **state)
+static void a_batch_keeps_its_order_and_names_its_first_bad_text(void **)
 {
-    (void)state;
     enum { COUNT = 100 };
     buckler_error err;
     buckler_tokenizer *t;
@@ -247,5 +234,5 @@ int main(void)
         cmocka_unit_test(tokens_decode_with_their_spaces),
         cmocka_unit_test(a_batch_keeps_its_order_and_names_its_first_bad_text),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

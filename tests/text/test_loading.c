@@ -10,18 +10,16 @@ static tokenizer_info info_of(folder f)
     return info;
 }
 
-static void the_length_comes_from_the_settings(void **state)
+static void the_length_comes_from_the_settings(void **)
 {
-    (void)state;
     assert_int_equal(info_of(bert).max_tokens, 512);
     assert_int_equal(info_of(with_settings(bert, "{\"model_max_length\":77}")).max_tokens, 77);
     assert_int_equal(info_of(with_settings(bert, "{\"max_len\":78}")).max_tokens, 78);
     assert_int_equal(info_of(with_settings(bert, "{\"model_max_length\":1e30}")).max_tokens, 512);
 }
 
-static void the_hash_follows_the_rules_and_not_the_files(void **state)
+static void the_hash_follows_the_rules_and_not_the_files(void **)
 {
-    (void)state;
     const folder bert_in_one_file = {{
         {"tokenizer.json",
          BYTES("{\"model\":{\"type\":\"WordPiece\",\"vocab\":{\"[UNK]\":0,\"a\":1}}}")},
@@ -73,18 +71,11 @@ static void assert_all_fail(const bad_case *cases, size_t count, error_kind kind
     }
 }
 
-#define WHOLE(members)                           \
-    {                                            \
-        "tokenizer.json", BYTES("{" members "}") \
-    }
-#define SETTINGS(members)                               \
-    {                                                   \
-        "tokenizer_config.json", BYTES("{" members "}") \
-    }
+#define WHOLE(members) {"tokenizer.json", BYTES("{" members "}")}
+#define SETTINGS(members) {"tokenizer_config.json", BYTES("{" members "}")}
 
-static void what_is_unsupported_is_refused_by_name(void **state)
+static void what_is_unsupported_is_refused_by_name(void **)
 {
-    (void)state;
     const folder typed = with_settings(nothing, "{\"tokenizer_class\":\"BertTokenizerFast\"}");
     const bad_case cases[] = {
         {&bert, SETTINGS("\"tokenizer_class\":\"BertJapaneseTokenizer\""), "BertJapaneseTokenizer"},
@@ -109,9 +100,8 @@ static void what_is_unsupported_is_refused_by_name(void **state)
     assert_all_fail(cases, COUNT_OF(cases), ERROR_UNSUPPORTED);
 }
 
-static void damage_is_named(void **state)
+static void damage_is_named(void **)
 {
-    (void)state;
     const bad_case cases[] = {
         {&bert, {"vocab.txt", BYTES("")}, "lacks the unknown token"},
         {&bert, {"vocab.txt", BYTES("[UNK]\n\xFF\n")}, "line 2: a token is not UTF-8"},
@@ -154,9 +144,8 @@ static bool opens_and_works(folder f, rng *r)
     return true;
 }
 
-static void random_damage_never_crashes(void **state)
+static void random_damage_never_crashes(void **)
 {
-    (void)state;
     enum { TRIALS = 300 };
     const folder *const folders[] = {&bert, &roberta, &roberta_in_one_file, &albert};
     rng r = {1};
@@ -165,7 +154,7 @@ static void random_damage_never_crashes(void **state)
         for (int trial = 0; trial < TRIALS; trial++) {
             error err;
             folder f = *folders[i];
-            buffer bytes = {0};
+            buffer bytes = {};
             assert_ok(buffer_append(&bytes, f.files[0].bytes, &err));
             bytes.items[rng_below(&r, bytes.count)] ^= (char)(1 << rng_below(&r, 8));
             f.files[0].bytes =
@@ -177,9 +166,8 @@ static void random_damage_never_crashes(void **state)
     }
 }
 
-static void a_role_of_the_models_own_counts_unless_it_is_overridden(void **state)
+static void a_role_of_the_models_own_counts_unless_it_is_overridden(void **)
 {
-    (void)state;
     const folder own = with_settings(bert, "{\"image_token\":\"<image>\"}");
     const folder overridden =
         with_file(own, "special_tokens_map.json", str_of("{\"image_token\":null}"));
@@ -197,5 +185,5 @@ int main(void)
         cmocka_unit_test(random_damage_never_crashes),
         cmocka_unit_test(a_role_of_the_models_own_counts_unless_it_is_overridden),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

@@ -18,23 +18,21 @@ static void check_encoder(bool masked_lm, loss_kind kind)
                          str_of("bad bad good")};
     error err;
     trainable model;
-    const training_start how = {masked_lm ? NULL : class_names, COUNT_OF(class_names),
+    const training_start how = {masked_lm ? nullptr : class_names, COUNT_OF(class_names),
                                 .threads = 1};
     assert_ok(fine_tune_open(fixed_mlm_folder(), &how, &model, &err));
     check_gradients(&model, (labelled_texts){texts, labels, COUNT_OF(texts)}, kind, 0.6);
     model.close(model.model);
 }
 
-static void an_encoder_under_each_loss(void **state)
+static void an_encoder_under_each_loss(void **)
 {
-    (void)state;
     for (loss_kind kind = 0; kind < LOSS_COUNT; kind++)
         check_encoder(false, kind);
 }
 
-static void a_masked_lm_with_its_tied_decoder(void **state)
+static void a_masked_lm_with_its_tied_decoder(void **)
 {
-    (void)state;
     check_encoder(true, LOSS_CE);
 }
 
@@ -52,20 +50,18 @@ static void check_charcnn(labelled_texts texts, column_names columns)
     }
 }
 
-static void a_charcnn_on_text(void **state)
+static void a_charcnn_on_text(void **)
 {
-    (void)state;
     const str texts[] = {
         str_of("A warm and clever film, with a cast (of 12) that is never dull; it "
                "runs long, though, and the second hour asks for more patience "
                "than the first has earned. Still: go!"),
         str_of(""), str_of("never dull, never dull, never dull, né")};
-    check_charcnn((labelled_texts){texts, labels, COUNT_OF(texts)}, (column_names){0});
+    check_charcnn((labelled_texts){texts, labels, COUNT_OF(texts)}, (column_names){});
 }
 
-static void a_charcnn_on_a_table(void **state)
+static void a_charcnn_on_a_table(void **)
 {
-    (void)state;
     const char *const names[] = {"a", "kind", "b", "c", "d"};
     const str rows[] = {str_of("1\tx\t0.5\t7\t0"), str_of("3\ty\t0.1\t2\t4"),
                         str_of("2\tx\t0.9\t4\t1")};
@@ -74,17 +70,16 @@ static void a_charcnn_on_a_table(void **state)
 }
 
 /* x = (0, 0) is 5 from its own centre and 1 from the other, so the term is 5 / (1 + 1). */
-static void the_contrastive_term_worked_by_hand(void **state)
+static void the_contrastive_term_worked_by_hand(void **)
 {
-    (void)state;
     error err;
     runtime r;
-    assert_ok(runtime_init(&r, NULL, 1, &err));
+    assert_ok(runtime_init(&r, nullptr, 1, &err));
     pass p = pass_begin(&r, PRECISION_FP32, 1);
     parameter centres = {.values = (float[]){3, 4, 0, 1}};
     const loss l = {LOSS_MARGINAL_CONTRASTIVE, 1, 0, &centres};
-    const outcome o = {{(float[]){1, 0}, 1, 2}, {(float[]){0, 0}, 1, 2}, (const int[]){0}, NULL};
-    loss_tally tally = {0};
+    const outcome o = {{(float[]){1, 0}, 1, 2}, {(float[]){0, 0}, 1, 2}, (const int[]){}, nullptr};
+    loss_tally tally = {};
     const loss_gradients d = loss_apply(&p, &l, &o, &tally);
     assert_float_equal(tally.loss, M_LN2 + 2.5, 1e-6);
     assert_float_equal(d.logits.data[0], -0.5, 1e-6);
@@ -103,5 +98,5 @@ int main(void)
         cmocka_unit_test(a_charcnn_on_a_table),
         cmocka_unit_test(the_contrastive_term_worked_by_hand),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }
