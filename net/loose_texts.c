@@ -11,16 +11,17 @@
 static bool decode(const char *encoding, str bytes, buffer *text, error *err)
 {
     enum { MOST_GROWTH = 3 }; /* from one byte to UTF-8 */
-    size_t room = MOST_GROWTH * bytes.size;
-    if (!array_reserve(text, room + 1, err))
+    const size_t most = MOST_GROWTH * bytes.size;
+    if (!array_reserve(text, most + 1, err))
         return false;
     iconv_t decoder = iconv_open("UTF-8", encoding);
     if ((intptr_t)decoder == -1)
         return FAIL_ERRNO(err, encoding);
     char *from = (char *)bytes.data, *to = text->items;
+    size_t room = most;
     const bool ok = iconv(decoder, &from, &bytes.size, &to, &room) != (size_t)-1;
     iconv_close(decoder);
-    text->count = (size_t)(to - text->items);
+    text->count = most - room;
     return ok || FAIL(err, ERROR_FORMAT, "found bytes that are not %s", encoding);
 }
 

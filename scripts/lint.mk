@@ -6,12 +6,12 @@ PYTHON_PROGRAMS = $(filter-out tests/%,$(call files_like,*.py))
 # NEON is checked everywhere, through the cross compiler.
 LINTED = $(sort $(filter-out $(FOREIGN_SOURCES),$(C_SOURCES)) $(filter %/neon.c,$(C_SOURCES)))
 
-build/lint/%/neon.o: private override CC = aarch64-linux-gnu-gcc
+build/lint/%/neon.o: private override CC = $(ARM_CC)
 build/lint/%/neon.tidy: PACKAGE_FLAGS =
-build/lint/%/neon.tidy: TIDY_TARGET = --target=aarch64-linux-gnu
+build/lint/%/neon.tidy: TIDY_TARGET = $(ARM_TARGET)
 
 build/lint/%.tidy: build/lint/%.o .clang-tidy
-	clang-tidy --quiet $*.c -- $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(TIDY_TARGET) \
+	clang-tidy-22 --quiet $*.c -- $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(TIDY_TARGET) \
 	    -fno-caret-diagnostics
 	@touch $@
 
@@ -19,7 +19,7 @@ build/lint/%.tidy: build/lint/%.o .clang-tidy
 lint:
 	@$(PACKAGES) install lint
 	@scripts/venv "$(VENV)" tests/requirements.txt
-	@echo "clang-format" && clang-format --dry-run -Werror $(call files_like,*.[ch])
+	@echo "clang-format" && clang-format-22 --dry-run -Werror $(call files_like,*.[ch])
 	"$(VENV)/bin/ruff" format --check .
 	"$(VENV)/bin/ruff" check .
 	$(if $(PYTHON_PROGRAMS),"$(VENV)/bin/mypy" $(PYTHON_PROGRAMS))

@@ -6,7 +6,7 @@ include tests/kernels/kernels.mk tests/fuzz/fuzz.mk tests/faults/faults.mk tests
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 MAKE_SANITIZED := BUILD=build/sanitize CFLAGS="$(SANITIZE)"
 # A sanitizer's checks keep clang from vectorizing, and it would say so of every loop.
-MAKE_WITH_CLANG = $(MAKE) -s $(PARALLEL) CC=clang CPPFLAGS=-Wno-pass-failed MPI_MODULE=
+MAKE_WITH_CLANG = $(MAKE) -s $(PARALLEL) CC=clang-22 CPPFLAGS=-Wno-pass-failed MPI_MODULE=
 UNIT_TESTS := $(patsubst %.c,%,$(wildcard tests/*/test_*.c)) check_kernels
 DRIVEN_PROGRAMS := buckler $(addprefix tests/,lexicon/look_up calibrate/fit_mlp cli/write_report \
     library/host fuzz/replay faults/buckler)

@@ -36,7 +36,7 @@ static const char *look_up(const charsmap *map, str text)
         at ^= offset_of(unit);
         if (unit & HAS_LEAF) {
             const size_t start = unit_at(map, at) & 0x7FFFFFFF;
-            return start < map->replacements.size ? map->replacements.data + start : nullptr;
+            return start < map->replacements.size ? &map->replacements.data[start] : nullptr;
         }
     }
     return nullptr;

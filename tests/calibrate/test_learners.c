@@ -11,7 +11,7 @@
 
 typedef struct {
     const learner *reader;
-    typeof(mlp_fit) *fit;
+    typeof(&mlp_fit) fit;
 } subject;
 
 static arena memory;
@@ -292,7 +292,8 @@ static void xgboost_prints_nothing_even_if_it_was_told_to(void **state)
     const feature_table t = crossed_table(60, 5, 8);
     FILE *heard = tmpfile();
     const int out = dup(STDOUT_FILENO), errors = dup(STDERR_FILENO);
-    assert_non_null(heard);
+    if (!heard)
+        fail_test("no temporary file");
     assert_false(XGBSetGlobalConfig("{\"verbosity\": 3}"));
 
     fflush(nullptr);

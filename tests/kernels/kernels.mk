@@ -3,21 +3,25 @@
 KERNEL_CHECK := $(wildcard tests/kernels/*.c) kernels/gemm.c kernels/scalar.c kernels/dispatch.c \
     kernels/scalar_sequence.c base/arena.c base/array.c base/error.c base/random.c
 KERNEL_CHECK_INPUTS := $(KERNEL_CHECK) $(wildcard tests/kernels/*.h kernels/*.h kernels/simd/*.h)
-EMULATED_FLAGS := -std=gnu11 -D_GNU_SOURCE -I. -fopenmp -ffp-contract=off -Wall -Wextra -Werror \
-    -DWITHOUT_BLAS
+EMULATED_FLAGS := $(LANGUAGE_FLAGS) -I. -Wall -Wextra -Werror -DWITHOUT_BLAS
+
+# Debian's cross GCC is too old for C23. Clang has no OpenMP library for that target, so those tests
+# run on one thread, and GCC's library says which.
+ARM_TARGET := --target=aarch64-linux-gnu
+ARM_CC := clang-22 $(ARM_TARGET)
 
 $(BUILD)/check_kernels: $(call objects_in,tests/kernels) $(BUILD)/libbuckler.a
 	$(LINK) $(CORE_LIBS)
 
 build/emulated/neon: $(KERNEL_CHECK_INPUTS) kernels/neon.c
 	@mkdir -p $(@D)
-	aarch64-linux-gnu-gcc $(EMULATED_FLAGS) -O2 $(FLAGS_neon) -c -o $@.o kernels/neon.c
-	aarch64-linux-gnu-gcc $(EMULATED_FLAGS) -O2 -o $@ $(KERNEL_CHECK) $@.o -lm
+	$(ARM_CC) $(EMULATED_FLAGS) -fopenmp-simd -O2 $(FLAGS_neon) -c -o $@.o kernels/neon.c
+	$(ARM_CC) $(EMULATED_FLAGS) -fopenmp-simd -O2 -o $@ $(KERNEL_CHECK) $@.o -lgomp -lm
 
 # SIMDe on AVX2 with FMA, which rounds as AVX-512 does.
 build/emulated/avx512: $(KERNEL_CHECK_INPUTS) kernels/avx512.c kernels/avx2.c
 	@mkdir -p $(@D)
-	$(CC) $(EMULATED_FLAGS) -O1 $(FLAGS_avx2) -Wno-psabi -DSIMDE_ENABLE_NATIVE_ALIASES -o $@ \
+	$(CC) $(EMULATED_FLAGS) -fopenmp -O1 $(FLAGS_avx2) -Wno-psabi -DSIMDE_ENABLE_NATIVE_ALIASES -o $@ \
 	    $(KERNEL_CHECK) kernels/avx512.c kernels/avx2.c -lm
 
 # The Neoverse N1 has no bf16, the Cortex-A53 no dot product, and Nehalem no AVX: dispatch must not
