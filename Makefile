@@ -16,7 +16,9 @@ PROJECT_FLAGS = $(LANGUAGE_FLAGS) -I. -Iinclude -fopenmp \
     -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla $(PACKAGE_FLAGS)
 PACKAGE_FLAGS := \
     $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(CORE_PACKAGES) $(NET_PACKAGES) 2>/dev/null))
-CORE_LIBS := -Wl,--as-needed $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lresolv -lm
+# ASan stands in for libresolv's base64, so that library would not seem to be needed.
+CORE_LIBS := -Wl,--no-as-needed -lresolv -Wl,--as-needed \
+    $(shell pkg-config --libs $(CORE_PACKAGES) 2>/dev/null) -lcsv -lm
 NET_LIBS := $(shell pkg-config --libs $(NET_PACKAGES) 2>/dev/null)
 PROGRAM_LIBS := $(CORE_LIBS) $(NET_LIBS) -lmicrohttpd
 

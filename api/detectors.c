@@ -56,13 +56,8 @@ const detector_kind *detector_kind_named(const char *name, error *err)
     for (const detector_kind *k = kinds; k < kinds + COUNT_OF(kinds); k++)
         if (compare_caseless(name, k->about.name) == 0)
             return k;
-    buffer names = {};
-    bool listed = true;
-    for (size_t i = 0; listed && i < COUNT_OF(kinds); i++)
-        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", kinds[i].about.name);
-    if (listed)
-        error_set(err, ERROR_USAGE, "found the detector \"%.40s\", expected one of %s", name,
-                  names.items);
-    array_free(&names);
+    error_set(err, ERROR_USAGE, "found the detector \"%.40s\", expected one of", name);
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        error_list(err, i, kinds[i].about.name);
     return nullptr;
 }

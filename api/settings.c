@@ -15,14 +15,9 @@ bool choose(const char *what, const char *name, const char *const *names, int co
     for (*out = 0; name && *out < count; ++*out)
         if (strcmp(name, names[*out]) == 0)
             return true;
-    buffer known = {};
-    bool listed = true;
-    for (int i = 0; listed && i < count; i++)
-        listed = buffer_format(&known, err, "%s%s", i > 0 ? ", " : "", names[i]);
-    if (listed)
-        error_set(err, ERROR_USAGE, "there is no %s \"%.40s\": choose from %s", what, name ?: "",
-                  known.items);
-    array_free(&known);
+    error_set(err, ERROR_USAGE, "there is no %s \"%.40s\": choose from", what, name ?: "");
+    for (int i = 0; i < count; i++)
+        error_list(err, (size_t)i, names[i]);
     return false;
 }
 

@@ -110,8 +110,7 @@ static bool add_gains(bug_target *t, bool from_first, double *scores, error *err
     return true;
 }
 
-/* The gradient of the loss at each token's input vector, in the pass; nullptr if that has failed.
- */
+/* The gradient of the loss at each token's input vector, in the pass; nullptr if that failed. */
 static const float *input_gradient(pass *p, const word_bug *bug, const example *x)
 {
     const trainable *m = bug->model;

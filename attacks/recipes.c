@@ -96,14 +96,9 @@ const recipe *recipe_named(const char *name, error *err)
         if (compare_caseless(name, r->name) == 0 ||
             compare_caseless(name, r->class_name ?: r->name) == 0)
             return r;
-    buffer names = {};
-    bool listed = true;
-    for (size_t i = 0; listed && i < COUNT_OF(recipes); i++)
-        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", recipes[i].name);
-    if (listed)
-        error_set(err, ERROR_USAGE, "found the recipe \"%.40s\", expected one of %s", name ?: "",
-                  names.items);
-    array_free(&names);
+    error_set(err, ERROR_USAGE, "found the recipe \"%.40s\", expected one of", name ?: "");
+    for (size_t i = 0; i < COUNT_OF(recipes); i++)
+        error_list(err, i, recipes[i].name);
     return nullptr;
 }
 

@@ -33,8 +33,7 @@ typedef struct {
     tagger *tagger;
 } text_attack;
 
-/* Each path is nullptr, or a file that replaces the recipe's own lexicon. Close *a even on failure.
- */
+/* Each path is nullptr, or a file in place of the recipe's lexicon. Close *a even on failure. */
 bool text_attack_open(text_attack *a, const char *synonyms, const char *stop_file, error *err);
 void text_attack_close(text_attack *a);
 

@@ -27,6 +27,12 @@ void error_locate(error *err, const char *format, ...)
     error_set(err, cause.kind, "%s: %s", where, cause.message);
 }
 
+void error_list(error *err, size_t index, const char *item)
+{
+    const size_t size = strlen(err->message);
+    snprintf(err->message + size, sizeof err->message - size, "%s %s", index > 0 ? "," : "", item);
+}
+
 void error_from_errno(error *err, const char *path)
 {
     error_set(err, errno == ENOMEM ? ERROR_MEMORY : ERROR_IO, "%s: %s", path, strerror(errno));

@@ -1,6 +1,8 @@
 /* Errors return: a function that can fail returns false (or nullptr) and fills an `error`. */
 #pragma once
 
+#include <stddef.h>
+
 typedef enum {
     ERROR_NONE,
     ERROR_IO,          /* the system or the network refused */
@@ -24,6 +26,9 @@ PRINTF_LIKE(3) void error_set(error *err, error_kind kind, const char *format, .
 
 /* Puts "where: " before the message, so that callers add the file or row that they know. */
 PRINTF_LIKE(2) void error_locate(error *err, const char *format, ...);
+
+/* Ends the message with a list: call it for each item in turn. */
+void error_list(error *err, size_t index, const char *item);
 
 /* For `return FAIL(err, kind, ...)`. Macros, so that analysers see the false. */
 #define FAIL(err, ...) (error_set(err, __VA_ARGS__), false)

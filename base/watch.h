@@ -10,8 +10,7 @@
 #include "base/error.h"
 
 typedef struct watch {
-    /* Returning false cancels. With nullptr, the thread stays under the watch that it had, if any.
-     */
+    /* Returning false cancels. With nullptr, the thread keeps any watch that it had. */
     bool (*report)(void *context, const char *what, uint64_t done, uint64_t total);
     void *context;
     const char *what;

@@ -14,8 +14,7 @@ typedef struct {
     buckler_detector *detector;
 } pipeline;
 
-/* Of a guard, or of MLMD if that is nullptr. The caller closes a zeroed *p, whatever the outcome.
- */
+/* Of a guard, or of MLMD if that is nullptr. The caller closes a zeroed *p, even on failure. */
 bool pipeline_open(const char *victim_name, const char *mlm_name, const char *guard,
                    const buckler_options *options, pipeline *p, error *err);
 void pipeline_close(pipeline *p);

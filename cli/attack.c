@@ -49,7 +49,7 @@ static const flag_alias textattack_spellings[] = {
     {"random-seed", &flag_seed},
     {LOG_TO_CSV, &flag_output},
     {"log-summary-to-json", &flag_summary},
-    {0},
+    {},
 };
 
 const command attack_command = {

@@ -23,7 +23,7 @@ static const command *const commands[] = {
 };
 
 static const program_alias aliases[] = {
-    {"mlmd_eval", &eval_command}, {"train_charcnn", &train_command}, {0}};
+    {"mlmd_eval", &eval_command}, {"train_charcnn", &train_command}, {}};
 
 static const program everything = {commands, COUNT_OF(commands), aliases};
 

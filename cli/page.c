@@ -65,6 +65,17 @@ size_t put_safe(page *p, str text)
     return columns;
 }
 
+/* Lasts until the next one. It does nothing on a page without colour. */
+static void put_style(page *p, style s)
+{
+    static const char *const codes[] = {
+        [STYLE_PLAIN] = "0", [STYLE_BOLD] = "1",   [STYLE_FAINT] = "2",
+        [STYLE_GOOD] = "32", [STYLE_BAD] = "1;31", [STYLE_MARKED] = "1;4;31",
+    };
+    if (p->colour)
+        put(p, "\033[%sm", codes[s]);
+}
+
 void put_cell(page *p, style s, const char *text, size_t columns)
 {
     put_style(p, s);
@@ -81,16 +92,6 @@ void put_marked_word(page *p, str word)
     put_safe(p, word);
     put(p, "%s", p->colour ? "" : "]]");
     put_style(p, STYLE_PLAIN);
-}
-
-void put_style(page *p, style s)
-{
-    static const char *const codes[] = {
-        [STYLE_PLAIN] = "0", [STYLE_BOLD] = "1",   [STYLE_FAINT] = "2",
-        [STYLE_GOOD] = "32", [STYLE_BAD] = "1;31", [STYLE_MARKED] = "1;4;31",
-    };
-    if (p->colour)
-        put(p, "\033[%sm", codes[s]);
 }
 
 void put_wrapped(page *p, const char *text, size_t column)

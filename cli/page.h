@@ -36,9 +36,6 @@ void put_cell(page *p, style s, const char *text, size_t columns);
 /* As put_safe, in colour or else in [[brackets]]. */
 void put_marked_word(page *p, str word);
 
-/* Lasts until the next one. It does nothing on a page without colour. */
-void put_style(page *p, style s);
-
 /* Breaks `text` at spaces to fit a terminal, from `column` on, indenting further lines as far. */
 void put_wrapped(page *p, const char *text, size_t column);
 

@@ -130,6 +130,6 @@ const command predict_command = {
     .example = "--input reviews.csv --text-column review --label-column label",
     .groups = GROUPS(OWN_FLAGS(&flag_model, &flag_label, &flag_label_map), &input_flags,
                      &pair_flags, &output_flags, &runtime_flags),
-    .aliases = (const flag_alias[]){{"victim", &flag_model}, {0}},
+    .aliases = (const flag_alias[]){{"victim", &flag_model}, {}},
     .run = run,
 };

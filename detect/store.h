@@ -23,8 +23,7 @@ typedef struct {
 bool store_open(const char *path, store **out, error *err);
 void store_close(store *s); /* accepts nullptr */
 
-/* Fills in the entry of that key. Its value is in `memory`, or has nullptr data if there is none.
- */
+/* Fills in that key's entry. Its value is in `memory`, or has nullptr data if there is none. */
 bool store_get(store *s, store_entry *entry, arena *memory, error *err);
 
 /* All of them, or none. */

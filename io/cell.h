@@ -25,8 +25,7 @@ double cell_number(str cell);
 /* 1 for true, 0 for false, in any case; otherwise -1. */
 int cell_truth(str cell);
 
-/* Takes the next item, trimmed, off a list with commas. The list's data is nullptr after the last.
- */
+/* Takes the next item, trimmed, off a list with commas. Its data is nullptr after the last. */
 str cell_list_next(str *list);
 
 /* Whether it equals an item of such a list, which may be nullptr. */

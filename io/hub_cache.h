@@ -8,8 +8,7 @@
  * could be a hub model and the cache lacks its tokenizer or, if wanted, its weights. */
 bool hub_locate(const char *name, bool with_weights, buffer *folder, error *err);
 
-/* ---- The cache's layout, for the downloader. Strings live in `memory`; nullptr is a failure. ----
- */
+/* ---- The cache's layout, for the downloader. Strings live in `memory`; nullptr fails. ---- */
 
 enum { COMMIT_DIGITS = 40 };
 

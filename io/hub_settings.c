@@ -26,8 +26,7 @@ static bool append_home(buffer *out, error *err)
                 : FAIL(err, ERROR_IO, "no home folder for Hugging Face's cache: set HF_HOME");
 }
 
-/* The value of the $NAME or ${NAME} that *path starts with, which then moves past it, or nullptr.
- */
+/* The value of the $NAME or ${NAME} that *path starts with, or nullptr. It moves on. */
 static const char *take_variable(const char **path)
 {
     char name[128];

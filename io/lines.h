@@ -33,8 +33,7 @@ typedef struct {
     str whole; /* with it; empty at the end of the stream */
 } text_line;
 
-/* A nullptr or "-" path is standard input. Reads nothing yet. Close the reader even if this fails.
- */
+/* A nullptr or "-" path is standard input. Reads nothing yet. Close it even if this fails. */
 bool lines_open(line_reader *r, const char *path, error *err);
 void lines_close(line_reader *r);
 

@@ -77,14 +77,9 @@ const kernel_set *kernels_find(const char *name, error *err)
         if (!name || strcmp(name, runnable[i].name) == 0)
             return &runnable[i];
 
-    buffer names = {};
-    bool listed = true;
-    for (size_t i = 0; listed && kernels_at(i); i++)
-        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", runnable[i].name);
-    if (listed)
-        error_set(err, ERROR_USAGE, "no instruction set \"%s\" on this CPU, which has: %s", name,
-                  names.items);
-    array_free(&names);
+    error_set(err, ERROR_USAGE, "no instruction set \"%s\" on this CPU, which has:", name);
+    for (size_t i = 0; kernels_at(i); i++)
+        error_list(err, i, runnable[i].name);
     return nullptr;
 }
 

@@ -45,14 +45,14 @@ void gemm_equalize(packed_matrix *w, const float *sample, size_t rows)
     }
 }
 
-size_t gemm_panel_rows(const packed_matrix *w, size_t panel)
+static size_t panel_rows(const packed_matrix *w, size_t panel)
 {
     return min_size(w->kernel->panel_width, w->outputs - panel * w->kernel->panel_width);
 }
 
 void gemm_pack(packed_matrix *w, size_t panel, const float *rows)
 {
-    const row_block block = {rows, gemm_panel_rows(w, panel), w->depth, w->depth,
+    const row_block block = {rows, panel_rows(w, panel), w->depth, w->depth,
                              .gain = w->weight_gain};
     w->kernel->pack_panel(&block, w->panels + panel * w->panel_bytes);
 }
@@ -62,7 +62,7 @@ void gemm_pack_all(packed_matrix *w, const float *rows, size_t stride, bool tran
     const size_t step = w->kernel->panel_width * (transposed ? 1 : stride);
 #pragma omp parallel for schedule(static) num_threads(threads)
     for (size_t panel = 0; panel < w->panel_count; panel++) {
-        const row_block block = {rows + panel * step, gemm_panel_rows(w, panel), w->depth, stride,
+        const row_block block = {rows + panel * step, panel_rows(w, panel), w->depth, stride,
                                  .transposed = transposed};
         w->kernel->pack_panel(&block, w->panels + panel * w->panel_bytes);
     }
@@ -124,7 +124,7 @@ static void multiply_panel(const kernel_set *kernels, const packed_rows *x, cons
             const epilogue part = epilogue_at(out, x->first + row, panel * width);
             prefetch_epilogue(&part, step.rows);
             kernel->multiply(&step);
-            kernels->finish(step.sums, width, step.rows, gemm_panel_rows(w, panel), &part);
+            kernels->finish(step.sums, width, step.rows, panel_rows(w, panel), &part);
         }
     }
 }

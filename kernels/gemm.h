@@ -11,8 +11,8 @@ typedef struct {
     size_t outputs, depth;
     size_t panel_count, panel_bytes;
     char *panels;
-    float *weight_gain,
-        *input_gain; /* [depth], reciprocals; nullptr unless the kernel is equalized */
+    /* [depth], reciprocals; nullptr unless the kernel is equalized */
+    float *weight_gain, *input_gain;
 } packed_matrix;
 
 /* Takes room from `memory`. Then comes gemm_equalize, and then gemm_pack for every panel. */
@@ -25,10 +25,7 @@ bool gemm_allocate(packed_matrix *w, const gemm_kernel *kernel, size_t outputs, 
  * rows of w, [rows, depth]. */
 void gemm_equalize(packed_matrix *w, const float *sample, size_t rows);
 
-/* The rows of w in a panel, which start at panel * panel_width. */
-size_t gemm_panel_rows(const packed_matrix *w, size_t panel);
-
-/* `rows` is [gemm_panel_rows, depth]. Threads may pack different panels at once. */
+/* `rows` are w's, from panel * panel_width on. Threads may pack different panels at once. */
 void gemm_pack(packed_matrix *w, size_t panel, const float *rows);
 
 /* Every panel of a matrix that is not in int8, from rows that are `stride` apart: w's own, or its

@@ -72,8 +72,7 @@ typedef struct {
     float *q, *k, *v;
 } attention_gradients;
 
-/* The floats of scratch that any instruction set's attention needs, with no more queries than keys.
- */
+/* The floats of scratch that attention needs on any CPU, with no more queries than keys. */
 static inline size_t attention_scratch_floats(size_t keys, size_t size, bool backward)
 {
     return (keys + 64) * (2 * (size + 64) + (backward ? 2 * keys : 8));
@@ -97,8 +96,8 @@ typedef struct {
 typedef struct {
     const char *name;
     const gemm_kernel *gemm[PRECISION_COUNT]; /* nullptr for bf16 where the CPU has none */
-    precision
-        probing; /* for a detector's probes, unless told: int8 where it is this set's strength */
+    /* For a detector's probes, unless told: int8 where it is this set's strength. */
+    precision probing;
     void (*finish)(const float *sums, size_t sums_stride, size_t rows, size_t columns,
                    const epilogue *out);
     /* dx = dy act'(before); dx may be dy. */

@@ -28,8 +28,8 @@ typedef struct {
 } lstm_layer;
 
 typedef struct {
-    const float
-        *input; /* [LSTM_GATES, band]: the word's part of the gates' sums, with the biases */
+    /* [LSTM_GATES, band]: the word's part of the gates' sums, with the biases */
+    const float *input;
     const float *before;
     float *after;
     float *gates; /* [LSTM_GATES, band], which going backward needs */

@@ -21,7 +21,7 @@ static const struct {
     {"verb", {{"s", ""}, {"ies", "y"}, {"es", "e"}, {"es", ""}, {"ed", "e"}, {"ed", ""},
               {"ing", "e"}, {"ing", ""}}},
     {"adj", {{"er", ""}, {"est", ""}, {"er", "e"}, {"est", "e"}}},
-    {"adv", {{0}}},
+    {"adv", {}},
     // clang-format on
 };
 

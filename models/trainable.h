@@ -105,8 +105,7 @@ struct trainable {
     /* What the head reads, [rows, feature_width], where it has a hidden layer of its own and so
      * that is not the outcome's features. May be nullptr. */
     tensor (*body_output)(const outcome *o);
-    /* Renews what the model derives from its parameters, after they have changed. May be nullptr.
-     */
+    /* Renews what the model derives from its parameters, once they change. May be nullptr. */
     bool (*refresh)(void *model, error *err);
     /* Writes config.json and whatever else belongs beside the weights. */
     bool (*describe)(const void *model, const char *folder, error *err);

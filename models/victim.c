@@ -30,14 +30,9 @@ struct victim {
 static bool fail_listing_outputs(const victim *v, const char *problem, const char *detail,
                                  error *err)
 {
-    buffer names = {};
-    bool listed = true;
-    for (size_t i = 0; listed && i < v->c.outputs && names.count < sizeof err->message; i++)
-        listed = buffer_format(&names, err, "%s%s", i > 0 ? ", " : "", v->c.output_names[i]);
-    if (listed)
-        error_set(err, ERROR_USAGE, "%s%.80s: choose --label from %s", problem, detail,
-                  names.items);
-    array_free(&names);
+    error_set(err, ERROR_USAGE, "%s%.80s: choose --label from", problem, detail);
+    for (size_t i = 0; i < v->c.outputs; i++)
+        error_list(err, i, v->c.output_names[i]);
     return false;
 }
 

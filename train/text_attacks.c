@@ -22,9 +22,8 @@ static bool round_allocate(round_of_attacks *a, error *err)
            (a->reports = arena_alloc(&a->run->memory, a->count, sizeof *a->reports, err));
 }
 
-static bool pass_progress(void *context, const char *what, uint64_t done, uint64_t total)
+static bool pass_progress(void *context, const char *, uint64_t done, uint64_t)
 {
-    (void)what, (void)total;
     round_of_attacks *a = context;
     a->stopped = !run_report(a->run, a->what, a->done + done, a->total, &a->why);
     return !a->stopped;

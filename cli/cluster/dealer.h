@@ -37,7 +37,6 @@ typedef struct {
 /* On the leader. With several ranks, a failure ends them all at once, and this does not return. */
 bool deal(const dealer *d, error *err);
 
-/* On the other ranks: does the tasks of any number of deals, until the leader dismisses or leaves.
- */
+/* On the other ranks: does the tasks of every deal, until the leader dismisses or leaves. */
 bool work_for_leader(task_worker *work, void *context, error *err);
 void dismiss_ranks(void);

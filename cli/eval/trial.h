@@ -62,8 +62,8 @@ typedef struct {
 
     figures all, confident, *by_log;
     lead versus_first;
-    double
-        *transfer; /* [logs, logs]: accuracy on a column, as set up on a row; nullptr for one log */
+    /* [logs, logs]: accuracy on a column, as set up on a row; nullptr for one log */
+    double *transfer;
     rate_point *mask_rates; /* [MASK_RATE_STEPS], or nullptr */
     adaptive_outcome adaptive;
 } trial;

@@ -16,8 +16,7 @@ static const struct {
     {{ATTACK_PGD, STRONG}, {{33.0, 27.3, 31.0, 48.0}, {41.0, 31.4, 27.0, 38.0}}},
 };
 
-/* The clean accuracy is cross-entropy's, from Tables III to VI. Table II has 62.0 for Amazon full.
- */
+/* Clean accuracy is cross-entropy's, from Tables III to VI. Table II has 62.0 for Amazon full. */
 static const struct {
     const char *data_set;
     double clean;

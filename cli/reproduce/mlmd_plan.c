@@ -1,5 +1,4 @@
-/* The steps that reproduce the MLMD paper. docs/reproduce-mlmd.md gives the reasons for the sizes.
- */
+/* The steps that reproduce the MLMD paper. docs/reproduce-mlmd.md explains their sizes. */
 #include "cli/reproduce/mlmd_plan.h"
 
 #include <glob.h>

@@ -16,7 +16,7 @@ static void a_callback_with_logits_gives_labels_and_probabilities(void **)
 {
     buckler_error err;
     buckler_victim *v = wrap(keyword_callback(true));
-    const buckler_text texts[] = {TEXT("bad"), TEXT("a\0awful"), {"bad", 2}, {0}, TEXT("bad")};
+    const buckler_text texts[] = {TEXT("bad"), TEXT("a\0awful"), {"bad", 2}, {}, TEXT("bad")};
     const int expected[] = {1, 2, 0, 0, 1};
     buckler_prediction predictions[5];
     float logits[5][3], probabilities[5][3];

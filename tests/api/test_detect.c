@@ -264,7 +264,7 @@ static void a_guard_holds_the_calibration_for_a_callback_of_that_name(void **)
 static void a_refused_lesson_leaves_the_threshold(void **)
 {
     const buckler_lessons too_few = {
-        .training = {&TEXT("good"), (int[]){}, 1},
+        .training = {&TEXT("good"), (int[]){0}, 1},
         .originals = &TEXT("good"),
         .perturbed = &TEXT("bad"),
         .attacks = 1,

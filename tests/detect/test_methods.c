@@ -48,8 +48,7 @@ static void assert_features(buckler_callback callback, const char *name, const c
     close_guarded(g);
 }
 
-/* The softmax of (2, 0, 0) leads by (e^2 - 1) / (e^2 + 2). Only "bad" in the gap keeps the label.
- */
+/* The softmax of (2, 0, 0) leads by (e^2 - 1) / (e^2 + 2). Only the fill "bad" keeps the label. */
 static void mlmd_features_are_leads_in_probability(void **)
 {
     const float lead = (expf(2) - 1) / (expf(2) + 2);

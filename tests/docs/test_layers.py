@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+INCLUDE = re.compile(r'^#include (?:"|<(?=buckler))(.+)[">]', re.MULTILINE)
 
 
 def read_depths():
@@ -17,7 +18,7 @@ def read_includes():
     for path in [*ROOT.glob("*/*.[ch]"), *ROOT.glob("*/*/*.[ch]")]:
         folder = path.relative_to(ROOT).parts[0]
         if folder not in ("tests", "build", "examples"):
-            for header in re.findall(r'^#include "(.+)"', path.read_text(), re.MULTILINE):
+            for header in INCLUDE.findall(path.read_text()):
                 yield path, folder, "api" if header == "buckler.h" else header.split("/")[0]
 
 

@@ -170,8 +170,7 @@ static void intervals_cover_the_truth(void **)
             held_out += e.held_out.accuracy / TRIALS;
         }
         assert_in_range(auroc_hits, 0.93 * TRIALS, 0.995 * TRIALS);
-        /* A threshold learnt from 80 pairs falls a little short of the best, so it gets more room.
-         */
+        /* A threshold learnt from 80 pairs falls short of the best, so it gets more room. */
         assert_in_range(accuracy_hits, 0.88 * TRIALS, 0.995 * TRIALS);
         assert_true(in_sample > best_accuracy && held_out < best_accuracy + 0.005);
     }

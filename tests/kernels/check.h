@@ -1,5 +1,4 @@
-/* The kernels' tests. They are cross-compiled too, so they do without cmocka and other libraries.
- */
+/* The kernels' tests. They are cross-compiled too, so they do without any library. */
 #pragma once
 
 #include <stdio.h>

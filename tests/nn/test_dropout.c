@@ -30,9 +30,8 @@ static void it_drops_at_its_rate_whatever_the_threads(void **)
     runtime_free(&r);
 }
 
-static void a_part_of_a_pass_draws_what_the_whole_would(void **state)
+static void a_part_of_a_pass_draws_what_the_whole_would(void **)
 {
-    (void)state;
     error err;
     runtime r;
     assert_ok(runtime_init(&r, nullptr, 1, &err));

@@ -78,7 +78,7 @@ static void the_contrastive_term_worked_by_hand(void **)
     pass p = pass_begin(&r, PRECISION_FP32, 1);
     parameter centres = {.values = (float[]){3, 4, 0, 1}};
     const loss l = {LOSS_MARGINAL_CONTRASTIVE, 1, 0, &centres};
-    const outcome o = {{(float[]){1, 0}, 1, 2}, {(float[]){0, 0}, 1, 2}, (const int[]){}, nullptr};
+    const outcome o = {{(float[]){1, 0}, 1, 2}, {(float[]){0, 0}, 1, 2}, (const int[]){0}, nullptr};
     loss_tally tally = {};
     const loss_gradients d = loss_apply(&p, &l, &o, &tally);
     assert_float_equal(tally.loss, M_LN2 + 2.5, 1e-6);
