@@ -12,6 +12,10 @@ ROOT = Path(__file__).resolve().parent.parent
 # No test may reach the data sets' own hosts. Those that download name a loopback mirror.
 os.environ["BUCKLER_MIRROR"] = "none"
 
+# huggingface_hub's HTTP client overflows on a timeout of over 24 days.
+if int(os.environ.get("HF_HUB_ETAG_TIMEOUT") or 0) > 2_000_000:
+    os.environ["HF_HUB_ETAG_TIMEOUT"] = "2000000"
+
 
 def pytest_make_parametrize_id(val, argname):
     """Workers must agree on each test's name, and bytes may hold the time, as gzip's do."""
