@@ -80,7 +80,7 @@ static void damage_and_later_formats_are_refused(void **)
         {"guard\": 1", "guard\": 2", ERROR_UNSUPPORTED, "edited.json: the guard has format 2"},
         {"buckler_guard", "model_type", ERROR_FORMAT, "edited.json: not a guard file"},
         {"threshold", "limit", ERROR_FORMAT, "\"threshold\" is missing"},
-        {"int8", "int4", ERROR_FORMAT, "\"precision\" is invalid, expected \"fp32\" or \"int8\""},
+        {"int8", "int4", ERROR_FORMAT, "\"precision\" is invalid, expected \"fp32\", \"bf16\""},
         {"0.05", "5", ERROR_FORMAT, "\"asked_fpr\" is invalid, expected a number from 0 to 1"},
         {": 3", ": -3", ERROR_FORMAT, "\"fills\" is invalid"},
         {"mlmd", "ml\\u0000md", ERROR_FORMAT, "\"detector\" is invalid"},
