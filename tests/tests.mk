@@ -48,4 +48,5 @@ races: all test-environment
 	@$(MAKE_WITH_CLANG) BUILD=build/races CFLAGS="-O1 -g1 -fsanitize=thread" \
 	    build/races/buckler build/races/tests/library/host
 	SANITIZED=build/races TSAN_OPTIONS=ignore_noninstrumented_modules=1 OMP_WAIT_POLICY=passive \
+	    OMP_TOOL_LIBRARIES="$$(clang-22 -print-file-name=libarcher.so)" \
 	    "$(VENV)/bin/pytest" -q tests/library/test_hosting.py tests/cli/test_serve.py
