@@ -113,7 +113,7 @@ def test_two_runs_share_a_cache_and_its_work(long_stage, case):
 
 
 def test_two_evaluations_share_their_answers(buckler, world, hub):
-    command = CASES["eval"][0].partition(" --scores")[0]
+    command = CASES["eval"][0].partition(" --scores")[0] + " --cache answers.db"
     stage = Stage(buckler.path, world / "shared", hub, command, "scores-*")
     stage.clear()
     alone = stage.run("", "--scores", "scores-alone").files["scores-alone"]

@@ -22,7 +22,13 @@ CASES = {
     "calibrate": (f"calibrate {MODELS} --input ../clean.txt --output guard", "guard"),
     "eval": (
         f"eval {MODELS} --input ../log.csv --detector all --train ../texts.csv --fills 1 "
-        "--cache answers.db --scores scores --report page",
+        "--scores scores --report page",
+        "scores",
+    ),
+    # Few texts, since each answer takes several writes.
+    "cached": (
+        f"eval {MODELS} --input ../log.csv --limit 4 --detector max-prob --cache answers.db "
+        "--scores scores",
         "scores",
     ),
     "pwws": (
