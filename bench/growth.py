@@ -36,7 +36,7 @@ JOBS = {
     "detect": Job("detect --input texts.csv", 20, 30),
     "detect, MLMD": Job("detect --detector mlmd --input texts.csv", 2, 8),
     "calibrate": Job("calibrate --input texts.csv --output guard.json", 50, 8),
-    "eval": Job("eval --input pairs.csv", 20, 15),
+    "eval, MLMD": Job("eval --input pairs.csv", 8, 3),
     "attack, PWWS": Job("attack --recipe pwws --input unlabelled.csv", 3, 4),
     "attack, PGD": Job("attack --recipe pgd --epsilon 0.001 --input texts.csv", 4, 10),
     "train, MiniLM": Job(f"{TRAIN} {MINILM} --batch-size 16", 64, 15),
@@ -95,7 +95,7 @@ def measure(program: Path, job: Job, rows: int, words: int) -> str:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             text=True,
-            process_group=0,
+            process_group=0 if job.command.startswith("serve") else None,
         ) as process:
             if job.command.startswith("serve"):
                 ask_and_stop(Server(process), [text for text, _ in sample])
