@@ -10,9 +10,10 @@ build/lint/%/neon.o: private override CC = $(ARM_CC)
 build/lint/%/neon.tidy: PACKAGE_FLAGS =
 build/lint/%/neon.tidy: TIDY_TARGET = $(ARM_TARGET)
 
+# The analyser follows fewer paths than by default, which halves the time.
 build/lint/%.tidy: build/lint/%.o .clang-tidy
 	clang-tidy-22 --quiet $*.c -- $(PROJECT_FLAGS) $(FLAGS_$(notdir $*)) $(TIDY_TARGET) \
-	    -fno-caret-diagnostics
+	    -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=50000
 	@touch $@
 
 .PHONY: lint lint-c
