@@ -41,6 +41,11 @@ INLINE float vec_peak(vec v)
     return _mm_max_ss(x, _mm_movehdup_ps(x))[0];
 }
 
+INLINE uint32_t vec_marks(ivec holds)
+{
+    return (uint32_t)_mm256_movemask_ps((__m256)holds);
+}
+
 /* Each word of `sums` is two 16-bit sums: see kernels/int8.h. In assembly because the order is
  * worth 6%, and because GCC copies every sum to a spare register and back. */
 INLINE void dot_add(ivec sums[PANEL_VECTORS], ivec x, const ivec w[PANEL_VECTORS])

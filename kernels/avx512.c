@@ -48,6 +48,11 @@ INLINE float vec_peak(vec v)
     return v[0];
 }
 
+INLINE uint32_t vec_marks(ivec holds)
+{
+    return _mm512_test_epi32_mask((__m512i)holds, (__m512i)holds);
+}
+
 INLINE void dot_add(ivec sums[PANEL_VECTORS], ivec x, const ivec w[PANEL_VECTORS])
 {
     EACH_VECTOR (j)

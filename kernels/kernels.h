@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "kernels/sequence.h"
+#include "kernels/terms.h"
 
 typedef enum { PRECISION_FP32, PRECISION_INT8, PRECISION_BF16, PRECISION_COUNT } precision;
 
@@ -120,6 +121,12 @@ typedef struct {
     /* y = Σ factors[i] rows[i], added in that order. y may be one of the rows. */
     void (*mix)(const float *const *rows, const float *factors, size_t count, size_t size,
                 float *y);
+
+    /* Counts the columns where `pattern` is not zero. Unless `terms` is nullptr, it lists them
+     * there, with `values` as their factors. */
+    uint32_t (*list_terms)(const float *pattern, const float *values, size_t size, term *terms);
+    /* Adds to y, in order, the first `size` columns of every term of the runs. */
+    void (*add_terms)(const term_run *runs, size_t count, term_table table, size_t size, float *y);
 
     /* Raises each of `peaks`, [band], to the highest window's sum. `places` may be nullptr; for a
      * peak that rose it gets the first such window. */

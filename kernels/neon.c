@@ -35,6 +35,11 @@ INLINE float vec_peak(vec v)
     return vmaxvq_f32(v);
 }
 
+INLINE uint32_t vec_marks(ivec holds)
+{
+    return (uint32_t)vaddvq_s32(holds & (1 << lane_numbers()));
+}
+
 INLINE void dot_add(ivec sums[PANEL_VECTORS], ivec x, const ivec w[PANEL_VECTORS])
 {
     EACH_VECTOR (j)

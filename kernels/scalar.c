@@ -275,6 +275,28 @@ static void mix(const float *const *rows, const float *factors, size_t count, si
     }
 }
 
+static uint32_t list_terms(const float *pattern, const float *values, size_t size, term *terms)
+{
+    uint32_t count = 0;
+    for (uint32_t j = 0; j < size; j++) {
+        if (terms && pattern[j] != 0)
+            terms[count] = (term){j, values[j]};
+        count += pattern[j] != 0;
+    }
+    return count;
+}
+
+static void add_terms(const term_run *runs, size_t count, term_table table, size_t size, float *y)
+{
+    for (size_t j = 0; j < size; j++) {
+        double sum = y[j];
+        for (const term_run *run = runs; run < runs + count; run++)
+            EACH_TERM (t, *run)
+                sum += (double)t->factor * table.data[(run->first_row + t->row) * table.stride + j];
+        y[j] = (float)sum;
+    }
+}
+
 #define PRODUCT_OF_FLOATS(pack)    \
     {                              \
         .tile_rows = SIDE,         \
@@ -317,6 +339,8 @@ const kernel_set kernels_scalar = {
     .layer_norm_backward = layer_norm_backward,
     .softmax = softmax,
     .mix = mix,
+    .list_terms = list_terms,
+    .add_terms = add_terms,
     .sum_squares = sum_squares,
     .descend = descend,
     .window_peaks = scalar_window_peaks,

@@ -1,26 +1,15 @@
-/* A convolution with ReLU and an optional pool, by Toom and Cook's method (see Lavin and Gray,
- * 2016). Three outputs take taps + 2 matrix products, where the definition takes 3 x taps:
- *
- *     y = Aᵀ [(B x) (G w)ᵀ]
- *
- * G evaluates the taps, as a polynomial, at taps + 2 points, and each point has one product. The
- * identity is exact. In fp32, seven taps round about ten times as coarsely as the definition. */
+/* A convolution with ReLU and an optional pool. Each window goes the cheaper of two ways, by how
+ * many of its own values are zero, so its result does not depend on the others. */
 #pragma once
 
-#include "nn/linear.h"
-#include "nn/triples.h"
-
-enum { MOST_TAPS = 7, MOST_POINTS = MOST_TAPS + TRIPLE - 1 };
-
-/* One row for each point. */
-typedef float point_matrix[MOST_POINTS][MOST_POINTS];
+#include "nn/sparse_convolution.h"
+#include "nn/toom_cook.h"
 
 typedef struct {
     linear taps; /* its weight is [outputs, tap x inputs], and is never packed itself */
-    size_t points, inputs, outputs;
     bool pooled;
-    point_matrix a, b, g;
-    packed_matrix forward[MOST_POINTS], backward[MOST_POINTS]; /* G w, and its transpose */
+    toom_cook dense;
+    banded_table by_input, by_output; /* the second only if it is being trained */
 } convolution;
 
 /* Call it once `taps` is bound. There are 3 or 7 of them. The packed weights are in `memory`. */

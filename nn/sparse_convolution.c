@@ -1,138 +1,127 @@
 #include "nn/sparse_convolution.h"
 
 #include "base/numbers.h"
-#include "nn/multiply.h"
 
-/* What is not zero in a tensor: row i has entries [starts[i], starts[i + 1]). */
-typedef struct {
-    size_t *starts;
-    uint32_t *columns;
-    float *values;
-} sparse_rows;
+/* So many windows meet a band of the table, or a row of its gradient, while that is in the cache.
+ */
+enum { BLOCK_WINDOWS = 96, BLOCK_ROWS = TRIPLE * BLOCK_WINDOWS };
 
-static sparse_rows compress(pass *p, tensor x)
+static term_run from_row(term_run run, size_t first_row)
 {
-    const sparse_rows s = {pass_alloc(p, x.rows + 1, sizeof *s.starts),
-                           pass_alloc(p, x.rows, x.columns * sizeof *s.columns),
-                           tensor_new(p, x.rows, x.columns).data};
-    for (size_t i = 0, count = 0; !p->failed && i < x.rows; s.starts[++i] = count) {
-        s.starts[i] = count;
-        for (uint32_t j = 0; j < x.columns; j++) {
-            s.columns[count] = j;
-            s.values[count] = tensor_row(x, i)[j];
-            count += s.values[count] != 0;
-        }
+    return (term_run){run.terms, run.count, (uint32_t)first_row};
+}
+
+static void forward_block(pass *p, const triples *t, window_list list, sparse_rows x,
+                          banded_table table, const float *bias)
+{
+    const size_t taps = triple_taps(t);
+    const tensor sums = tensor_zeros(p, TRIPLE * list.count, table.columns);
+    term_run *runs = pass_alloc(p, sums.rows, taps * sizeof *runs);
+    if (!runs)
+        return;
+    size_t starts[BLOCK_ROWS + 1], count = starts[0] = 0;
+    for (size_t i = 0; i < sums.rows; starts[++i] = count) {
+        const size_t *read = triple_reads(t, TRIPLE * list.items[i / TRIPLE] + i % TRIPLE);
+        for (size_t tap = 0; tap < taps; tap++)
+            runs[count++] = from_row(x.runs[read[tap]], tap * x.columns);
     }
-    return s;
+    banded_add(p, table, runs, starts, sums);
+    for (size_t i = 0; i < list.count; i++)
+        triple_finish(t, list.items[i], tensor_row(sums, TRIPLE * i), bias);
 }
 
-/* The rows of the weight that one output sums, and their factors. */
-typedef struct {
-    const float **rows;
-    float *factors;
-    size_t count;
-} terms;
-
-static terms terms_new(pass *p, const sparse_convolution *l)
+void sparse_convolution_forward(pass *p, const triples *t, window_list list, sparse_rows x,
+                                banded_table by_input, const float *bias)
 {
-    const size_t most = l->taps * l->inputs;
-    return (terms){pass_alloc(p, most, sizeof(float *)), tensor_new(p, 1, most).data, 0};
-}
-
-/* Of output i of a window, in `table`, which is laid out like the weight. */
-static void list_terms(const sparse_convolution *l, const sparse_rows *x, const triples *t,
-                       size_t window, size_t i, const float *table, terms *out)
-{
-    const size_t *members = t->windows.members + window * t->windows.size + i;
-    out->count = 0;
-    for (size_t tap = 0; tap < l->taps; tap++) {
-        for (size_t at = x->starts[members[tap]]; at < x->starts[members[tap] + 1]; at++) {
-            out->rows[out->count] = table + (tap * l->inputs + x->columns[at]) * l->outputs;
-            out->factors[out->count++] = x->values[at];
-        }
-    }
-}
-
-triples sparse_convolution_forward(pass *p, const sparse_convolution *l, feature_map x)
-{
-    const triples t = triples_plan(p, x, l->taps, true, l->outputs);
-    const sparse_rows entries = compress(p, x.rows);
-    if (p->failed)
-        return t;
+    if (p->failed || list.count == 0)
+        return;
+    const size_t blocks = round_up(divide_up(list.count, BLOCK_WINDOWS), (size_t)p->threads);
+    const size_t size = divide_up(list.count, blocks);
 #pragma omp parallel num_threads(p->threads)
     {
         pass own = pass_fork(p);
-        terms sum = terms_new(&own, l);
-        const tensor sums = tensor_new(&own, TRIPLE, l->outputs);
-#pragma omp for schedule(static) nowait
-        for (size_t window = 0; window < t.windows.distinct; window++) {
-            if (own.failed)
-                continue;
-            for (size_t i = 0; i < TRIPLE; i++) {
-                list_terms(l, &entries, &t, window, i, l->weight, &sum);
-                p->kernels->mix(sum.rows, sum.factors, sum.count, l->outputs, tensor_row(sums, i));
-            }
-            triple_finish(&t, window, sums.data, l->bias);
+#pragma omp for schedule(dynamic) nowait
+        for (size_t first = 0; first < list.count; first += size) {
+            forward_block(&own, t, windows_part(list, first, size), x, by_input, bias);
+            arena_reset(&own.scratch);
         }
         pass_join(p, &own);
     }
-    return t;
 }
 
-/* `d_sums` is of the windows from `first` on. Windows share rows, so threads share out columns. */
-static void learn(pass *p, const sparse_convolution *l, const sparse_rows *x, const triples *t,
-                  size_t first, tensor d_sums)
+/* Each row of dx gathers the gradients of the sums that read it, so no two threads add to one. */
+void sparse_convolution_backward(pass *p, const triples *t, sparse_rows d_sums,
+                                 banded_table by_output, tensor dx)
 {
+    const size_t taps = triple_taps(t);
+    size_t *starts = pass_alloc(p, dx.rows + 2, sizeof *starts);
+    term_run *runs = pass_alloc(p, d_sums.rows, taps * sizeof *runs);
+    if (!runs)
+        return;
+    /* A counting sort. Row r's count stands at r + 2, then its next place at r + 1. */
+    memset(starts, 0, (dx.rows + 2) * sizeof *starts);
+    for (size_t i = 0; i < d_sums.rows; i++)
+        for (size_t tap = 0; d_sums.runs[i].count > 0 && tap < taps; tap++)
+            starts[triple_reads(t, i)[tap] + 2]++;
+    for (size_t r = 0; r < dx.rows; r++)
+        starts[r + 2] += starts[r + 1];
+    for (size_t tap = 0; tap < taps; tap++)
+        for (size_t i = 0; i < d_sums.rows; i++)
+            if (d_sums.runs[i].count > 0)
+                runs[starts[triple_reads(t, i)[tap] + 1]++] =
+                    from_row(d_sums.runs[i], tap * d_sums.columns);
+
+#pragma omp parallel for schedule(dynamic) num_threads(p->threads)
+    for (size_t first = 0; first < dx.rows; first += BLOCK_ROWS)
+        banded_add(p, by_output, runs, starts + first,
+                   tensor_rows(dx, first, min_size(BLOCK_ROWS, dx.rows - first)));
+}
+
+/* `d` is one channel's gradient at the positions from `first` on. */
+static void learn_channel(const pass *p, const triples *t, size_t first, term_run d,
+                          float *d_weights, float *d_bias)
+{
+    const tensor x = t->x.rows;
+    term terms[BLOCK_ROWS];
+    for (size_t tap = 0; d.count > 0 && tap < triple_taps(t); tap++) {
+        for (size_t i = 0; i < d.count; i++)
+            terms[i] =
+                (term){(uint32_t)triple_reads(t, first + d.terms[i].row)[tap], d.terms[i].factor};
+        p->kernels->add_terms(&(term_run){terms, d.count, 0}, 1, (term_table){x.data, x.columns},
+                              x.columns, d_weights + tap * x.columns);
+    }
+    float sum = 0;
+    EACH_TERM (entry, d)
+        sum += entry->factor;
+    *d_bias += sum;
+}
+
+void sparse_convolution_learn(pass *p, const triples *t, sparse_rows d_sums, float *d_weights,
+                              float *d_bias)
+{
+    const size_t blocks = divide_up(d_sums.rows, BLOCK_ROWS);
+    const size_t width = triple_taps(t) * t->x.rows.columns;
+    sparse_rows *by_channel = pass_alloc(p, blocks, sizeof *by_channel);
+    if (!by_channel)
+        return;
 #pragma omp parallel num_threads(p->threads)
     {
         pass own = pass_fork(p);
-        terms sum = terms_new(&own, l);
-#pragma omp for schedule(static) nowait
-        for (size_t j = 0; j < l->outputs; j += COLUMN_BAND) {
-            for (size_t r = 0; !own.failed && r < d_sums.rows; r++) {
-                list_terms(l, x, t, first + r / TRIPLE, r % TRIPLE, l->weight_gradient + j, &sum);
-                for (size_t k = 0; k < sum.count; k++)
-                    p->kernels->mix((const float *[]){sum.rows[k], tensor_row(d_sums, r) + j},
-                                    (const float[]){1, sum.factors[k]}, 2,
-                                    min_size(COLUMN_BAND, l->outputs - j), (float *)sum.rows[k]);
-            }
+#pragma omp for schedule(static)
+        for (size_t b = 0; b < blocks; b++) {
+            const size_t first = b * BLOCK_ROWS, rows = min_size(BLOCK_ROWS, d_sums.rows - first);
+            by_channel[b] =
+                sparse_transpose(&own, (sparse_rows){d_sums.runs + first, rows, d_sums.columns});
         }
+        /* A static schedule gives a thread the same channels in every block. */
+        for (size_t b = 0; b < blocks; b++) {
+#pragma omp for schedule(static, 16) nowait
+            for (size_t c = 0; c < d_sums.columns; c++)
+                if (by_channel[b].runs)
+                    learn_channel(p, t, b * BLOCK_ROWS, by_channel[b].runs[c],
+                                  d_weights + c * width, d_bias + c);
+        }
+#pragma omp barrier
         pass_join(p, &own);
-    }
-    add_rows(p, d_sums, l->bias_gradient);
-}
-
-static void add_input_gradient(pass *p, const sparse_convolution *l, const triples *t, size_t first,
-                               tensor d_sums, tensor dx)
-{
-    const tensor w = {(float *)l->weight, l->taps * l->inputs, l->outputs};
-    const tensor d_taps = tensor_new(p, d_sums.rows, w.rows);
-    multiply_by_transpose(p, d_sums, w, &(epilogue){.y = d_taps.data, .stride = d_taps.columns});
-    for (size_t r = 0; !p->failed && r < d_sums.rows; r++) {
-        const size_t *members =
-            t->windows.members + (first + r / TRIPLE) * t->windows.size + r % TRIPLE;
-        for (size_t tap = 0; tap < l->taps; tap++)
-            add_scaled(tensor_row(dx, members[tap]), 1, tensor_row(d_taps, r) + tap * l->inputs,
-                       l->inputs);
-    }
-}
-
-void sparse_convolution_backward(pass *p, const sparse_convolution *l, const triples *t, tensor dy,
-                                 tensor dx)
-{
-    const sparse_rows entries = compress(p, t->x.rows);
-    const tensor room = tensor_new(p, TRIPLES_CHUNK * TRIPLE, l->outputs);
-    const arena_mark mark = arena_here(&p->scratch);
-    for (size_t first = 0; !p->failed && first < t->windows.distinct; first += TRIPLES_CHUNK) {
-        const size_t count = min_size(TRIPLES_CHUNK, t->windows.distinct - first);
-        const tensor d_sums = tensor_rows(room, 0, count * TRIPLE);
-#pragma omp parallel for schedule(static) num_threads(p->threads)
-        for (size_t r = 0; r < count; r++)
-            triple_backward(t, first + r, dy, tensor_row(d_sums, r * TRIPLE));
-        if (p->learning)
-            learn(p, l, &entries, t, first, d_sums);
-        if (dx.data)
-            add_input_gradient(p, l, t, first, d_sums, dx);
-        arena_rewind(&p->scratch, mark);
     }
 }

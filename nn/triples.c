@@ -78,3 +78,9 @@ void triple_backward(const triples *t, size_t window, tensor dy, float *d_sums)
         }
     }
 }
+
+sparse_rows triples_backward_sparse(pass *p, const triples *t, tensor dy)
+{
+    const sparse_rows d = sparse_compress(p, t->y.rows, dy.data);
+    return t->pooled ? sparse_deal(p, d, t->winners, TRIPLE) : d;
+}

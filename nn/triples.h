@@ -3,12 +3,10 @@
  * three. */
 #pragma once
 
+#include "nn/sparse.h"
 #include "nn/windows.h"
 
 enum { TRIPLE = 3 };
-
-/* Going backward, so many triples are worked on at a time, which keeps them in the cache. */
-enum { TRIPLES_CHUNK = 240 };
 
 typedef struct {
     feature_map x, y;
@@ -16,6 +14,17 @@ typedef struct {
     bool pooled;
     uint8_t *winners; /* [distinct, channels]: which of the three a recording pool chose */
 } triples;
+
+static inline size_t triple_taps(const triples *t)
+{
+    return t->windows.size - (TRIPLE - 1);
+}
+
+/* The rows of x that a position reads, one for each tap. Each window has TRIPLE positions. */
+static inline const size_t *triple_reads(const triples *t, size_t position)
+{
+    return t->windows.members + position / TRIPLE * t->windows.size + position % TRIPLE;
+}
 
 /* Finds the windows, and makes room for y. */
 triples triples_plan(pass *p, feature_map x, size_t taps, bool pooled, size_t channels);
@@ -25,3 +34,6 @@ void triple_finish(const triples *t, size_t window, const float *sums, const flo
 
 /* The gradient of those sums. Of equal values in a pool, the first gets it. */
 void triple_backward(const triples *t, size_t window, tensor dy, float *d_sums);
+
+/* The same for every window at once, with a row for each position. */
+sparse_rows triples_backward_sparse(pass *p, const triples *t, tensor dy);

@@ -5,6 +5,7 @@
  * it touches, and the model and its gradients stay exactly the textbook ones. */
 #pragma once
 
+#include "base/numbers.h"
 #include "nn/tensor.h"
 
 /* Sequences of one length, whose positions may share rows of a tensor. */
@@ -23,6 +24,18 @@ typedef struct {
     size_t distinct, size;
     row_grid places; /* which of them stands at each output position */
 } windows;
+
+/* Some of the distinct windows, by number. */
+typedef struct {
+    size_t *items;
+    size_t count;
+} window_list;
+
+/* From `first` on, up to `most` of them. */
+static inline window_list windows_part(window_list all, size_t first, size_t most)
+{
+    return (window_list){all.items + first, min_size(most, all.count - first)};
+}
 
 /* `size` is at most the grid's length. Positions left over at the end are dropped. */
 windows find_windows(pass *p, row_grid grid, size_t size, size_t step);

@@ -7,6 +7,7 @@
 #include "kernels/simd/gemm_int8.h"
 #include "kernels/simd/rowwise.h"
 #include "kernels/simd/sequence.h"
+#include "kernels/simd/sparse.h"
 
 #define SIMD_KERNELS(set_name, fp32, bf16)          \
     {                                               \
@@ -21,6 +22,8 @@
         .layer_norm_backward = layer_norm_backward, \
         .softmax = softmax,                         \
         .mix = mix,                                 \
+        .list_terms = list_terms,                   \
+        .add_terms = add_terms,                     \
         .sum_squares = sum_squares,                 \
         .descend = descend,                         \
         .window_peaks = window_peaks,               \

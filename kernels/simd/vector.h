@@ -31,6 +31,7 @@ INLINE vec vec_min(vec a, vec b);                 /* likewise */
 INLINE vec vec_accumulate(vec sum, vec a, vec b); /* vec_fma, for the inner loops */
 INLINE float vec_sum(vec v);
 INLINE float vec_peak(vec v);
+INLINE uint32_t vec_marks(ivec holds); /* of a comparison: one bit for each lane */
 
 /* Adds to each word of `sums` the products of the four bytes of x and of w there. */
 INLINE void dot_add(ivec sums[PANEL_VECTORS], ivec x, const ivec w[PANEL_VECTORS]);

@@ -18,7 +18,7 @@ static void scale(tensor w, float factor)
 
 /* Each channel's sum has unit variance. Shrinking it lets an optimizer's steps count, and the bias
  * leaves it answering to the few n-grams that it likes best. */
-static void make_selective(const sparse_convolution *l)
+static void make_selective(const input_convolution *l)
 {
     const float size = 0.03f, threshold = 1.5f;
     scale((tensor){(float *)l->weight, l->taps * l->inputs, l->outputs}, size);

@@ -47,9 +47,9 @@ static bool bind_relu_layer(binder *b, const char *kind, size_t number, size_t o
 
 static bool bind_first(binder *b, charcnn *net)
 {
-    sparse_convolution *l = &net->first;
-    *l = (sparse_convolution){stages->taps, layout_of(net).table ? 1 : ALPHABET_SIZE,
-                              .outputs = net->shape.channels};
+    input_convolution *l = &net->first;
+    *l = (input_convolution){stages->taps, layout_of(net).table ? 1 : ALPHABET_SIZE,
+                             .outputs = net->shape.channels};
     const size_t rows = l->taps * l->inputs;
     embedding table = {};
     float *room = arena_alloc(b->memory, rows, l->outputs * sizeof *room, b->err);
@@ -58,7 +58,8 @@ static bool bind_first(binder *b, charcnn *net)
         return false;
     l->weight = stored_rows(table.table, 0, rows, room);
     l->weight_gradient = table.gradient;
-    return bind_vector(b, "conv1", "bias", l->outputs, &l->bias, &l->bias_gradient);
+    return bind_vector(b, "conv1", "bias", l->outputs, &l->bias, &l->bias_gradient) &&
+           input_convolution_init(l, b->memory, b->err);
 }
 
 bool charcnn_bind(charcnn *net, size_t classes, binder b, const runtime *r)
@@ -87,6 +88,7 @@ bool charcnn_bind(charcnn *net, size_t classes, binder b, const runtime *r)
 
 void charcnn_refresh(pass *p, charcnn *net)
 {
+    input_convolution_refresh(p, &net->first);
     for (size_t i = 0; i < COUNT_OF(net->rest); i++)
         convolution_refresh(p, &net->rest[i]);
 }
@@ -103,7 +105,7 @@ tensor charcnn_forward(pass *p, const charcnn *net, const example *examples, siz
     t->shifted = shift;
     const feature_map x = lay_out_input(p, layout_of(net), examples, count, shift, &t->fixed_rows);
     triples *stage = t->convolutions;
-    *stage = sparse_convolution_forward(p, &net->first, x);
+    *stage = input_convolution_forward(p, &net->first, x);
     for (size_t i = 0; i < COUNT_OF(net->rest); i++, stage++)
         stage[1] = convolution_forward(p, &net->rest[i], stage->y);
 
@@ -135,6 +137,6 @@ const float *charcnn_backward(pass *p, const charcnn *net, const charcnn_trace *
         d = dx;
     }
     const tensor dx = t->shifted ? zeros_like_input(p, stage) : (tensor){};
-    sparse_convolution_backward(p, &net->first, stage, d, dx);
+    input_convolution_backward(p, &net->first, stage, d, dx);
     return dx.data ? tensor_row(dx, t->fixed_rows) : nullptr;
 }

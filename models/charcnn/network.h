@@ -7,7 +7,7 @@
 #include "models/trainable.h"
 #include "nn/convolution.h"
 #include "nn/flat_linear.h"
-#include "nn/sparse_convolution.h"
+#include "nn/input_convolution.h"
 
 enum { CONVOLUTIONS = 6, CHARCNN_LEAST_LENGTH = 123 };
 
@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     charcnn_shape shape;
     table_encoding table; /* without columns, it reads text */
-    sparse_convolution first;
+    input_convolution first;
     convolution rest[CONVOLUTIONS - 1];
     flat_linear flat;
     linear hidden, output;

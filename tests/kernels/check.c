@@ -48,6 +48,7 @@ static const struct {
     TEST(activations_match_the_scalar_twin),
     TEST(layer_norm_matches_the_scalar_twin),
     TEST(mix_matches_the_scalar_twin),
+    TEST(terms_match_the_scalar_twin),
     TEST(softmax_matches_the_scalar_twin),
     TEST(attention_matches_the_scalar_twin),
     TEST(window_peaks_match_the_scalar_twin),

@@ -42,6 +42,7 @@ void int8_is_exact_at_the_extremes(trial *t);
 void activations_match_the_scalar_twin(trial *t);
 void layer_norm_matches_the_scalar_twin(trial *t);
 void mix_matches_the_scalar_twin(trial *t);
+void terms_match_the_scalar_twin(trial *t);
 void softmax_matches_the_scalar_twin(trial *t);
 void attention_matches_the_scalar_twin(trial *t);
 void window_peaks_match_the_scalar_twin(trial *t);

@@ -61,6 +61,34 @@ void mix_matches_the_scalar_twin(trial *t)
     }
 }
 
+void terms_match_the_scalar_twin(trial *t)
+{
+    enum { MOST = 768 };
+    for (size_t s = 0; s < COUNT_OF(sizes); s++) {
+        const size_t size = sizes[s];
+        float *pattern = random_floats(t, size, 1);
+        for (size_t i = 0; i < size; i++)
+            pattern[i] = (const float[]){0, -0.0f, pattern[i], NAN}[rng_below(&t->random, 4)];
+        const float *values = random_floats(t, size, 0.05f);
+        term terms[MOST], twin_terms[MOST];
+        const uint32_t count = kernels_scalar.list_terms(pattern, values, size, twin_terms);
+        CHECK(t,
+              t->kernels->list_terms(pattern, nullptr, size, nullptr) == count &&
+                  t->kernels->list_terms(pattern, values, size, terms) == count &&
+                  memcmp(terms, twin_terms, count * sizeof *terms) == 0,
+              "the terms of %zu columns differ", size);
+
+        const size_t stride = size + 3;
+        const term_table table = {random_floats(t, (size + 1) * stride + size, 1), stride};
+        const term_run runs[] = {
+            {twin_terms, count, 2}, {twin_terms, 0, 1}, {twin_terms, count / 2, 0}};
+        float *y = random_floats(t, size, 1), *twin = copy_floats(t, y, size);
+        kernels_scalar.add_terms(runs, COUNT_OF(runs), table, size, twin);
+        t->kernels->add_terms(runs, COUNT_OF(runs), table, size, y);
+        check_close(t, "y", y, twin, size, 1e-5);
+    }
+}
+
 void softmax_matches_the_scalar_twin(trial *t)
 {
     for (size_t s = 0; s < 2 * COUNT_OF(sizes); s++) {
