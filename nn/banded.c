@@ -10,9 +10,10 @@ bool banded_allocate(banded_table *table, size_t rows, size_t columns, arena *me
     return data;
 }
 
-static float *band_at(banded_table table, size_t column)
+banded_table banded_band(banded_table table, size_t column)
 {
-    return table.data + column * table.rows;
+    return (banded_table){table.data + column * table.rows, table.rows,
+                          min_size(TERM_BAND, table.columns - column)};
 }
 
 void banded_fill(const pass *p, banded_table table, tensor w)
@@ -20,25 +21,31 @@ void banded_fill(const pass *p, banded_table table, tensor w)
 #pragma omp parallel for schedule(static) num_threads(p->threads)
     for (size_t row = 0; row < table.rows; row++) {
         const float *from = tensor_row(w, row % w.rows) + row / w.rows * table.columns;
-        for (size_t j = 0; j < table.columns; j += TERM_BAND)
-            memcpy(band_at(table, j) + row * TERM_BAND, from + j,
-                   min_size(TERM_BAND, table.columns - j) * sizeof *from);
+        for (size_t j = 0; j < table.columns; j += TERM_BAND) {
+            const banded_table band = banded_band(table, j);
+            memcpy(band.data + row * TERM_BAND, from + j, band.columns * sizeof *from);
+        }
     }
 }
 
 void banded_fill_transposed(const pass *p, banded_table table, tensor w)
 {
-#pragma omp parallel for schedule(static) num_threads(p->threads)
-    for (size_t j = 0; j < table.columns; j += TERM_BAND)
-        transpose(tensor_row(w, j), min_size(TERM_BAND, table.columns - j), w.columns, w.columns,
-                  band_at(table, j), TERM_BAND);
+    enum { STRETCH = 128 }; /* rows of a band, which are written whole while in L1 */
+#pragma omp parallel for collapse(2) schedule(static) num_threads(p->threads)
+    for (size_t j = 0; j < table.columns; j += TERM_BAND) {
+        for (size_t row = 0; row < table.rows; row += STRETCH) {
+            const banded_table band = banded_band(table, j);
+            transpose(tensor_row(w, j) + row, band.columns, min_size(STRETCH, table.rows - row),
+                      w.columns, band.data + row * TERM_BAND, TERM_BAND);
+        }
+    }
 }
 
 void banded_add(const pass *p, banded_table table, const term_run *runs, const size_t *starts,
                 tensor y)
 {
     for (size_t j = 0; j < y.columns; j += TERM_BAND) {
-        const term_table band = {band_at(table, j), TERM_BAND};
+        const term_table band = {banded_band(table, j).data, TERM_BAND};
         for (size_t i = 0; i < y.rows; i++)
             p->kernels->add_terms(runs + (starts ? starts[i] : i),
                                   starts ? starts[i + 1] - starts[i] : 1, band,

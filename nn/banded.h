@@ -12,6 +12,9 @@ typedef struct {
 
 bool banded_allocate(banded_table *table, size_t rows, size_t columns, arena *memory, error *err);
 
+/* The one that starts at that column. */
+banded_table banded_band(banded_table table, size_t column);
+
 /* If w is wider than the table, its blocks of columns go one below the other. */
 void banded_fill(const pass *p, banded_table table, tensor w);
 void banded_fill_transposed(const pass *p, banded_table table, tensor w);

@@ -2,25 +2,30 @@
 
 #include "base/numbers.h"
 #include "nn/activation.h"
-#include "nn/multiply.h"
+#include "nn/sparse.h"
 
-bool flat_linear_prepare(flat_linear *l, size_t positions, const runtime *r, arena *memory,
-                         error *err)
+/* Threads share out the distinct rows, so many at a time. */
+enum { BLOCK_ROWS = 64 };
+
+bool flat_linear_init(flat_linear *l, arena *memory, error *err)
+{
+    const size_t *shape = l->whole.weight->shape;
+    return banded_allocate(&l->table, shape[1], shape[0], memory, err);
+}
+
+void flat_linear_refresh(pass *p, flat_linear *l)
 {
     const stored_tensor *w = l->whole.weight;
-    const size_t outputs = w->shape[0], columns = w->shape[1] / positions;
-    /* Its pages are touched only if the stored values need converting. */
-    float *room = reallocarray(nullptr, outputs * w->shape[1], sizeof *room);
-    bool ok = (room || FAIL_MEMORY(err)) &&
-              (l->positions = arena_alloc(memory, positions, sizeof *l->positions, err));
-    const float *rows = ok ? stored_rows(w, 0, outputs, room) : nullptr;
-    for (size_t i = 0; ok && i < positions; i++)
-        if ((ok = gemm_allocate(&l->positions[i], r->kernels->gemm[PRECISION_FP32], outputs,
-                                columns, memory, err)))
-            gemm_pack_all(&l->positions[i], rows + i * columns, w->shape[1], false, r->threads);
-    stored_release(w, 0, outputs);
-    free(room);
-    return ok;
+    const arena_mark mark = arena_here(&p->scratch);
+    float *room = tensor_new(p, TERM_BAND, l->table.rows).data;
+    for (size_t j = 0; room && j < l->table.columns; j += TERM_BAND) {
+        const banded_table band = banded_band(l->table, j);
+        float *rows = (float *)stored_rows(w, j, band.columns, room);
+        banded_fill_transposed(p, band, (tensor){rows, band.columns, band.rows});
+        if (!l->whole.weight_gradient)
+            stored_release(w, j, band.columns);
+    }
+    arena_rewind(&p->scratch, mark);
 }
 
 static void find_distinct(pass *p, feature_map x, flat_trace *t)
@@ -28,7 +33,7 @@ static void find_distinct(pass *p, feature_map x, flat_trace *t)
     const size_t count = x.grid.count, length = x.grid.length;
     size_t *places = pass_alloc(p, count, length * sizeof *places);
     size_t *latest = pass_alloc(p, x.rows.rows, sizeof *latest); /* each row's place, plus one */
-    *t = (flat_trace){pass_alloc(p, length + 1, sizeof *t->starts),
+    *t = (flat_trace){x.rows.rows, pass_alloc(p, length + 1, sizeof *t->starts),
                       pass_alloc(p, count, length * sizeof *t->members),
                       .places = {places, count, length}};
     if (p->failed)
@@ -54,50 +59,40 @@ static tensor at_position(tensor all, const flat_trace *t, size_t i)
     return tensor_rows(all, t->starts[i], t->starts[i + 1] - t->starts[i]);
 }
 
-/* Position i's part of the weight, or its transpose. */
-static row_block part_of(const flat_linear *l, size_t i, size_t columns, bool transposed)
-{
-    const size_t *shape = l->whole.weight->shape;
-    return (row_block){(const float *)l->whole.weight->data + i * columns,
-                       transposed ? columns : shape[0], transposed ? shape[0] : columns, shape[1],
-                       .transposed = transposed};
-}
-
-static void multiply_position(pass *p, const flat_linear *l, const flat_trace *t, size_t i,
-                              tensor products)
-{
-    const tensor x = at_position(t->distinct, t, i);
-    const epilogue out = {.y = at_position(products, t, i).data, .stride = products.columns};
-    if (l->positions) {
-        multiply_packed(p, x, &l->positions[i], &out);
-    } else {
-        const row_block w = part_of(l, i, x.columns, false);
-        multiply_block(p, x, &w, &out);
-    }
-}
-
 tensor flat_linear_forward(pass *p, const flat_linear *l, feature_map x, flat_trace *t)
 {
     find_distinct(p, x, t);
     const size_t length = x.grid.length, outputs = l->whole.weight->shape[0];
-    const tensor products = tensor_new(p, t->distinct.rows, outputs);
+    const sparse_rows inputs = sparse_compress(p, t->distinct, t->distinct.data);
+    const tensor products = tensor_zeros(p, inputs.rows, outputs);
     const tensor sums = tensor_zeros(p, x.grid.count, outputs);
     if (p->failed)
         return sums;
+    for (size_t i = 0; i < length; i++)
+        for (size_t row = t->starts[i]; row < t->starts[i + 1]; row++)
+            inputs.runs[row].first_row = (uint32_t)(i * inputs.columns);
 #pragma omp parallel num_threads(p->threads)
     {
-        pass own = pass_fork(p);
 #pragma omp for schedule(dynamic)
-        for (size_t i = 0; i < length; i++)
-            multiply_position(&own, l, t, i, products);
+        for (size_t row = 0; row < inputs.rows; row += BLOCK_ROWS)
+            banded_add(p, l->table, inputs.runs + row, nullptr,
+                       tensor_rows(products, row, min_size(BLOCK_ROWS, inputs.rows - row)));
 #pragma omp for schedule(static) nowait
         for (size_t s = 0; s < sums.rows; s++)
             for (size_t i = 0; i < length; i++)
                 add_scaled(tensor_row(sums, s), 1,
                            tensor_row(products, t->places.rows[s * length + i]), outputs);
-        pass_join(p, &own);
     }
     return activation_forward(p, l->whole.act, sums, l->whole.bias, &t->before_activation);
+}
+
+/* Row i of y, which are `stride` apart, gains row i of x times the table. */
+static void add_product(const pass *p, sparse_rows x, term_table table, size_t columns, float *y,
+                        size_t stride)
+{
+    for (size_t i = 0; !p->failed && i < x.rows; i++)
+        if (x.runs[i].count > 0)
+            p->kernels->add_terms(&x.runs[i], 1, table, columns, y + i * stride);
 }
 
 static void position_backward(pass *p, const flat_linear *l, const flat_trace *t, size_t i,
@@ -107,18 +102,19 @@ static void position_backward(pass *p, const flat_linear *l, const flat_trace *t
     for (size_t s = 0; d.data && s < d_sums.rows; s++)
         add_scaled(tensor_row(d, t->places.rows[s * t->places.length + i] - t->starts[i]), 1,
                    tensor_row(d_sums, s), d.columns);
-    const row_block w = part_of(l, i, x.columns, true);
-    multiply_block(p, d, &w,
-                   &(epilogue){.y = at_position(d_distinct, t, i).data, .stride = x.columns});
+    const sparse_rows entries = sparse_compress(p, d, d.data);
+    const tensor w = linear_weights(&l->whole);
+    add_product(p, entries, (term_table){w.data + i * x.columns, w.columns}, x.columns,
+                at_position(d_distinct, t, i).data, x.columns);
     if (p->learning)
-        add_outer_products(p, d, x, l->whole.weight_gradient + i * x.columns, w.stride);
+        add_product(p, sparse_transpose(p, entries), (term_table){x.data, x.columns}, x.columns,
+                    l->whole.weight_gradient + i * x.columns, w.columns);
 }
 
-tensor flat_linear_backward(pass *p, const flat_linear *l, size_t x_rows, const flat_trace *t,
-                            tensor dy)
+tensor flat_linear_backward(pass *p, const flat_linear *l, const flat_trace *t, tensor dy)
 {
     const tensor d_sums = activation_backward(p, l->whole.act, t->before_activation, dy);
-    const tensor d_distinct = tensor_new(p, t->distinct.rows, t->distinct.columns);
+    const tensor d_distinct = tensor_zeros(p, t->distinct.rows, t->distinct.columns);
     if (p->failed)
         return d_distinct;
 #pragma omp parallel num_threads(p->threads)
@@ -133,5 +129,5 @@ tensor flat_linear_backward(pass *p, const flat_linear *l, size_t x_rows, const 
     }
     if (p->learning)
         add_rows(p, d_sums, l->whole.bias_gradient);
-    return gather_backward(p, x_rows, t->members, d_distinct);
+    return gather_backward(p, t->x_rows, t->members, d_distinct);
 }

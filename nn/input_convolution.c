@@ -23,9 +23,7 @@ triples input_convolution_forward(pass *p, const input_convolution *l, feature_m
 {
     const triples t = triples_plan(p, x, l->taps, true, l->outputs);
     const sparse_rows inputs = sparse_compress(p, x.rows, x.rows.data);
-    const window_list all = {pass_alloc(p, t.windows.distinct, sizeof(size_t)), t.windows.distinct};
-    for (size_t i = 0; all.items && i < all.count; i++)
-        all.items[i] = i;
+    const window_list all = {pass_count_up(p, t.windows.distinct), t.windows.distinct};
     sparse_convolution_forward(p, &t, all, inputs, l->table, l->bias);
     return t;
 }

@@ -87,6 +87,14 @@ void *pass_alloc(pass *p, size_t count, size_t item_size)
     return items;
 }
 
+size_t *pass_count_up(pass *p, size_t count)
+{
+    size_t *numbers = pass_alloc(p, count, sizeof *numbers);
+    for (size_t i = 0; numbers && i < count; i++)
+        numbers[i] = i;
+    return numbers;
+}
+
 pass pass_fork(const pass *p)
 {
     pass forked = pass_begin(&(runtime){p->kernels, 1}, p->precision, 1);

@@ -49,6 +49,9 @@ bool pass_carries_on(pass *p);
 /* Lives until the pass ends or its scratch is rewound. nullptr once the pass has failed. */
 void *pass_alloc(pass *p, size_t count, size_t item_size);
 
+/* The numbers from 0 to count - 1, likewise. */
+size_t *pass_count_up(pass *p, size_t count);
+
 /* For threads that share a layer by whole tasks: each forks a single-threaded pass with scratch of
  * its own, and joins it when it is done. A failure goes back to `p`. */
 pass pass_fork(const pass *p);

@@ -1,5 +1,10 @@
 #include "nn/windows.h"
 
+feature_map single_positions(pass *p, tensor x)
+{
+    return (feature_map){x, {pass_count_up(p, x.rows), x.rows, 1}};
+}
+
 static size_t hash_rows(const size_t *rows, size_t size)
 {
     uint64_t hash = 0;

@@ -25,6 +25,9 @@ typedef struct {
     row_grid places; /* which of them stands at each output position */
 } windows;
 
+/* Each row as a sequence of its own. */
+feature_map single_positions(pass *p, tensor x);
+
 /* Some of the distinct windows, by number. */
 typedef struct {
     size_t *items;

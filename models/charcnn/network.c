@@ -79,10 +79,9 @@ bool charcnn_bind(charcnn *net, size_t classes, binder b, const runtime *r)
     return ok &&
            bind_relu_layer(&b, "dense", 1, s.dense, final_positions(net) * s.channels,
                            &net->flat.whole) &&
-           (b.learned ||
-            flat_linear_prepare(&net->flat, final_positions(net), r, b.memory, b.err)) &&
-           bind_relu_layer(&b, "dense", 2, s.dense, s.dense, &net->hidden) &&
-           array_push(b.linears, &net->hidden, b.err) &&
+           flat_linear_init(&net->flat, b.memory, b.err) &&
+           bind_relu_layer(&b, "dense", 2, s.dense, s.dense, &net->hidden.whole) &&
+           flat_linear_init(&net->hidden, b.memory, b.err) &&
            bind_linear(&last, "classifier", classes, s.dense, &net->output);
 }
 
@@ -91,6 +90,8 @@ void charcnn_refresh(pass *p, charcnn *net)
     input_convolution_refresh(p, &net->first);
     for (size_t i = 0; i < COUNT_OF(net->rest); i++)
         convolution_refresh(p, &net->rest[i]);
+    flat_linear_refresh(p, &net->flat);
+    flat_linear_refresh(p, &net->hidden);
 }
 
 static tensor drop(pass *p, const charcnn *net, tensor x, const float **keep)
@@ -109,9 +110,10 @@ tensor charcnn_forward(pass *p, const charcnn *net, const example *examples, siz
     for (size_t i = 0; i < COUNT_OF(net->rest); i++, stage++)
         stage[1] = convolution_forward(p, &net->rest[i], stage->y);
 
-    t->hidden_input =
+    const tensor hidden_input =
         drop(p, net, flat_linear_forward(p, &net->flat, stage->y, &t->flat), &t->hidden_keep);
-    t->features = linear_activate(p, &net->hidden, t->hidden_input, &t->before_activation);
+    t->features =
+        flat_linear_forward(p, &net->hidden, single_positions(p, hidden_input), &t->hidden);
     t->output_input = drop(p, net, t->features, &t->output_keep);
     return linear_forward(p, &net->output, t->output_input, nullptr);
 }
@@ -126,11 +128,11 @@ const float *charcnn_backward(pass *p, const charcnn *net, const charcnn_trace *
 {
     tensor d = linear_backward(p, &net->output, t->output_input, nullptr, d_logits, nullptr);
     d = dropout_apply(p, d, t->output_keep, d_features);
-    d = linear_backward(p, &net->hidden, t->hidden_input, t->before_activation, d, nullptr);
+    d = flat_linear_backward(p, &net->hidden, &t->hidden, d);
     d = dropout_apply(p, d, t->hidden_keep, nullptr);
 
     const triples *stage = &t->convolutions[CONVOLUTIONS - 1];
-    d = flat_linear_backward(p, &net->flat, stage->y.rows.rows, &t->flat, d);
+    d = flat_linear_backward(p, &net->flat, &t->flat, d);
     for (size_t i = COUNT_OF(net->rest); i-- > 0; stage--) {
         const tensor dx = zeros_like_input(p, stage);
         convolution_backward(p, &net->rest[i], stage, d, dx);

@@ -21,15 +21,15 @@ typedef struct {
     table_encoding table; /* without columns, it reads text */
     input_convolution first;
     convolution rest[CONVOLUTIONS - 1];
-    flat_linear flat;
-    linear hidden, output;
+    flat_linear flat, hidden; /* the second has one position */
+    linear output;
 } charcnn;
 
 /* The least length at which the pools drop none of so many inputs. */
 size_t charcnn_length_for(size_t inputs);
 
-/* Once the shape and the table are set. Of the binder's linear layers, only `hidden` and `output`
- * are for the caller to prepare. */
+/* Once the shape and the table are set. Of the binder's linear layers, only `output` is for
+ * the caller to prepare. */
 bool charcnn_bind(charcnn *net, size_t classes, binder b, const runtime *r);
 
 /* Needed before the first use, and whenever the weights have changed. */
@@ -39,9 +39,8 @@ typedef struct {
     triples convolutions[CONVOLUTIONS];
     size_t fixed_rows; /* of the input; the others take the shift */
     bool shifted;
-    flat_trace flat;
-    tensor hidden_input, features, output_input;
-    float *before_activation;
+    flat_trace flat, hidden;
+    tensor features, output_input;
     const float *hidden_keep, *output_keep;
 } charcnn_trace;
 

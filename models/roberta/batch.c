@@ -28,7 +28,7 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
     for (size_t s = 0; s < count; s++)
         b->tokens += sequences[s].count;
     size_t *starts = pass_alloc(p, count + 1, sizeof *starts);
-    size_t *counting = pass_alloc(p, count + 1, sizeof *counting);
+    const size_t *counting = pass_count_up(p, count + 1);
     b->read_rows = pass_alloc(p, count, sizeof *b->read_rows);
     b->ids = pass_alloc(p, b->tokens, sizeof *b->ids);
     b->positions = pass_alloc(p, b->tokens, sizeof *b->positions);
@@ -42,7 +42,7 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
 
     /* RoBERTa's pad token has a position of its own and is not counted. Elsewhere this is -1. */
     const int32_t pad = (int32_t)e->config.first_position - 1;
-    starts[0] = counting[0] = 0;
+    starts[0] = 0;
     for (size_t s = 0; s < count; s++) {
         int32_t next = pad + 1;
         for (size_t i = 0; i < sequences[s].count; i++) {
@@ -53,7 +53,6 @@ bool batch_build(pass *p, const encoder *e, const sequence *sequences, size_t co
         }
         b->read_rows[s] = starts[s] + sequences[s].read_at;
         starts[s + 1] = starts[s] + sequences[s].count;
-        counting[s + 1] = s + 1;
     }
     if (b->distinct == b->tokens)
         b->distinct_row = nullptr;
