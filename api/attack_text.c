@@ -111,6 +111,9 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
                    error *err)
 {
     const classifier *c = victim_classifier(v->victim);
+    const kernel_set *kernels = kernels_find(v->isa, err);
+    if (!kernels)
+        return false;
     a->victim = v;
     const bool shared =
         takes_threads(v->victim) && (!o->guard || takes_threads(o->guard->core.victim));
@@ -122,6 +125,8 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
                  (float)o->min_confidence,
                  {o->guard ? inspect : nullptr, o->guard}},
         .probes = c->offers & OFFERS_PRECISIONS ? precision_asked(v->asked) : PRECISION_FP32,
+        .screens = c->offers & OFFERS_PRECISIONS && v->asked == BUCKLER_PRECISION_DEFAULT &&
+                   kernels->probing == PRECISION_INT8,
         .query_budget = o->query_budget,
         .time_budget = o->time_budget,
         .seed = o->seed,

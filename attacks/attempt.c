@@ -56,22 +56,72 @@ static bool ask(attempt *a, precision p, candidate *candidates, size_t count, er
     return ok;
 }
 
-bool attempt_probe(attempt *a, candidate *candidates, size_t count, error *err)
+static bool appraise(attempt *a, bool screened, candidate *candidates, size_t count, error *err)
 {
+    const precision p = screened ? PRECISION_INT8 : a->attack->probes;
     const size_t step = a->attack->time_budget > 0 ? ASKED_AGAINST_THE_CLOCK : ASKED_AT_ONCE;
     for (size_t first = 0; first < count; first += step) {
         const size_t size = min_size(step, count - first);
         if (!attempt_check_clock(a, err))
             return false;
         const bool late = a->if_unsuccessful == ROW_OUT_OF_TIME;
-        if (!late && !ask(a, a->attack->probes, candidates + first, size, err))
+        if (!late && !ask(a, p, candidates + first, size, err))
             return false;
         for (candidate *c = candidates + first; c < candidates + first + size; c++) {
             c->merit = late ? -INFINITY : c->answer.score;
             c->guard_score = NAN;
+            a->lowest_score = late ? a->lowest_score : fminf(a->lowest_score, c->merit);
         }
     }
+    for (candidate *c = candidates; c < candidates + count; c++)
+        c->range = screened && isfinite(c->merit) ? screened_range(c->merit, a->lowest_score)
+                                                  : (score_range){c->merit, c->merit};
     return true;
+}
+
+bool attempt_screen(attempt *a, candidate *candidates, size_t count, error *err)
+{
+    return appraise(a, a->attack->screens, candidates, count, err);
+}
+
+bool attempt_probe(attempt *a, candidate *candidates, size_t count, error *err)
+{
+    return appraise(a, false, candidates, count, err);
+}
+
+/* Moves to the front those that are only screened and may reach `bar`, and returns how many. */
+static size_t gather_contenders(candidate_array *all, float bar)
+{
+    size_t count = 0;
+    for (candidate *c = all->items; c < all->items + all->count; c++) {
+        if (is_exact(c->range) || c->range.high < bar)
+            continue;
+        const candidate contender = *c;
+        *c = all->items[count];
+        all->items[count++] = contender;
+    }
+    return count;
+}
+
+/* Probes all that may score `enough`, or both reach `least` and lead. Those that may reach the
+ * best screened score go first, and their exact scores then rule out most others. */
+static bool settle(attempt *a, candidate_array *all, float least, float enough, error *err)
+{
+    for (bool first = true;; first = false) {
+        float bar = least;
+        for (size_t i = 0; i < all->count; i++)
+            bar = fmaxf(bar, first ? all->items[i].merit : all->items[i].range.low);
+        const size_t count = gather_contenders(all, fminf(bar, enough));
+        if (count == 0 && !first)
+            return true;
+        if (!attempt_probe(a, all->items, count, err))
+            return false;
+    }
+}
+
+bool attempt_find_best(attempt *a, candidate_array *candidates, error *err)
+{
+    return settle(a, candidates, -INFINITY, INFINITY, err);
 }
 
 /* Of a candidate that fools the victim in fp32. */
@@ -138,13 +188,14 @@ int candidate_order(const void *first, const void *second)
     return a != b ? (a < b) - (a > b) : candidate_text_order(first, second);
 }
 
-bool attempt_compare(attempt *a, candidate_array *candidates, error *err)
+bool attempt_compare(attempt *a, candidate_array *candidates, float to_beat, error *err)
 {
     candidate *items = candidates->items;
     const size_t count = candidates->count = attempt_spend(a, candidates->count);
     if (count == 0)
         return true;
-    if (!attempt_probe(a, items, count, err))
+    if (!attempt_screen(a, items, count, err) ||
+        !settle(a, candidates, to_beat, goal_least_score(&a->attack->goal, a->victim), err))
         return false;
     qsort(items, count, sizeof *items, candidate_order);
     if (!confirm(a, items, count, err))
@@ -197,6 +248,7 @@ bool attempt_run(attempt *a, attack_report *report, error *err)
 {
     a->deadline = clock_seconds() + a->attack->time_budget;
     a->if_unsuccessful = ROW_FAILED;
+    a->lowest_score = 1;
     attempt_spend(a, 1);
     bool ok = is_wanted(a, err) && ask_about_current(a, &report->before, err);
     if (ok && a->truth == TRUTH_AS_ANSWERED) {

@@ -3,6 +3,7 @@
 
 #include <stdatomic.h>
 
+#include "attacks/screening.h"
 #include "attacks/text_attack.h"
 
 /* The current text with one more edit. */
@@ -12,6 +13,7 @@ typedef struct {
     float similarity;  /* by the sentence constraint; equal for all where there is none */
 
     appraisal answer;
+    score_range range; /* where its score lies, if the answer was only screened */
     float merit;       /* what a search climbs: the score, and more for getting past the guard */
     float guard_score; /* NAN unless the guard saw it */
     bool succeeds;
@@ -32,6 +34,7 @@ typedef struct {
     size_t queries, guard_queries;
     row_status if_unsuccessful; /* ROW_FAILED until a budget runs out */
     double deadline;
+    float lowest_score; /* of all that were probed */
 } attempt;
 
 static inline bool attempt_is_over(const attempt *a)
@@ -46,12 +49,17 @@ size_t attempt_spend(attempt *a, size_t wanted);
 /* Ends the attempt if its time is up. Fails if the caller has cancelled. */
 bool attempt_check_clock(attempt *a, error *err);
 
-/* Fills in each one's answer and merit. Those that time runs out for get the lowest merit. */
+/* Both fill in each one's answer, range and merit, and the first may only screen them. Those that
+ * time runs out for get the lowest merit. */
+bool attempt_screen(attempt *a, candidate *candidates, size_t count, error *err);
 bool attempt_probe(attempt *a, candidate *candidates, size_t count, error *err);
 
-/* Counts and probes them, drops what the budget does not cover, finds out which succeed, and sorts
- * them: by merit, and then by text. */
-bool attempt_compare(attempt *a, candidate_array *candidates, error *err);
+/* Of screened candidates, probes all that may have the highest score. It reorders them. */
+bool attempt_find_best(attempt *a, candidate_array *candidates, error *err);
+
+/* Counts and screens them, drops what the budget does not cover, finds out which succeed, and sorts
+ * them: by merit, and then by text. If the first has more merit than `to_beat`, that is exact. */
+bool attempt_compare(attempt *a, candidate_array *candidates, float to_beat, error *err);
 
 /* The orders of that sort, and of texts alone, for qsort. */
 int candidate_order(const void *first, const void *second);

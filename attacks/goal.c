@@ -42,6 +42,13 @@ appraisal goal_appraise(const attack_goal *g, const victim *v, int truth, const 
     };
 }
 
+float goal_least_score(const attack_goal *g, const victim *v)
+{
+    if (!g->targeted && g->min_confidence == 0)
+        return 0.5f;
+    return fmaxf(g->min_confidence, 1 / (float)victim_label_count(v));
+}
+
 bool goal_is_moot(const attack_goal *g, int truth, int label)
 {
     return g->targeted ? label == g->target || truth == g->target : label != truth;

@@ -28,5 +28,8 @@ typedef struct {
 appraisal goal_appraise(const attack_goal *g, const victim *v, int truth, const float *logits,
                         float *probabilities);
 
+/* No answer with a lower score fools. */
+float goal_least_score(const attack_goal *g, const victim *v);
+
 /* Whether a text that got `label` needs no attack. */
 bool goal_is_moot(const attack_goal *g, int truth, int label);

@@ -3,29 +3,36 @@
 #include <math.h>
 
 #include "attacks/recipes.h"
+#include "base/each.h"
+#include "base/numbers.h"
 
 /* A word that may change. */
 typedef struct {
     size_t word;
-    double importance;
-    bool unweighed; /* its importance is so far only an upper bound */
+    score_range hidden; /* the score of the text without it */
+    double low, high;   /* its importance lies between them */
+    bool unweighed;     /* its candidates are still to be scored */
 } ranked_word;
+
+typedef edit hiding(const attacked_text *t, size_t word);
 
 typedef struct {
     attempt *attempt;
+    hiding *hide;
+    bool weighted;            /* as PWWS ranks */
     ARRAY(ranked_word) words; /* those still to try; climb makes a heap of them */
     candidate_array candidates;
     arena_mark start;
     attacked_text untouched; /* what words are weighed in, however late */
 } search;
 
-static bool search_begin(search *s, attempt *a, error *err)
+static bool search_begin(search *s, attempt *a, hiding *hide, error *err)
 {
-    *s = (search){.attempt = a, .start = arena_here(&a->scratch)};
+    *s = (search){a, hide, .start = arena_here(&a->scratch)};
     for (size_t word = 0; word < a->text->words.count; word++)
         if (word_may_change(a, word) && !array_push(&s->words, (ranked_word){.word = word}, err))
             return false;
-    return true;
+    return attacked_open(&s->untouched, a->text->original, a->text->partner, err);
 }
 
 static bool search_end(search *s, bool ok)
@@ -90,42 +97,66 @@ static edit without_word(const attacked_text *t, size_t word)
     return attacked_edit(t, gone, str_of(""));
 }
 
-/* Sets each word's importance to the score of the text with that word hidden. */
-static bool hide_each(search *s, edit (*hide)(const attacked_text *, size_t), error *err)
+/* PWWS multiplies the softmax of the hidden scores by the `best` among a word's candidates. The
+ * softmax divides all words by the same sum, so their order needs only its numerator. */
+static void set_importance(const search *s, ranked_word *w, score_range best)
+{
+    w->low = s->weighted ? exp(w->hidden.low) * best.low : w->hidden.low;
+    w->high = s->weighted ? exp(w->hidden.high) * best.high : w->hidden.high;
+}
+
+static bool hide_each(search *s, error *err)
 {
     s->candidates.count = 0;
-    for (size_t i = 0; i < s->words.count; i++)
-        if (!array_push(&s->candidates,
-                        (candidate){.edit = hide(s->attempt->text, s->words.items[i].word)}, err))
+    ARRAY_EACH (w, &s->words)
+        if (!array_push(&s->candidates, (candidate){.edit = s->hide(&s->untouched, w->word)}, err))
             return false;
-    if (!attempt_probe(s->attempt, s->candidates.items, s->candidates.count, err))
+    if (!attempt_screen(s->attempt, s->candidates.items, s->candidates.count, err))
         return false;
-    for (size_t i = 0; i < s->words.count; i++)
-        s->words.items[i].importance = s->candidates.items[i].merit;
+    for (size_t i = 0; i < s->words.count; i++) {
+        ranked_word *w = &s->words.items[i];
+        w->hidden = s->candidates.items[i].range;
+        w->unweighed = s->weighted;
+        set_importance(s, w, (score_range){0, 1});
+    }
     return true;
 }
 
-/* Multiplies a word's importance by the best score among its candidates in the original text. */
-static bool weigh(search *s, ranked_word *w, error *err)
+/* The best score among a word's candidates in the original text. */
+static bool weigh(search *s, size_t word, bool exactly, score_range *best, error *err)
 {
     attempt *a = s->attempt;
     attacked_text *current = a->text;
     a->text = &s->untouched;
-    const bool ok = find_candidates(s, w->word, err) &&
-                    attempt_probe(a, s->candidates.items, s->candidates.count, err);
+    const bool ok = find_candidates(s, word, err) &&
+                    attempt_screen(a, s->candidates.items, s->candidates.count, err) &&
+                    (!exactly || attempt_find_best(a, &s->candidates, err));
     a->text = current;
-    float best = 0;
-    for (size_t i = 0; ok && i < s->candidates.count; i++)
-        best = fmaxf(best, s->candidates.items[i].merit);
-    w->importance *= best;
-    w->unweighed = false;
+    *best = (score_range){};
+    ARRAY_EACH (c, &s->candidates)
+        *best = (score_range){fmaxf(best->low, c->range.low), fmaxf(best->high, c->range.high)};
     return ok;
+}
+
+/* Narrows a word's importance: first by screening its candidates, and then to a point. */
+static bool narrow(search *s, ranked_word *w, error *err)
+{
+    const bool exactly = !w->unweighed;
+    candidate hidden = {.edit = s->hide(&s->untouched, w->word), .range = w->hidden};
+    score_range best = {};
+    if ((exactly && !attempt_probe(s->attempt, &hidden, 1, err)) ||
+        (s->weighted && !weigh(s, w->word, exactly, &best, err)))
+        return false;
+    w->hidden = hidden.range;
+    w->unweighed = false;
+    set_importance(s, w, best);
+    return true;
 }
 
 /* Of equal ones, the first in the text. */
 static bool outranks(const ranked_word *a, const ranked_word *b)
 {
-    return a->importance != b->importance ? a->importance > b->importance : a->word < b->word;
+    return a->high != b->high ? a->high > b->high : a->word < b->word;
 }
 
 /* Moves a word down the heap, until it outranks both below it. */
@@ -142,13 +173,23 @@ static void sink(search *s, size_t at)
     heap[at] = sinking;
 }
 
+/* Of the word at the top of the heap. */
+static bool surely_leads(const search *s)
+{
+    const ranked_word *heap = s->words.items;
+    for (size_t below = 1; heap->low < heap->high && below < min_size(3, s->words.count); below++)
+        if (heap[below].high >= heap->low)
+            return false;
+    return true;
+}
+
 /* ---- Greedy search ---- */
 
 /* Adopts the best or, of the successes that lead the list, the most similar. */
 static bool try_word(search *s, size_t word, error *err)
 {
     attempt *a = s->attempt;
-    if (!find_candidates(s, word, err) || !attempt_compare(a, &s->candidates, err))
+    if (!find_candidates(s, word, err) || !attempt_compare(a, &s->candidates, a->best.merit, err))
         return false;
     candidate *sorted = s->candidates.items;
     const bool better = s->candidates.count > 0 && sorted->merit > a->best.merit;
@@ -161,7 +202,7 @@ static bool try_word(search *s, size_t word, error *err)
     return chosen && adopt(a, word, chosen, err);
 }
 
-/* A word is weighed only once its upper bound leads, so an early success spares the others. */
+/* A word is looked into only once its upper bound leads, so an early success spares the others. */
 static bool climb(search *s, error *err)
 {
     for (size_t at = s->words.count / 2; at-- > 0;)
@@ -169,23 +210,23 @@ static bool climb(search *s, error *err)
     bool ok = true;
     while (ok && s->words.count > 0 && !attempt_is_over(s->attempt)) {
         ranked_word *top = s->words.items;
-        if (top->unweighed) {
-            ok = weigh(s, top, err);
-        } else {
+        if (surely_leads(s)) {
             ok = try_word(s, top->word, err);
             *top = s->words.items[--s->words.count];
+        } else {
+            ok = narrow(s, top, err);
         }
         sink(s, 0);
     }
     return ok;
 }
 
-static bool search_by_hiding(attempt *a, edit (*hide)(const attacked_text *, size_t), error *err)
+static bool search_by_hiding(attempt *a, hiding *hide, error *err)
 {
     search s;
-    bool ok = search_begin(&s, a, err);
+    bool ok = search_begin(&s, a, hide, err);
     if (ok && attempt_spend(a, s.words.count) == s.words.count)
-        ok = hide_each(&s, hide, err) && climb(&s, err);
+        ok = hide_each(&s, err) && climb(&s, err);
     return search_end(&s, ok);
 }
 
@@ -214,19 +255,13 @@ static bool pay_for_ranking(search *s, error *err)
     return true;
 }
 
-/* The softmax divides all words by the same sum, so their order needs only its numerator. No score
- * exceeds 1, which makes that numerator an upper bound of the product. */
 bool search_by_weighted_saliency(attempt *a, error *err)
 {
     search s;
-    const bool ok = search_begin(&s, a, err) &&
-                    attacked_open(&s.untouched, a->text->original, a->text->partner, err) &&
-                    pay_for_ranking(&s, err) && hide_each(&s, with_unknown, err);
-    for (size_t i = 0; ok && i < s.words.count; i++) {
-        s.words.items[i].importance = exp(s.words.items[i].importance);
-        s.words.items[i].unweighed = true;
-    }
-    return search_end(&s, ok && climb(&s, err));
+    const bool begun = search_begin(&s, a, with_unknown, err);
+    s.weighted = true;
+    return search_end(&s,
+                      begun && pay_for_ranking(&s, err) && hide_each(&s, err) && climb(&s, err));
 }
 
 /* ---- One word ---- */
@@ -237,10 +272,10 @@ bool search_one_word(attempt *a, error *err)
     candidate best = {.merit = -INFINITY};
     size_t best_word = 0;
     arena kept = {};
-    bool ok = search_begin(&s, a, err);
+    bool ok = search_begin(&s, a, nullptr, err);
     for (size_t i = 0; ok && i < s.words.count && !attempt_is_over(a); i++) {
         ok = find_candidates(&s, s.words.items[i].word, err) &&
-             attempt_compare(a, &s.candidates, err);
+             attempt_compare(a, &s.candidates, best.merit, err);
         const candidate *c = s.candidates.items;
         if (!ok || s.candidates.count == 0 || isinf(c->merit) || candidate_order(c, &best) >= 0)
             continue;

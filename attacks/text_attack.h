@@ -19,6 +19,7 @@ typedef struct {
     const recipe *recipe;
     attack_goal goal;
     precision probes;    /* of the search; what is reported comes from fp32 */
+    bool screens;        /* candidates in int8 first, which leaves few to probe */
     size_t query_budget; /* for each text, or 0 */
     double time_budget;  /* likewise, in seconds */
     uint64_t seed;

@@ -98,8 +98,8 @@ def test_an_offset_past_the_end_leaves_a_header(sanitized, command, tmp_path):
     assert header.startswith('"original_text","perturbed_text",')
 
 
-@pytest.mark.parametrize("recipe", ["textfooler", "textbugger"])
-def test_similarity_in_int8_changes_no_choice(buckler, command, recipe):
+@pytest.mark.parametrize("recipe", ["pwws", "textfooler", "textbugger"])
+def test_screening_in_int8_changes_no_choice(buckler, command, recipe):
     screened, exact = (
         buckler.json(*command(recipe, limit=60, precision=p)) for p in (None, "fp32")
     )

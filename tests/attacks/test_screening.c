@@ -1,0 +1,125 @@
+/* A victim whose int8 answers are off by nearly all the doubt that screening always allows. */
+#include "tests/support/testing.h"
+
+#include <xxhash.h>
+
+#include "attacks/recipes.h"
+#include "base/numbers.h"
+#include "base/random.h"
+
+enum { ROWS = 60, WORDS = 9 };
+
+static const char *const nouns[] = {"plot", "actor", "scene", "music", "story", "ending"};
+static const char synonyms[] = "plot\tplan\tscheme\tdesign\nactor\tplayer\tstar\tlead\textra\n"
+                               "scene\tview\tshot\tact\nmusic\tscore\tsong\ttune\tsound\n"
+                               "story\ttale\tyarn\nending\tclose\tfinish\tend\n";
+
+static float signed_unit(str text, uint64_t seed)
+{
+    return (float)(2 * rng_uniform(&(rng){XXH3_64bits_withSeed(text.data, text.size, seed)}) - 1);
+}
+
+/* Each word adds its own amount at its place, and `model` counts the texts in each precision. */
+static bool classify(void *model, precision p, const str *inputs, size_t count, float *logits,
+                     error *)
+{
+    ((size_t *)model)[p] += count;
+    for (size_t i = 0; i < count; i++) {
+        float margin = 0.6f + (p == PRECISION_INT8 ? 0.045f * signed_unit(inputs[i], 0) : 0);
+        for (size_t at = 0, place = 1; at < inputs[i].size; place++) {
+            const span word = next_attackable_word(inputs[i], &at);
+            margin += 0.3f * signed_unit(str_slice(inputs[i], word.start, word.end), place);
+        }
+        logits[2 * i] = margin;
+        logits[2 * i + 1] = 0;
+    }
+    return true;
+}
+
+static void keep_open(void *)
+{
+}
+
+/* Returns how many texts were asked about in fp32. */
+static size_t run(const text_attack *attack, const attack_row *rows, attack_report *reports)
+{
+    size_t asked[PRECISION_COUNT] = {};
+    const classifier c = {asked,
+                          "noisy",
+                          2,
+                          (const char *[]){"a", "b"},
+                          .offers = OFFERS_LOGITS | OFFERS_PRECISIONS,
+                          .classify = classify,
+                          .close = keep_open};
+    error err;
+    victim *v;
+    assert_ok(victim_open(&c, nullptr, &v, &err) &&
+              text_attack_run(attack, v, rows, ROWS, 1, (attack_progress){}, reports, &err));
+    victim_close(v);
+    return asked[PRECISION_FP32];
+}
+
+/* It frees `others`. */
+static size_t count_different(const attack_report *exact, attack_report *others)
+{
+    size_t different = 0;
+    for (size_t i = 0; i < ROWS; i++) {
+        different +=
+            exact[i].status != others[i].status || exact[i].queries != others[i].queries ||
+            !str_equal(buffer_str(&exact[i].text.current), buffer_str(&others[i].text.current));
+        attacked_free(&others[i].text);
+    }
+    return different;
+}
+
+static void compare(text_attack attack, const attack_row *rows)
+{
+    attack_report exact[ROWS], others[ROWS];
+    const size_t all = run(&attack, rows, exact);
+    attack.screens = true;
+    assert_true(run(&attack, rows, others) < 0.7 * (double)all);
+    assert_int_equal(count_different(exact, others), 0);
+
+    attack.screens = false;
+    attack.probes = PRECISION_INT8;
+    run(&attack, rows, others);
+    assert_true(count_different(exact, others) > 0);
+    for (size_t i = 0; i < ROWS; i++)
+        attacked_free(&exact[i].text);
+}
+
+static void screening_gives_the_results_of_fp32_where_int8_alone_does_not(void **)
+{
+    error err;
+    rng random = {1};
+    buffer texts[ROWS] = {};
+    attack_row rows[ROWS];
+    for (size_t i = 0; i < ROWS; i++) {
+        for (size_t word = 0; word < WORDS; word++)
+            assert_ok(buffer_format(&texts[i], &err, word ? " %s" : "%s",
+                                    nouns[rng_below(&random, COUNT_OF(nouns))]));
+        rows[i] = (attack_row){buffer_str(&texts[i]), .number = i};
+    }
+    const char *const names[] = {"pwws", "deepwordbug", "pruthi"};
+    const attack_goal goals[] = {{}, {.targeted = true, .target = 1}, {.min_confidence = 0.6f}};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        text_attack attack = {.recipe = recipe_named(names[i], &err)};
+        const char *file = i == 0 ? scratch_file("synonyms.tsv", str_of(synonyms)) : nullptr;
+        assert_ok(text_attack_open(&attack, file, nullptr, &err));
+        for (size_t goal = 0; goal < COUNT_OF(goals); goal++) {
+            attack.goal = goals[goal];
+            compare(attack, rows);
+        }
+        text_attack_close(&attack);
+    }
+    for (size_t i = 0; i < ROWS; i++)
+        array_free(&texts[i]);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(screening_gives_the_results_of_fp32_where_int8_alone_does_not),
+    };
+    return cmocka_run_group_tests(tests, nullptr, nullptr);
+}
