@@ -163,6 +163,20 @@ const float *stored_rows(const stored_tensor *t, size_t first, size_t count, flo
     return room;
 }
 
+stored_tensor stored_part(const stored_tensor *t, size_t first, size_t count)
+{
+    stored_tensor part = *t;
+    part.data = element_at(t, first, 0);
+    part.shape[0] = count;
+    return part;
+}
+
+stored_tensor stored_transposed(stored_tensor t)
+{
+    return (stored_tensor){
+        t.name, t.path, t.type, 2, {t.shape[1], t.shape[0]}, {t.strides[1], t.strides[0]}, t.data};
+}
+
 void stored_release(const stored_tensor *t, size_t first, size_t count)
 {
     const size_t width = stored_width(t), end = first + count;

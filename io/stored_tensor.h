@@ -41,6 +41,10 @@ bool stored_check_shape(const stored_tensor *t, error *err);
  * contiguous fp32 is returned in place; all else is converted into `room`. */
 const float *stored_rows(const stored_tensor *t, size_t first, size_t count, float *room);
 
+/* Views of a matrix: some of its rows, and its transpose. */
+stored_tensor stored_part(const stored_tensor *t, size_t first, size_t count);
+stored_tensor stored_transposed(stored_tensor t);
+
 /* Whether the rows follow one another in the file, each in order and without gaps. */
 bool stored_is_contiguous(const stored_tensor *t);
 

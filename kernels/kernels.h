@@ -73,7 +73,8 @@ typedef struct {
     float *q, *k, *v;
 } attention_gradients;
 
-/* The floats of scratch that attention needs on any CPU, with no more queries than keys. */
+/* The floats of scratch that attention needs on any CPU. Going backward, there are no more
+ * queries than keys. */
 static inline size_t attention_scratch_floats(size_t keys, size_t size, bool backward)
 {
     return (keys + 64) * (2 * (size + 64) + (backward ? 2 * keys : 8));

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "models/roberta/config.h"
+#include "models/roberta/lone_query.h"
 #include "nn/embedding.h"
 #include "nn/layer_norm.h"
 #include "nn/linear.h"
@@ -15,6 +16,7 @@ typedef enum { HEAD_CLASSIFIER, HEAD_MASKED_LM, HEAD_SENTENCE } head_kind;
 typedef struct {
     linear query, key, value, mix, up, down;
     layer_norm attention_norm, output_norm;
+    lone_query lone; /* the last layer's alone, and not in training */
 } encoder_layer;
 
 typedef struct {

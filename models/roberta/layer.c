@@ -28,6 +28,25 @@ static tensor project(pass *p, const linear *l, tensor x, const size_t *spread, 
     return gather_forward(p, linear_forward(p, l, x, nullptr), spread, b->tokens);
 }
 
+static tensor attend(pass *p, const encoder_config *c, const encoder_layer *l, const batch *b,
+                     const size_t *spread, size_t omitted_pairs, layer_trace *t)
+{
+    const tensor q = t->narrow ? linear_forward(p, &l->query, t->asking, nullptr)
+                               : project(p, &l->query, t->x, spread, b);
+    if (t->narrow && l->lone.count > 0)
+        return lone_query_forward(p, &l->lone, q, gather_forward(p, t->x, spread, b->tokens),
+                                  b->sequences);
+    t->attention = (attention){
+        .heads = c->heads,
+        .dropout = c->dropout.attention,
+        .omitted_pairs = omitted_pairs,
+        .of = {q, project(p, &l->key, t->x, spread, b), project(p, &l->value, t->x, spread, b)},
+        .queries = t->narrow ? b->reads : b->sequences,
+        .keys = b->sequences,
+    };
+    return attention_forward(p, &t->attention);
+}
+
 tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, const batch *b,
                      tensor x, const size_t *spread, bool narrow, layer_trace *t)
 {
@@ -35,18 +54,7 @@ tensor layer_forward(pass *p, const encoder_config *c, const encoder_layer *l, c
     if (narrow)
         t->asking = gather_forward(p, t->asking, b->read_rows, b->reads.starts[b->reads.count]);
     const asking_size omitted = narrow ? b->omitted_reads : b->omitted_tokens;
-    t->attention = (attention){
-        .heads = c->heads,
-        .dropout = c->dropout.attention,
-        .omitted_pairs = omitted.pairs,
-        .of.q = narrow ? linear_forward(p, &l->query, t->asking, nullptr)
-                       : project(p, &l->query, x, spread, b),
-        .of.k = project(p, &l->key, x, spread, b),
-        .of.v = project(p, &l->value, x, spread, b),
-        .queries = narrow ? b->reads : b->sequences,
-        .keys = b->sequences,
-    };
-    const tensor context = attention_forward(p, &t->attention);
+    const tensor context = attend(p, c, l, b, spread, omitted.pairs, t);
     t->attended = add_norm(p, &l->mix, &l->attention_norm, c->dropout.mix, omitted.rows, context,
                            t->asking, &t->mix);
     const tensor inner = linear_activate(p, &l->up, t->attended, &t->before_activation);

@@ -51,7 +51,9 @@ static bool bind_body(binder b, encoder *e)
         if (!bind_layer(&b, c, &e->weights.layers[i]))
             return false;
     }
-    return true;
+    encoder_layer *last = &e->weights.layers[count - 1];
+    return b.learned || lone_query_bind(&last->lone, &last->key, &last->value, c->heads, b.linears,
+                                        b.memory, b.err);
 }
 
 static bool bind_classifier(binder b, encoder *e, const encoder_choices *choices)
