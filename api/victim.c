@@ -98,5 +98,6 @@ bool victim_reopen(const buckler_victim *handle, buckler_options options, arena 
         return false;
     if (model->fingerprint != fingerprint)
         return FAIL(err, ERROR_IO, "%s has changed since it was opened", handle->name);
-    return require_inputs_to_shift(model, handle->name, err) && trainable_refresh(model, err);
+    return require_inputs_to_shift(model, handle->name, err) && trainable_refresh(model, err) &&
+           (!model->freeze || model->freeze(model->model, err));
 }

@@ -5,21 +5,25 @@
 /* Texts are examined together until they have so many words, which keeps every thread busy. */
 enum { GROUP_WORDS = 512, GROUP_TEXTS = 512 };
 
+finding plain_finding(const victim *v, str text, const float *logits, bool truncated)
+{
+    const int label = victim_label(v, logits);
+    return (finding){
+        .score = 1,
+        .logits = logits,
+        .label = label,
+        .rival_label = runner_up(v, logits, label),
+        .truncated = truncated,
+        .checked_words = count_words(text),
+    };
+}
+
 bool begin_findings(inquiry *q, text_list texts, finding *findings, error *err)
 {
-    const victim *v = q->d->victim;
     const testimony *answers = gather_answers(q, texts, err);
-    for (size_t i = 0; answers && i < texts.count; i++) {
-        const int label = victim_label(v, answers[i].logits);
-        findings[i] = (finding){
-            .score = 1,
-            .logits = answers[i].logits,
-            .label = label,
-            .rival_label = runner_up(v, answers[i].logits, label),
-            .truncated = answers[i].truncated,
-            .checked_words = count_words(texts.texts[i]),
-        };
-    }
+    for (size_t i = 0; answers && i < texts.count; i++)
+        findings[i] =
+            plain_finding(q->d->victim, texts.texts[i], answers[i].logits, answers[i].truncated);
     return answers;
 }
 
@@ -33,7 +37,9 @@ static bool check_finding(const victim *v, const finding *f, error *err)
 
 bool examine(inquiry *q, text_list texts, finding *findings, error *err)
 {
-    if (!begin_findings(q, texts, findings, err) || !q->d->method->examine(q, texts, findings, err))
+    const method *m = q->d->method;
+    if (!(m->needs & NEEDS_INSIDES || begin_findings(q, texts, findings, err)) ||
+        !m->examine(q, texts, findings, err))
         return false;
     for (size_t i = 0; i < texts.count; i++) {
         if (findings[i].checked_words == 0)

@@ -22,6 +22,7 @@ typedef struct {
     int32_t mask_id;
     size_t margin; /* 1 if a start and an end token frame each text, or else 0 */
     masking *maskings;
+    tensor logits;
 } masker;
 
 static bool find_mask(masker *k, error *err)
@@ -116,6 +117,7 @@ static void mask_some(pass *p, void *context, example_list some, size_t first_te
     const tensor gradients = input_gradients(p, k->d, some, &before);
     if (!require_finite(p, gradients, "gradients"))
         return;
+    tensor_copy_out(p, before, tensor_row(k->logits, first_text));
     for (size_t i = 0, row = 0; i < some.count; row += some.items[i++].count) {
         const example *x = &some.items[i];
         results[i].token = steepest_token(k, x, tensor_rows(gradients, row, x->count));
@@ -138,12 +140,13 @@ static void mask_some(pass *p, void *context, example_list some, size_t first_te
 
 static bool mask_texts(inquiry *q, const void *, text_list texts, str *evidence, error *err)
 {
-    masker k = {q->d, .maskings = arena_zalloc(&q->memory, texts.count, sizeof(masking), err)};
-    if (!k.maskings || !find_mask(&k, err))
-        return false;
-    for (size_t i = 0; i < texts.count; i++)
-        evidence[i] = (str){(const char *)&k.maskings[i], sizeof(masking)};
-    return in_passes(q->d->opened, texts, mask_some, &k, err);
+    const size_t outputs = q->d->opened->outputs;
+    float *logits = arena_alloc(&q->memory, texts.count, outputs * sizeof *logits, err);
+    masker k = {q->d, .maskings = arena_zalloc(&q->memory, texts.count, sizeof(masking), err),
+                .logits = {logits, texts.count, outputs}};
+    return logits && k.maskings && find_mask(&k, err) &&
+           in_passes(q->d->opened, texts, mask_some, &k, err) &&
+           join_evidence(q, k.maskings, sizeof(masking), k.logits, evidence, err);
 }
 
 /* An encoder does not say where its tokens came from. So this finds the shortest start of the text
@@ -206,12 +209,12 @@ static bool judge(inquiry *q, str text, const masking *m, finding *f, error *err
 
 static bool examine_gradmask(inquiry *q, text_list texts, finding *findings, error *err)
 {
-    str *evidence = arena_alloc(&q->memory, texts.count, sizeof *evidence, err);
-    bool ok = evidence && gather(q, question("gradmask 1 %" PRIx64, q->d->victim_hash), mask_texts,
-                                 nullptr, texts, evidence, err);
+    const uint64_t asked = question("gradmask 2 %" PRIx64, q->d->victim_hash);
+    const str *evidence =
+        gather_insides(q, asked, mask_texts, nullptr, sizeof(masking), texts, findings, err);
+    bool ok = evidence;
     for (size_t i = 0; ok && i < texts.count; i++)
-        ok = check_evidence(evidence[i], sizeof(masking), err) &&
-             judge(q, texts.texts[i], (const masking *)evidence[i].data, &findings[i], err);
+        ok = judge(q, texts.texts[i], (const masking *)evidence[i].data, &findings[i], err);
     return ok;
 }
 

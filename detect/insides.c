@@ -34,6 +34,40 @@ bool in_passes(const trainable *m, text_list texts, pass_work *work, void *conte
     return true;
 }
 
+bool join_evidence(inquiry *q, const void *items, size_t size, tensor logits, str *evidence,
+                   error *err)
+{
+    const size_t row_size = logits.columns * sizeof(float);
+    for (size_t i = 0; i < logits.rows; i++) {
+        char *joined = arena_alloc(&q->memory, 1, size + row_size, err);
+        if (!joined)
+            return false;
+        memcpy(joined, (const char *)items + i * size, size);
+        memcpy(joined + size, tensor_row(logits, i), row_size);
+        evidence[i] = (str){joined, size + row_size};
+    }
+    return true;
+}
+
+const str *gather_insides(inquiry *q, uint64_t asked, witness *w, const void *context, size_t size,
+                          text_list texts, finding *findings, error *err)
+{
+    const trainable *m = q->d->opened;
+    str *evidence = arena_alloc(&q->memory, texts.count, sizeof *evidence, err);
+    bool ok = evidence && gather(q, asked, w, context, texts, evidence, err);
+    id_array ids = {};
+    for (size_t i = 0; ok && i < texts.count; i++, ids.count = 0) {
+        bool truncated = false;
+        ok = check_evidence(evidence[i], size + m->outputs * sizeof(float), err) &&
+             m->tokenize(m->model, texts.texts[i], &ids, &truncated, err);
+        if (ok)
+            findings[i] = plain_finding(q->d->victim, texts.texts[i],
+                                        (const float *)(evidence[i].data + size), truncated);
+    }
+    array_free(&ids);
+    return ok ? evidence : nullptr;
+}
+
 bool require_finite(pass *p, tensor x, const char *what)
 {
     for (size_t i = 0; !p->failed && i < x.rows * x.columns; i++)

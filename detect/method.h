@@ -77,7 +77,7 @@ enum {
 struct method {
     unsigned needs;
 
-    /* The findings come from begin_findings. */
+    /* The findings come from begin_findings, or with NEEDS_INSIDES are for it to begin. */
     bool (*examine)(inquiry *q, text_list texts, finding *findings, error *err);
 
     /* The rest are nullptr for a method that learns nothing from the training set. */
@@ -94,7 +94,8 @@ struct method {
     bool (*tune)(detector *d, text_list originals, text_list perturbed, buffer *notes, error *err);
 };
 
-/* Fills each finding as for a text that shows nothing. */
+/* As for a text that shows nothing. The second asks the victim. */
+finding plain_finding(const victim *v, str text, const float *logits, bool truncated);
 bool begin_findings(inquiry *q, text_list texts, finding *findings, error *err);
 
 /* Fills a finding for each text, by d's method. */

@@ -33,8 +33,7 @@ typedef struct {
 
 typedef struct {
     const detector *d;
-    tensor features;
-    int *labels; /* the victim's */
+    tensor features, logits;
 } reading;
 
 static void read_some(pass *p, void *context, example_list some, size_t first_text)
@@ -43,21 +42,20 @@ static void read_some(pass *p, void *context, example_list some, size_t first_te
     const trainable *m = r->d->opened;
     const outcome o = m->forward(p, m->model, some.items, some.count, nullptr, nullptr);
     const tensor x = !p->failed && m->body_output ? m->body_output(&o) : o.features;
-    if (!require_finite(p, x, "features"))
+    if (!require_finite(p, o.logits, "logits") || !require_finite(p, x, "features"))
         return;
-    memcpy(tensor_row(r->features, first_text), x.data, x.rows * x.columns * sizeof *x.data);
-    for (size_t i = 0; i < some.count; i++)
-        r->labels[first_text + i] = victim_label(r->d->victim, tensor_row(o.logits, i));
+    tensor_copy_out(p, x, tensor_row(r->features, first_text));
+    tensor_copy_out(p, o.logits, tensor_row(r->logits, first_text));
 }
 
 /* Into q->memory. */
 static bool read_features(inquiry *q, text_list texts, reading *r, error *err)
 {
-    const size_t width = q->d->opened->feature_width;
+    const size_t width = q->d->opened->feature_width, outputs = q->d->opened->outputs;
     float *features = arena_alloc(&q->memory, texts.count, width * sizeof *features, err);
-    int *labels = arena_alloc(&q->memory, texts.count, sizeof *labels, err);
-    *r = (reading){q->d, {features, texts.count, width}, labels};
-    return features && labels && in_passes(q->d->opened, texts, read_some, r, err);
+    float *logits = arena_alloc(&q->memory, texts.count, outputs * sizeof *logits, err);
+    *r = (reading){q->d, {features, texts.count, width}, {logits, texts.count, outputs}};
+    return features && logits && in_passes(q->d->opened, texts, read_some, r, err);
 }
 
 /* ---- Studying ---- */
@@ -280,26 +278,21 @@ static bool tell_scores(inquiry *q, const void *context, text_list texts, str *e
     if (!scores || !read_features(q, texts, &r, err))
         return false;
 #pragma omp parallel for num_threads(q->d->runtime->threads)
-    for (size_t i = 0; i < texts.count; i++) {
-        scores[i] = score_of(context, tensor_row(r.features, i), r.labels[i]);
-        evidence[i] = (str){(const char *)&scores[i], sizeof *scores};
-    }
-    return true;
+    for (size_t i = 0; i < texts.count; i++)
+        scores[i] = score_of(context, tensor_row(r.features, i),
+                             victim_label(r.d->victim, tensor_row(r.logits, i)));
+    return join_evidence(q, scores, sizeof *scores, r.logits, evidence, err);
 }
 
 static bool examine_rde(inquiry *q, text_list texts, finding *findings, error *err)
 {
     const density *y = q->d->knowing;
-    str *evidence = arena_alloc(&q->memory, texts.count, sizeof *evidence, err);
-    if (!evidence || !gather(q, question("rde 1 %" PRIx64 " %" PRIx64, q->d->victim_hash, y->hash),
-                             tell_scores, y, texts, evidence, err))
-        return false;
-    for (size_t i = 0; i < texts.count; i++) {
-        if (!check_evidence(evidence[i], sizeof(double), err))
-            return false;
+    const uint64_t asked = question("rde 2 %" PRIx64 " %" PRIx64, q->d->victim_hash, y->hash);
+    const str *evidence =
+        gather_insides(q, asked, tell_scores, y, sizeof(double), texts, findings, err);
+    for (size_t i = 0; evidence && i < texts.count; i++)
         findings[i].score = *(const double *)evidence[i].data;
-    }
-    return true;
+    return evidence;
 }
 
 const method rde_method = {

@@ -107,6 +107,8 @@ struct trainable {
     tensor (*body_output)(const outcome *o);
     /* Renews what the model derives from its parameters, once they change. May be nullptr. */
     bool (*refresh)(void *model, error *err);
+    /* For when they will change no more: it may then derive more. May be nullptr. */
+    bool (*freeze)(void *model, error *err);
     /* Writes config.json and whatever else belongs beside the weights. */
     bool (*describe)(const void *model, const char *folder, error *err);
     void (*close)(void *model);

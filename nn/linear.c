@@ -12,7 +12,7 @@ static precision precision_of(const linear *l, precision asked)
     return l->always_fp32 ? PRECISION_FP32 : asked;
 }
 
-static bool pack(const stored_tensor *weight, packed_matrix *w)
+static bool pack(const linear *l, packed_matrix *w)
 {
     /* Its pages are touched only if the stored values need converting. */
     float *room = reallocarray(nullptr, STRETCH_ROWS * w->depth, sizeof *room);
@@ -21,12 +21,13 @@ static bool pack(const stored_tensor *weight, packed_matrix *w)
     const size_t width = w->kernel->panel_width;
     for (size_t first = 0; first < w->outputs; first += STRETCH_ROWS) {
         const size_t count = min_size(STRETCH_ROWS, w->outputs - first);
-        const float *rows = stored_rows(weight, first, count, room);
+        const float *rows = stored_rows(l->weight, first, count, room);
         if (first == 0)
             gemm_equalize(w, rows, count);
         for (size_t row = 0; row < count; row += width)
             gemm_pack(w, (first + row) / width, rows + row * w->depth);
-        stored_release(weight, first, count);
+        if (!l->weight_gradient) /* or else they are parameters, and in no file */
+            stored_release(l->weight, first, count);
     }
     free(room);
     return true;
@@ -52,7 +53,7 @@ bool linear_prepare(const linear_list *list, runtime *r, precision p, arena *mem
 #pragma omp parallel for schedule(dynamic) num_threads(r->threads) reduction(&& : ok)
     for (size_t i = count; i > 0; i--) {
         linear *l = layers[i - 1];
-        if (fresh[i - 1].kernel && (ok = ok && pack(l->weight, &fresh[i - 1])))
+        if (fresh[i - 1].kernel && (ok = ok && pack(l, &fresh[i - 1])))
             l->packed[precision_of(l, p)] = fresh[i - 1];
     }
     return ok || FAIL_MEMORY(err);
@@ -63,10 +64,11 @@ static tensor apply(pass *p, const linear *l, tensor x, const float *residual, f
 {
     const tensor y = tensor_new(p, x.rows, l->weight->shape[0]);
     const epilogue out = {l->bias, l->act, residual, y.data, y.columns, before};
-    if (l->weight_gradient)
-        multiply_by_transpose(p, x, linear_weights(l), &out);
+    const packed_matrix *packed = &l->packed[precision_of(l, p->precision)];
+    if (packed->kernel)
+        multiply_packed(p, x, packed, &out);
     else
-        multiply_packed(p, x, &l->packed[precision_of(l, p->precision)], &out);
+        multiply_by_transpose(p, x, linear_weights(l), &out);
     return y;
 }
 

@@ -181,6 +181,11 @@ static tensor body_output(const outcome *o)
     return ((const trace *)o->trace)->head.input;
 }
 
+static bool freeze(void *model, error *err)
+{
+    return encoder_prepare(((tuned *)model)->encoder, PRECISION_FP32, err);
+}
+
 static bool describe(const void *model, const char *folder, error *err)
 {
     const tuned *m = model;
@@ -258,6 +263,7 @@ bool fine_tune_open(const char *name, const training_start *how, trainable *out,
         .forward = forward,
         .backward = backward,
         .body_output = how->class_names ? body_output : nullptr,
+        .freeze = freeze,
         .describe = describe,
         .close = close_tuned,
     };
