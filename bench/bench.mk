@@ -1,7 +1,5 @@
 # make bench [ISA=avx2]
-# make bench-peers [JOBS="encoder mlmd fast fast-lengths first-verdict memory tokenize charcnn pgd
-#     words fine-tune attacks"] [ROUNDS=3] [ONLY="lstm training"]
-# ONLY keeps those rows of charcnn, words, fine-tune and attacks whose names hold all its words.
+# make bench-peers [JOBS="encoder matrix"] [ONLY="lstm training"] [ROUNDS=3] [JSON=yes] [CHART=FILE]
 # make bench-serve [LOAD_SECONDS=300] [TEXTS=1000] [ROUNDS=3]
 # All take their number of threads from OMP_NUM_THREADS, or else use every core.
 
@@ -13,8 +11,9 @@ FOREIGN_SOURCES += $(FOREIGN_SOURCES:kernels/%=bench/%)
 $(BUILD)/bench/bench: $(call objects_in,bench) $(BUILD)/libbuckler.a
 	$(LINK) $(CORE_LIBS)
 
-$(BUILD)/bench/worker: $(call objects_in,bench/peers) $(BUILD)/bench/subjects.o $(BUILD)/libbuckler.a
-	$(LINK) $(CORE_LIBS)
+$(BUILD)/bench/worker: $(call objects_in,bench/peers) $(BUILD)/libbuckler.a \
+    $(addprefix $(BUILD)/bench/,subjects.o ceilings.o race.o $(notdir $(ISA_SOURCES_$(MACHINE):.c=.o)))
+	$(LINK) -Wl,--wrap=gemm $(BUILD)/libbuckler.a $(CORE_LIBS)
 
 bench:
 	@$(MAKE) -s $(PARALLEL) $(BUILD)/bench/bench
@@ -31,12 +30,13 @@ bench-python:
 	    $(addprefix --texts=,$(TEXTS)) $(addprefix --rounds=,$(ROUNDS))
 
 bench-peers:
-	@$(PACKAGES) install python wordnet >&2
+	@$(PACKAGES) install python wordnet time >&2
 	@scripts/venv "$(VENV)" bench/requirements.txt >&2
 	@scripts/venv "$(VENV)" tests/requirements-bare.txt --no-deps >&2
-	@$(MAKE) -s $(PARALLEL) all $(BUILD)/bench/worker
-	@"$(VENV)/bin/python" bench/run_peers.py --build $(BUILD) $(if $(ROUNDS),--rounds $(ROUNDS)) \
-	    --only "$(ONLY)" $(JOBS)
+	@$(MAKE) -s $(PARALLEL) all python PYTHON="$(VENV)/bin/python" $(BUILD)/bench/worker >&2
+	@PYTHONPATH=tests/support "$(VENV)/bin/python" bench/run_peers.py --build $(BUILD) $(JOBS) \
+	    --only "$(ONLY)" $(addprefix --rounds=,$(ROUNDS)) $(addprefix --chart=,$(CHART)) \
+	    $(if $(JSON),--json)
 
 bench-serve:
 	@$(PACKAGES) install python >&2

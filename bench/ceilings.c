@@ -46,28 +46,31 @@ static bool spin(void *context, size_t contestant, double *gops, error *)
     return true;
 }
 
-bool report_ceilings(const settings *s, double highest[PRECISION_COUNT], error *err)
+bool measure_ceilings(int threads, ceiling_figures *out, error *err)
 {
-    spinners all = {native_ceilings(), s->threads};
-    if (!all.ceilings)
-        return true;
-    size_t count = 0;
-    while (count < MAX_CEILINGS && all.ceilings[count].name &&
-           kernels_at(0)->gemm[all.ceilings[count].precision])
-        count++;
-    figure figures[MAX_CEILINGS];
-    if (!race(spin, &all, count, ROUNDS, figures, err))
+    *out = (ceiling_figures){.of = native_ceilings()};
+    while (out->of && out->count < MAX_CEILINGS && out->of[out->count].name &&
+           kernels_at(0)->gemm[out->of[out->count].precision])
+        out->count++;
+    if (out->count > 0 &&
+        !race(spin, &(spinners){out->of, threads}, out->count, ROUNDS, out->figures, err))
         return false;
-
-    printf("\n## Ceilings\n\nArithmetic on registers alone, on all threads; %d rounds.\n\n"
-           "| Instructions | Gop/s |\n| --- | --- |\n",
-           ROUNDS);
-    for (size_t i = 0; i < count; i++) {
-        const ceiling *c = &all.ceilings[i];
-        highest[c->precision] = fmax(highest[c->precision], figures[i].highest);
-        printf("| %s |", c->name);
-        print_figure(figures[i], 0);
-        printf("\n");
+    for (size_t i = 0; i < out->count; i++) {
+        double *highest = &out->highest[out->of[i].precision];
+        *highest = fmax(*highest, out->figures[i].highest);
     }
     return true;
+}
+
+void report_ceilings(const ceiling_figures *found)
+{
+    if (found->count > 0)
+        printf("\n## Ceilings\n\nArithmetic on registers alone, on all threads; %d rounds.\n\n"
+               "| Instructions | Gop/s |\n| --- | --- |\n",
+               ROUNDS);
+    for (size_t i = 0; i < found->count; i++) {
+        printf("| %s |", found->of[i].name);
+        print_figure(found->figures[i], 0);
+        printf("\n");
+    }
 }

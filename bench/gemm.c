@@ -88,10 +88,10 @@ static bool report_row(product *p, const double ceilings[PRECISION_COUNT], error
         return false;
     printf("| %zu x %zu | %zu |", p->depth, p->outputs, p->rows);
     for (size_t i = 0; i < CONTESTANTS; i++) {
-        const double ceiling = ceilings[i == OPENBLAS ? PRECISION_FP32 : i];
+        const double most = ceilings[i == OPENBLAS ? PRECISION_FP32 : i];
         print_figure(figures[i], 0);
-        if (ceiling > 0)
-            printf(" %.0f%%", 100 * figures[i].median / ceiling);
+        if (most > 0)
+            printf(" %.0f%%", 100 * figures[i].median / most);
         printf(" |");
     }
     printf("\n");

@@ -43,10 +43,12 @@ static bool report(const char *folder, const char *isa, arena *memory, error *er
            "round that warms up.\n",
            s.kernels->name, s.threads);
 
-    double ceilings[PRECISION_COUNT] = {};
-    return report_ceilings(&s, ceilings, err) && report_gemm(&s, ceilings, err) &&
-           write_random_classifier(s.victim, err) && report_encoder(&s, err) &&
-           write_random_masked_lm(s.mlm, err) && report_mlmd(&s, err);
+    ceiling_figures ceilings;
+    if (!measure_ceilings(s.threads, &ceilings, err))
+        return false;
+    report_ceilings(&ceilings);
+    return report_gemm(&s, ceilings.highest, err) && write_random_classifier(s.victim, err) &&
+           report_encoder(&s, err) && write_random_masked_lm(s.mlm, err) && report_mlmd(&s, err);
 }
 
 int main(int argc, char **argv)

@@ -4,6 +4,7 @@ import csv
 import gzip
 import os
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,6 @@ from peers.contest import BenchError
 from peers.models import CACHE
 
 FOLDER = Path(os.environ.get("BUCKLER_DATA") or CACHE.parent / "data").absolute()
-UNSW_TRAINING = "unsw_nb15/train.csv.gz"
 
 
 class Row(NamedTuple):
@@ -62,9 +62,21 @@ def long_reviews(characters: int) -> DataSet:
     return DataSet(f"IMDB at {characters:,} characters", 2, rows, [])
 
 
+@cache
+def yahoo_questions() -> DataSet:
+    """The titles of about the usual length, no two with the same start. Most are held out."""
+    rows = [
+        Row(title, int(label) - 1) for label, title, *_ in _records("yahoo_answers/train.csv.gz")
+    ]
+    usual = [row for row in rows if 6 <= len(row.text.split()) <= 15]
+    distinct = [*{tuple(row.text.lower().split()[:5]): row for row in usual}.values()]
+    return DataSet("Yahoo", 10, distinct[:8000], distinct[8000:])
+
+
+@cache
 def unsw_nb15() -> DataSet:
     """The features lie between `id` and the two targets."""
-    (header, *training), (_, *test) = _records(UNSW_TRAINING), _records("unsw_nb15/test.csv.gz")
+    (header, *training), (_, *test) = (_records(f"unsw_nb15/{n}.csv.gz") for n in ("train", "test"))
 
     def rows(records: list[list[str]]) -> list[Row]:
         return [Row("\t".join(record[1:-2]), int(record[-1])) for record in records]

@@ -2,12 +2,16 @@
 
 import math
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from peers.models import load_tokenizer
 
 Ids = NDArray[np.int64]
 Floats = NDArray[np.float32]
@@ -25,8 +29,6 @@ STOCK_MALLOC = "stock malloc"
 PASS_ROWS = 32
 ACCUMULATING = f"gradients summed over passes of {PASS_ROWS}"
 
-RESULT_TYPES = SUCCESSFUL, FAILED, SKIPPED = "Successful", "Failed", "Skipped"
-
 
 class Options(NamedTuple):
     model: str
@@ -38,14 +40,6 @@ class Options(NamedTuple):
     def threads(self) -> int:
         """In each stream."""
         return int(os.environ["OMP_NUM_THREADS"]) // self.streams
-
-
-class Fate(NamedTuple):
-    """Of an attacked text."""
-
-    result: int  # its place in RESULT_TYPES
-    queries: int
-    checksum: int  # the CRC-32 of the perturbed text
 
 
 def map_on(streams: int) -> Callable[..., Iterator[Any]]:
@@ -61,6 +55,25 @@ def sub_batches(ids: Ids, streams: int) -> list[Ids]:
     """Nearly equal parts, in a number that the streams can share evenly."""
     parts = streams * math.ceil(ids.size / SUB_BATCH_TOKENS / streams)
     return np.array_split(ids, min(parts, len(ids)))
+
+
+def by_length(model: Model, options: Options) -> Callable[[list[str]], Floats]:
+    """From texts to their rows, with no padding and one pass for equal texts."""
+    tokenizer = load_tokenizer(options.model)
+
+    def run(texts: list[str]) -> Floats:
+        distinct = list(dict.fromkeys(texts))
+        groups: dict[int, dict[str, list[int]]] = defaultdict(dict)
+        for text, encoding in zip(distinct, tokenizer.encode_batch_fast(distinct), strict=True):
+            groups[len(encoding)][text] = encoding.ids
+        batches = [np.array([*group.values()]) for group in groups.values()]
+        # Groups that outnumber the streams keep them busy without being split for that.
+        streams = options.streams if len(batches) < 4 * options.streams else 1
+        rows = model([part for batch in batches for part in sub_batches(batch, streams)])
+        places = {text: i for i, text in enumerate(chain.from_iterable(groups.values()))}
+        return rows[[places[text] for text in texts]]
+
+    return run
 
 
 def random_ids(random: np.random.Generator, texts: int, tokens: int) -> Ids:

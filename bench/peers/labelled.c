@@ -25,20 +25,41 @@ static bool read_examples(worker *w, const json *request, buckler_examples *out,
     int *labels = arena_alloc(&w->memory, given->count, sizeof *labels, err);
     for (size_t i = 0; labels && i < given->count; i++)
         labels[i] = (int)json_integer(&given->items[i], -1);
-    *out = (buckler_examples){texts_of(w, json_get(request, "texts"), err), labels, given->count};
+    *out = (buckler_examples){texts_of(w, request, err).texts, labels, given->count};
     return out->texts && labels;
+}
+
+static buckler_gradient_attack gradient_attack_of(const json *request, const char *key)
+{
+    return (buckler_gradient_attack){.recipe = json_string(json_get(request, key), nullptr),
+                                     .epsilon = json_number(json_get(request, "epsilon"), 0)};
 }
 
 static bool read_job(worker *w, const json *request, buckler_training *t, error *err)
 {
     const json *classes = json_get(request, "classes"), *columns = json_get(request, "columns");
-    *t = buckler_training_defaults(w->model, false);
+    const bool masked = strcmp(json_string(json_get(request, "task"), ""), "mlm") == 0;
+    *t = buckler_training_defaults(w->model, masked);
+    t->adversarial = gradient_attack_of(request, "adversarial");
+    t->validation = 0;
     t->output = json_string(json_get(request, "output"), "");
     t->batch_size = (size_t)json_integer(json_get(request, "batch_size"), 0);
-    t->classes = classes->count;
+    t->classes = masked ? 0 : classes->count;
     t->column_count = columns->count;
-    return (t->class_names = names_of(w, classes, err)) &&
-           (t->columns = names_of(w, columns, err)) && read_examples(w, request, &t->training, err);
+    const bool ok = (masked || (t->class_names = names_of(w, classes, err))) &&
+                    (t->columns = names_of(w, columns, err)) &&
+                    read_examples(w, request, &t->training, err);
+    t->training.labels = masked ? nullptr : t->training.labels;
+    return ok;
+}
+
+bool train_whole(worker *w, const json *request, error *err)
+{
+    buckler_training t;
+    if (!read_job(w, request, &t, err))
+        return false;
+    t.epochs = 1;
+    return TIMED(w, buckler_train(&t, &w->options, &w->cause), err);
 }
 
 bool write_untrained(worker *w, const json *request, error *err)
@@ -65,32 +86,17 @@ bool write_untrained(worker *w, const json *request, error *err)
     return ok;
 }
 
-/* The first report comes once the weights are read and the rows are encoded. */
-static bool note_start(void *context, const char *, uint64_t, uint64_t)
-{
-    double *started = context;
-    *started = fmin(*started, clock_seconds());
-    return true;
-}
-
 bool attack_rows(worker *w, const json *request, error *err)
 {
-    const buckler_gradient_attack pgd = {
-        .recipe = "pgd",
-        .epsilon = json_number(json_get(request, "epsilon"), 0),
-        .step_size = json_number(json_get(request, "step_size"), 0),
-        .steps = (size_t)json_integer(json_get(request, "steps"), 0),
-    };
-    double started = INFINITY;
-    buckler_gradient_job g = {&pgd, 1, .progress = {note_start, &started}};
+    const buckler_gradient_attack attack = gradient_attack_of(request, "recipe");
+    buckler_gradient_job g = {&attack, .attack_count = 1};
     if (!read_examples(w, request, &g.examples, err))
         return false;
     buckler_fate *fates = arena_alloc(&w->memory, g.examples.count, sizeof *fates, err);
-    buckler_error cause;
-    bool ok = fates && succeeded(buckler_attack_gradient(w->pipeline.victim, &g, &w->options, fates,
-                                                         nullptr, &cause),
-                                 &cause, err);
-    w->seconds = clock_seconds() - started;
+    bool ok = fates && TIMED(w,
+                             buckler_attack_gradient(w->pipeline.victim, &g, &w->options, fates,
+                                                     nullptr, &w->cause),
+                             err);
     for (size_t i = 0; ok && i < g.examples.count; i++)
         ok = array_push(&w->output, fates[i] <= BUCKLER_FATE_FLAT, err);
     return ok;
@@ -103,10 +109,15 @@ static bool open_attacker(worker *w, const json *request, error *err)
     if (embedder &&
         !succeeded(buckler_embedder_open(embedder, &w->options, &w->embedder, &cause), &cause, err))
         return false;
+    const char *mlm = json_string(json_get(request, "mlm"), nullptr);
+    if (mlm && !succeeded(buckler_mlm_open(mlm, &w->options, &w->mlm, &cause), &cause, err))
+        return false;
     const buckler_attack_options options = {
         .recipe = json_string(json_get(request, "recipe"), nullptr),
         .synonyms = json_string(json_get(request, "synonyms"), nullptr),
         .embedder = w->embedder,
+        .mlm = w->mlm,
+        .query_budget = (size_t)json_integer(json_get(request, "query_budget"), 0),
         .transformer = json_string(json_get(request, "transformer"), nullptr),
         .edit_budget = (size_t)json_integer(json_get(request, "edit_budget"), 0),
     };
@@ -114,7 +125,7 @@ static bool open_attacker(worker *w, const json *request, error *err)
                      &cause, err);
 }
 
-/* As engine.py has it. */
+/* As answering.py has it. */
 static bool push_fate(worker *w, const buckler_attack_result *r, error *err)
 {
     const int result =
@@ -132,11 +143,8 @@ bool perturb_texts(worker *w, const json *request, error *err)
     const uint64_t first_row = (uint64_t)json_integer(json_get(request, "first_row"), 0);
     const buckler_attack_rows rows = {x.texts, x.labels, x.count, .first_row = first_row};
     buckler_attack_result *results = arena_alloc(&w->memory, x.count, sizeof *results, err);
-    buckler_error cause;
-    const double start = clock_seconds();
-    if (!results || !succeeded(buckler_attack(w->attacker, &rows, results, &cause), &cause, err))
+    if (!results || !TIMED(w, buckler_attack(w->attacker, &rows, results, &w->cause), err))
         return false;
-    w->seconds = clock_seconds() - start;
 
     bool ok = true;
     for (size_t i = 0; ok && i < x.count; i++)
@@ -179,7 +187,6 @@ bool train_by_epoch(worker *w, const json *request, error *err)
     if (!read_job(w, request, &t, err))
         return false;
     t.test = (buckler_examples){t.training.texts, t.training.labels, 1};
-    t.validation = 0;
     t.epochs = EPOCHS;
     t.patience = 0;
     t.save_seconds = INFINITY;

@@ -1,23 +1,23 @@
 """MLMD's score in Python, the plain way and the expert's. Each imports its own peer."""
 
 import re
-from collections import defaultdict
 from collections.abc import Callable
+from itertools import chain, islice
 
 import numpy as np
-from tokenizers import Tokenizer
 
-from peers.engine import Floats, Ids, Model, Options, on_streams, sub_batches
+from peers.engine import Floats, Ids, Options, by_length, on_streams
 from peers.models import load_tokenizer
 
 FILLS = 3
 MASK = "<mask>"
 
-Score = Callable[[str], float]
+Scores = Callable[[list[str]], list[float]]
+Classify = Callable[[list[str]], Floats]
 
 
-def _masked(text: str) -> list[str]:
-    return [text[: word.start()] + MASK + text[word.end() :] for word in re.finditer(r"\S+", text)]
+def _masked(text: str, mask: str = MASK) -> list[str]:
+    return [text[: word.start()] + mask + text[word.end() :] for word in re.finditer(r"\S+", text)]
 
 
 def _refilled(masked: list[str], fills: list[list[int]], decode: Callable[[int], str]) -> list[str]:
@@ -25,7 +25,7 @@ def _refilled(masked: list[str], fills: list[list[int]], decode: Callable[[int],
     return [text.replace(MASK, decode(i).replace(" ", "")) for text, ids in rows for i in ids]
 
 
-def plain(victim: str, mlm: str) -> Score:
+def plain(victim: str, mlm: str) -> Scores:
     """As in the paper, with one padded batch for each model."""
     import torch
     import transformers
@@ -46,40 +46,46 @@ def plain(victim: str, mlm: str) -> Score:
             labels = classifier(**batch).logits.argmax(1).numpy()
         return float(np.mean(labels[1:] == labels[0]))
 
-    return score
+    return lambda texts: [*map(score, texts)]
 
 
-def expert(victim: Options, mlm: Options) -> Score:
-    """On ONNX Runtime, with no padding, the head at the masks alone, and one pass for equal texts,
-    so that a fill equal to the original word costs nothing."""
-    from peers.on_onnxruntime import classifier, session
+def filler(options: Options) -> Callable[[list[str]], Floats]:
+    """On ONNX Runtime, from texts to the logits at their masks, where alone the head runs."""
+    from peers.on_onnxruntime import session
 
-    classify = classifier(victim)
-    encode, head = session("mask-states", mlm), session("mlm-head", mlm._replace(streams=1))
-    victim_tokenizer, mlm_tokenizer = load_tokenizer(victim.model), load_tokenizer(mlm.model)
-    mask_id = mlm_tokenizer.token_to_id(MASK)
+    encode, head = session("mask-states", options), session("mlm-head", options._replace(streams=1))
+    mask_id = load_tokenizer(options.model).token_to_id(MASK)
 
     def mask_states(ids: Ids) -> Floats:
         return encode({"ids": ids, "masks": np.argmax(ids == mask_id, 1, keepdims=True)})
 
-    fill = on_streams(mask_states, mlm.streams)
+    states = by_length(on_streams(mask_states, options.streams), options)
+    return lambda texts: head({"states": states(texts)})
 
-    def run(model: Model, tokenizer: Tokenizer, texts: list[str]) -> Floats:
-        rows = [encoding.ids for encoding in tokenizer.encode_batch_fast(texts)]
-        by_length = defaultdict(list)
-        for index, ids in enumerate(rows):
-            by_length[len(ids)].append(index)
-        groups = [np.array([rows[i] for i in group]) for group in by_length.values()]
-        parts = [part for group in groups for part in sub_batches(group, victim.streams)]
-        return model(parts)[np.argsort(np.concatenate(list(by_length.values())))]
 
-    def score(text: str) -> float:
-        masked = _masked(text)
-        logits = head({"states": run(fill, mlm_tokenizer, masked)})
-        fills = np.argpartition(logits, -FILLS)[:, -FILLS:].tolist()
-        texts = _refilled(masked, fills, lambda i: mlm_tokenizer.decode([i], False))
-        distinct = list(dict.fromkeys([text, *texts]))
-        labels = run(classify, victim_tokenizer, distinct).argmax(1)
-        return float(np.mean([labels[distinct.index(probe)] == labels[0] for probe in texts]))
+def _shares_kept(classify: Classify, texts: list[str], probes: list[list[str]]) -> list[float]:
+    labels = classify([*texts, *chain.from_iterable(probes)]).argmax(1)
+    own, *probed = np.split(labels, np.cumsum([len(texts), *map(len, probes)])[:-1])
+    return [np.mean(others == label) for label, others in zip(own, probed, strict=True)]
 
-    return score
+
+def without_fills(classify: Classify, stand_in: str) -> Scores:
+    return lambda texts: _shares_kept(classify, texts, [_masked(t, stand_in) for t in texts])
+
+
+def expert(classify: Classify, mlm: Options) -> Scores:
+    """With no padding and one pass for equal texts, so that a fill equal to the original word costs
+    nothing."""
+    logits, tokenizer = filler(mlm), load_tokenizer(mlm.model)
+
+    def scores(texts: list[str]) -> list[float]:
+        masked = [_masked(text) for text in texts]
+        best = np.argpartition(logits([*chain.from_iterable(masked)]), -FILLS)[:, -FILLS:]
+        fills = iter(best.tolist())
+        probes = [
+            _refilled(own, [*islice(fills, len(own))], lambda i: tokenizer.decode([i], False))
+            for own in masked
+        ]
+        return _shares_kept(classify, texts, probes)
+
+    return scores

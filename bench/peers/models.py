@@ -1,9 +1,11 @@
 """Where the models and their exports are."""
 
+import json
 import os
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import tokenizers
 from huggingface_hub import try_to_load_from_cache
@@ -11,6 +13,7 @@ from huggingface_hub import try_to_load_from_cache
 VICTIM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english"
 MLM = "FacebookAI/roberta-base"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+DISTILBERT = "distilbert/distilbert-base-uncased"
 BERT = "google-bert/bert-base-uncased"
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "buckler/bench"
@@ -25,6 +28,10 @@ def model_file(model: str, name: str) -> Path:
     if not isinstance(found, str):
         raise FileNotFoundError(f"{model}: no {name} in the cache")
     return Path(found)
+
+
+def read_config(model: str) -> Any:
+    return json.loads(model_file(model, "config.json").read_text())
 
 
 def cached(path: Path, write: Callable[[Path], object]) -> Path:

@@ -4,7 +4,6 @@ Its own optimizer aims at this graph, but does not recognize the attention that 
 exports, and would leave the peer slower than it can be.
 """
 
-import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
-from peers.models import model_file
+from peers.models import model_file, read_config
 
 CONTRIB = "com.microsoft"
 
@@ -54,7 +53,7 @@ class Graph:
     """Values are known by name. Each method adds nodes, and returns the name of their result."""
 
     def __init__(self, model: str) -> None:
-        self.config = json.loads(model_file(model, "config.json").read_text())
+        self.config = read_config(model)
         self.family = self.config["model_type"]
         self.epsilon = self.config.get("layer_norm_eps", 1e-12)
         self.tensors = load_file(model_file(model, "model.safetensors"))

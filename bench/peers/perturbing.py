@@ -2,37 +2,32 @@
 
 Much of TextAttack's time goes to Python and to small batches, where a second thread is little help.
 
-A request names the `recipe`, and may name an `embedder`. To PyTorch, it gives a `batch_size`.
+A request names the `recipe`, and may give an `embedder`, an `mlm` and a `query_budget`.
 Buckler also reads `synonyms`, `transformer` and `edit_budget`.
 """
 
 import gc
+import math
 import multiprocessing
 import os
-import sys
 import tempfile
-import zlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 
-from peers.engine import RESULT_TYPES, SKIPPED, Fate, Options
+from peers.answering import SKIPPED, Fate
+from peers.engine import Options
+from peers.models import read_config
 from peers.twins.charcnn import BLANK, TextCharCNN
 from peers.twins.running import predictor, prepare_process
-from peers.twins.twin import read_config
 
 # From a text, its label, its row and the request.
 Attack = Callable[[str, int, int, Any], Fate]
 
 UNKNOWN_WORD = " \ufffd\ufffd "  # in no vocabulary
 BLANK_CHARACTER = "\u200b"
-
-
-def _fate(result_type: str, text: str, queries: int) -> Fate:
-    return Fate(RESULT_TYPES.index(result_type), queries, zlib.crc32(text.encode()))
 
 
 def _twin(options: Options) -> Callable[[list[str]], torch.Tensor]:
@@ -45,17 +40,17 @@ def _twin(options: Options) -> Callable[[list[str]], torch.Tensor]:
 
 def _textattack(options: Options, request: Any) -> Attack:
     tempfile.tempdir = request["scratch"]  # a killed worker cannot remove NLTK's data
-    sys.path.append(str(Path(__file__).parents[2] / "tests/support"))
     import textattack_duel as duel
     from nltk.corpus import wordnet
 
     of_words = read_config(options.model)["model_type"] in ("wordcnn", "lstm")
     victim = _twin(options) if of_words else options.model
-    recipe = duel.build(request["recipe"], victim, request["embedder"])
+    recipe = duel.build(request["recipe"], victim, request["embedder"], request.get("mlm"))
+    recipe.goal_function.query_budget = request.get("query_budget", math.inf)
     duel.run(recipe, [("a fine film", 0), ("a fine film", 1)])  # which loads the lexicons
     if request["recipe"] == "pwws":
         wordnet._data_file_map.clear()  # forked processes would share the open files' offsets
-    return lambda text, label, row, _: _fate(*duel.run(recipe, [(text, label)], seed=row)[0])
+    return lambda text, label, row, _: Fate.of(*duel.run(recipe, [(text, label)], seed=row)[0])
 
 
 def _replace_one(options: Options) -> Attack:
@@ -70,7 +65,7 @@ def _replace_one(options: Options) -> Attack:
         logits = torch.cat([twin(batch) for batch in torch.split(edited, request["batch_size"])])
         left = logits.double().softmax(1)[:, twin(original).argmax()]
         at = len(text) - 1 - int(places[left.argmin()])  # it reads from the end
-        return _fate(SKIPPED, text[:at] + BLANK_CHARACTER + text[at + 1 :], len(places) + 2)
+        return Fate.of(SKIPPED, text[:at] + BLANK_CHARACTER + text[at + 1 :], len(places) + 2)
 
     return attack
 

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import median
+from typing import Any
 
-from peers.contest import TITLES, Entry, Venue
+from peers.contest import TITLES, Entry, Laps, Venue
 
 
 @dataclass(frozen=True)
@@ -16,24 +17,33 @@ class Result:
     name: str
     version: str
     setup: str
-    error: float | None  # see Worker.check
+    error: float | None  # see Contestant.check
     seconds: list[float]  # in each round
+    peak_bytes: int = 0
+    least_seconds: float = 0  # at the CPU's ceilings, in all rounds
+
+    def costs(self) -> dict[str, str]:
+        share = self.least_seconds / sum(self.seconds)
+        return {
+            "Rounds": str(len(self.seconds)),
+            "Of ceiling": f"{share:.0%}" if share else "",
+            "Peak MB": f"{self.peak_bytes / 1e6:,.0f}",
+        }
 
     def with_version(self) -> str:
         return self.setup.replace(self.name, f"{self.name} {self.version}", 1)
 
 
-def results_of(seconds: dict[Entry, list[float]]) -> dict[Entry, Result]:
-    return {
-        e: Result(
-            TITLES[e.package], e.worker.version, f"{e.worker.setup}{e.manner}", e.worker.error, s
-        )
-        for e, s in seconds.items()
-    }
+def results_of(race: dict[Entry, Laps]) -> dict[Entry, Result]:
+    def result(e: Entry, laps: Laps) -> Result:
+        who = (TITLES[e.package], e.worker.version, f"{e.worker.setup}{e.manner}", e.worker.error)
+        return Result(*who, laps.seconds, laps.peak_bytes, laps.least_seconds)
+
+    return {entry: result(entry, laps) for entry, laps in race.items()}
 
 
 def _number(x: float) -> str:
-    return f"{x:,.0f}" if x >= 100 else f"{x:.2f}"
+    return f"{x:,.0f}" if x >= 100 else f"{x:.2f}" if x >= 0.1 else f"{x:.2g}"
 
 
 def _spread(values: Sequence[float]) -> str:
@@ -42,6 +52,10 @@ def _spread(values: Sequence[float]) -> str:
 
 def _with_spread(values: Sequence[float]) -> str:
     return f"{_number(median(values))} {_spread(values)}"
+
+
+def _ratios(theirs: Result, ours: Result) -> list[float]:
+    return [t / o for t, o in zip(theirs.seconds, ours.seconds, strict=True)]
 
 
 def _verdict(goal: str, met: bool) -> str:
@@ -59,20 +73,23 @@ class Comparison:
     def _figures(self, result: Result) -> list[float]:
         return [self.work / s if self.work else s for s in result.seconds]
 
+    @property
+    def theirs(self) -> Result:
+        return min(self.peers, key=lambda peer: median(peer.seconds))
+
+    @property
+    def ratio(self) -> float:
+        return median(_ratios(self.theirs, self.ours))
+
     def cells(self) -> dict[str, str]:
-        ranking = sorted(self.peers, key=lambda peer: median(peer.seconds))
-        best = ranking[0]
-        ratios = [
-            theirs / ours for theirs, ours in zip(best.seconds, self.ours.seconds, strict=True)
-        ]
         cells = {"Case": self.case, "Buckler": _with_spread(self._figures(self.ours))}
-        for name in dict.fromkeys(peer.name for peer in self.peers):
-            fastest = next(peer for peer in ranking if peer.name == name)
-            cells[name] = _number(median(self._figures(fastest)))
-        cells["Fastest peer"] = best.with_version()
-        cells["Ratio"] = _with_spread(ratios)
+        cells |= self.ours.costs() | {
+            "Peer": _number(median(self._figures(self.theirs))),
+            "Fastest peer": self.theirs.with_version(),
+            "Ratio": _with_spread(_ratios(self.theirs, self.ours)),
+        }
         if self.goal:
-            cells["Goal"] = _verdict(f"{self.goal:g}", median(ratios) >= self.goal)
+            cells["Goal"] = _verdict(f"{self.goal:g}", self.ratio >= self.goal)
         return cells
 
 
@@ -88,18 +105,21 @@ class Duel:
     alike: int  # in the perturbed text and the number of queries
     success_rates: list[float]  # ours and theirs, or none
 
+    @property
+    def ratio(self) -> float:
+        return sum(self.theirs.seconds) / sum(self.ours.seconds)
+
     def cells(self) -> dict[str, str]:
-        ours, theirs = self.ours.seconds, self.theirs.seconds
-        ratio, ratios = sum(theirs) / sum(ours), [t / o for t, o in zip(theirs, ours, strict=True)]
         return {
             "Case": self.case,
             "Same": f"{self.alike} of {self.texts}",
             "Success": ", ".join(f"{rate:.1%}" for rate in self.success_rates),
-            "Buckler": _number(self.texts / sum(ours)),
-            "Peer": _number(self.texts / sum(theirs)),
+            "Buckler": _number(self.texts / sum(self.ours.seconds)),
+            **self.ours.costs(),
+            "Peer": _number(self.texts / sum(self.theirs.seconds)),
             "Fastest peer": self.theirs.with_version(),
-            "Ratio": f"{_number(ratio)} {_spread(ratios)}",
-            "Goal": _verdict(f"{self.goal:g}", ratio >= self.goal),
+            "Ratio": f"{_number(self.ratio)} {_spread(_ratios(self.theirs, self.ours))}",
+            "Goal": _verdict(f"{self.goal:g}", self.ratio >= self.goal),
         }
 
 
@@ -148,7 +168,6 @@ class Peaks:
     case: str
     ours: int
     theirs: int
-    peer: str
     setup: str
     goal: float | None = None  # for the ratio
 
@@ -157,18 +176,21 @@ class Peaks:
         return {
             "Case": self.case,
             "Buckler": _number(self.ours / 1e6),
-            self.peer: _number(self.theirs / 1e6),
+            "Peer": _number(self.theirs / 1e6),
             "Fastest peer": self.setup,
             "Ratio": _number(ratio),
             "Goal": _verdict(f"{self.goal:g}", ratio >= self.goal) if self.goal else "",
         }
 
 
+Row = Comparison | Duel | Multiple | Footprint | Peaks
+
+
 @dataclass(frozen=True)
 class Table:
     title: str
     caption: str
-    rows: list[Comparison | Duel | Multiple | Footprint | Peaks] = field(default_factory=list)
+    rows: list[Row] = field(default_factory=list)
 
 
 def _cpu() -> str:
@@ -187,7 +209,7 @@ def heading(venue: Venue) -> str:
 
 def markdown(table: Table) -> str:
     rows = [row.cells() for row in table.rows]
-    last = ["Fastest peer", "Ratio", "Goal"]
+    last = ["Peer", "Fastest peer", "Ratio", "Goal"]
     columns = list(dict.fromkeys(column for row in rows for column in row))
     columns.sort(key=lambda column: last.index(column) if column in last else -1)
     lines = [columns, ["---"] * len(columns), *([row.get(c, "") for c in columns] for row in rows)]
@@ -195,6 +217,19 @@ def markdown(table: Table) -> str:
     return f"## {table.title}\n\n{table.caption}\n\n{body}"
 
 
-def as_json(venue: Venue, tables: list[Table]) -> str:
-    machine = {"cpu": _cpu(), "threads": venue.threads, "rounds": venue.rounds}
-    return json.dumps({**machine, "tables": [asdict(table) for table in tables]}, indent=1) + "\n"
+def _record(row: Row) -> dict[str, Any]:
+    record = asdict(row) | {"cells": row.cells()}
+    if isinstance(row, Comparison | Duel):
+        record |= {"ratio": row.ratio, "peer": row.theirs.name}
+    return record
+
+
+def store(path: Path, venue: Venue, job: str, table: Table) -> dict[str, Any]:
+    """Puts its rows in a file's, in place of those of the same cases, and gives all the tables."""
+    jobs: dict[str, Any] = json.loads(path.read_text()) if path.exists() else {}
+    rows = {row["case"]: row for row in jobs.get(job, {}).get("rows", [])}
+    machine = {"cpu": _cpu(), "threads": venue.threads}
+    rows |= {row.case: _record(row) | machine for row in table.rows}
+    jobs[job] = {"title": table.title, "caption": table.caption, "rows": [*rows.values()]}
+    path.write_text(json.dumps(jobs, indent=1) + "\n")
+    return jobs

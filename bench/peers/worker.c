@@ -1,19 +1,23 @@
-/* Buckler as a contestant: worker JOB PRECISION MODEL [MLM [GUARD]]. worker.py describes the
+/* Buckler as a contestant: worker JOB PRECISION MODEL [MLM [GUARD]]. answering.py describes the
  * protocol. */
 #include "bench/peers/worker.h"
 
+#include <omp.h>
 #include <stdio.h>
 
 #include "api/handles.h"
 #include "base/clock.h"
+#include "bench/peers/tally.h"
+#include "bench/sections.h"
 
 /* The encoder cuts a batch to size itself, so the request has one. */
 static bool classify(worker *w, const json *request, error *err)
 {
     const classifier *c = &w->classifier;
-    const json *batch = request->count == 1 ? request->items : nullptr;
+    const json *batches = json_get(request, "batches");
+    const json *batch = batches->count == 1 ? batches->items : nullptr;
     if (!batch)
-        return FAIL(err, ERROR_INPUT, "found %u batches, expected one", request->count);
+        return FAIL(err, ERROR_INPUT, "found %u batches, expected one", batches->count);
     str *inputs = arena_alloc(&w->memory, batch->count, sizeof *inputs, err);
     float *logits = arena_alloc(&w->memory, batch->count, c->outputs * sizeof *logits, err);
     if (!inputs || !logits)
@@ -37,82 +41,76 @@ static bool classify(worker *w, const json *request, error *err)
     return ok;
 }
 
+text_batch texts_of(worker *w, const json *request, error *err)
+{
+    const json *list = json_get(request, "texts");
+    buckler_text *texts = arena_alloc(&w->memory, list->count, sizeof *texts, err);
+    for (size_t i = 0; texts && i < list->count; i++)
+        texts[i] = (buckler_text){list->items[i].text.data, list->items[i].text.size};
+    return (text_batch){texts, list->count};
+}
+
 static bool detect(worker *w, const json *request, error *err)
 {
-    const double start = clock_seconds();
-    JSON_EACH (text, request) {
-        double score;
-        if (!pipeline_score(&w->pipeline, text->text, &score, err) ||
-            !array_push(&w->output, score, err))
-            return false;
-    }
-    w->seconds = clock_seconds() - start;
-    return true;
+    const text_batch b = texts_of(w, request, err);
+    buckler_verdict *verdicts = arena_alloc(&w->memory, b.count, sizeof *verdicts, err);
+    if (!b.texts || !verdicts ||
+        !TIMED(w, buckler_detect(w->pipeline.detector, b.texts, b.count, verdicts, &w->cause), err))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < b.count; i++)
+        ok = array_push(&w->output, verdicts[i].score, err);
+    buckler_verdicts_release(verdicts, b.count);
+    return ok;
 }
 
 static bool fill(worker *w, const json *request, error *err)
 {
-    const double start = clock_seconds();
-    JSON_EACH (text, request) {
-        const buckler_text masked = {text->text.data, text->text.size};
-        buckler_fill best;
-        buckler_error cause;
-        if (!succeeded(buckler_fill_masks(w->pipeline.mlm, &masked, 1, 1, &best, &cause), &cause,
-                       err) ||
-            !array_push(&w->output, best.id, err))
-            return false;
-    }
-    w->seconds = clock_seconds() - start;
-    return true;
+    const text_batch b = texts_of(w, request, err);
+    buckler_fill *best = arena_alloc(&w->memory, b.count, sizeof *best, err);
+    bool ok =
+        b.texts && best &&
+        TIMED(w, buckler_fill_masks(w->pipeline.mlm, b.texts, b.count, 1, best, &w->cause), err);
+    for (size_t i = 0; ok && i < b.count; i++)
+        ok = array_push(&w->output, best[i].id, err);
+    return ok;
 }
 
-buckler_text *texts_of(worker *w, const json *list, error *err)
+/* Each precision's, in operations a second. */
+static bool find_ceilings(worker *w, const json *, error *err)
 {
-    buckler_text *texts = arena_alloc(&w->memory, list->count, sizeof *texts, err);
-    for (size_t i = 0; texts && i < list->count; i++)
-        texts[i] = (buckler_text){list->items[i].text.data, list->items[i].text.size};
-    return texts;
+    ceiling_figures found;
+    bool ok = measure_ceilings(omp_get_max_threads(), &found, err);
+    for (size_t p = 0; ok && p < PRECISION_COUNT; p++)
+        ok = array_push(&w->output, 1e9 * found.highest[p], err);
+    return ok;
 }
 
 static bool tokenize(worker *w, const json *request, error *err)
 {
-    const size_t count = request->count;
-    const buckler_text *texts = texts_of(w, request, err);
-    buckler_tokens *tokens = arena_alloc(&w->memory, count, sizeof *tokens, err);
-    if (!texts || !tokens)
+    const text_batch b = texts_of(w, request, err);
+    buckler_tokens *tokens = arena_alloc(&w->memory, b.count, sizeof *tokens, err);
+    if (!b.texts || !tokens ||
+        !TIMED(w, buckler_tokenize(w->tokenizer, b.texts, b.count, nullptr, tokens, &w->cause),
+               err))
         return false;
-
-    buckler_error cause;
-    const double start = clock_seconds();
-    if (!succeeded(buckler_tokenize(w->tokenizer, texts, count, nullptr, tokens, &cause), &cause,
-                   err))
-        return false;
-    w->seconds = clock_seconds() - start;
-
     bool ok = true;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < b.count; i++)
         for (size_t j = 0; ok && j < tokens[i].count; j++)
             ok = array_push(&w->output, tokens[i].ids[j], err);
-    buckler_tokens_release(tokens, count);
+    buckler_tokens_release(tokens, b.count);
     return ok;
 }
 
 static bool predict(worker *w, const json *request, error *err)
 {
     buckler_victim *v = w->pipeline.victim;
-    const json *list = json_get(request, "texts");
-    const size_t count = list->count, outputs = buckler_victim_describe(v)->outputs;
-    const buckler_text *texts = texts_of(w, list, err);
-    buckler_prediction *predictions = arena_alloc(&w->memory, count, sizeof *predictions, err);
+    const text_batch b = texts_of(w, request, err);
+    const size_t count = b.count, outputs = buckler_victim_describe(v)->outputs;
+    buckler_prediction *labels = arena_alloc(&w->memory, count, sizeof *labels, err);
     float *logits = arena_alloc(&w->memory, count, outputs * sizeof *logits, err);
-    if (!texts || !predictions || !logits)
-        return false;
-
-    buckler_error cause;
-    const double start = clock_seconds();
-    bool ok = succeeded(buckler_predict(v, texts, count, predictions, logits, nullptr, &cause),
-                        &cause, err);
-    w->seconds = clock_seconds() - start;
+    bool ok = b.texts && labels && logits &&
+              TIMED(w, buckler_predict(v, b.texts, count, labels, logits, nullptr, &w->cause), err);
 
     /* Distinct texts can still read alike, through unknown words. */
     const buckler_victim_counts counts = buckler_victim_count(v);
@@ -130,6 +128,8 @@ static job *open_job(worker *w, int argc, char **argv, error *err)
     w->options.precision = str_is(asked, "fp32")   ? BUCKLER_PRECISION_FP32
                            : str_is(asked, "int8") ? BUCKLER_PRECISION_INT8
                                                    : BUCKLER_PRECISION_DEFAULT;
+    if (str_is(name, "ceilings"))
+        return find_ceilings;
     if (str_is(name, "classify"))
         return classifier_open(argv[3], &w->options, &w->classifier, err) ? classify : nullptr;
     if (str_is(name, "detect") && argc > 4)
@@ -154,17 +154,23 @@ static job *open_job(worker *w, int argc, char **argv, error *err)
             buckler_victim_open(argv[3], &w->options, &w->pipeline.victim, &cause);
         return succeeded(status, &cause, err) ? run : nullptr;
     }
-    if (str_is(name, "start") || str_is(name, "train")) {
-        w->model = argv[3];
-        return str_is(name, "start") ? write_untrained : train_by_epoch;
-    }
+    w->model = argc > 3 ? argv[3] : nullptr;
+    if (str_is(name, "start"))
+        return write_untrained;
+    if (str_is(name, "train") || str_is(name, "fit"))
+        return str_is(name, "fit") ? train_whole : train_by_epoch;
     error_set(err, ERROR_USAGE, "expected a job, a precision and models");
     return nullptr;
 }
 
 void print_answer(const worker *w)
 {
-    printf("{\"seconds\": %.9f, \"output\": [", w->seconds);
+    double operations[PRECISION_COUNT];
+    tally_take(operations);
+    printf("{\"seconds\": %.9f, \"operations\": [", w->seconds);
+    for (size_t p = 0; p < PRECISION_COUNT; p++)
+        printf(p > 0 ? ", %.0f" : "%.0f", operations[p]);
+    printf("], \"output\": [");
     for (size_t i = 0; i < w->output.count; i++)
         printf(i > 0 ? ", %.10g" : "%.10g", w->output.items[i]);
     printf("]}\n");
@@ -196,6 +202,7 @@ static bool serve(worker *w, job *run, error *err)
 int main(int argc, char **argv)
 {
     setlinebuf(stdout);
+    tally_begin();
     worker w = {};
     error err;
     job *run = open_job(&w, argc, argv, &err);
@@ -206,6 +213,7 @@ int main(int argc, char **argv)
     if (run == classify)
         w.classifier.close(w.classifier.model);
     buckler_attacker_close(w.attacker);
+    buckler_mlm_close(w.mlm);
     buckler_embedder_close(w.embedder);
     pipeline_close(&w.pipeline);
     buckler_tokenizer_close(w.tokenizer);

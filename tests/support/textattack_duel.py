@@ -85,6 +85,23 @@ class Similarity(sentence_encoders.SentenceEncoder):  # type: ignore[misc, name-
         return (output.last_hidden_state * mask[..., None]).sum(1)
 
 
+class ZeroWidths(textattack.transformations.WordSwap):  # type: ignore[misc]
+    def _get_replacement_words(self, word: str) -> list[str]:
+        return [word[:i] + c + word[i:] for i in range(1, len(word)) for c in "\u200b\u200c\u200d"]
+
+
+def _invisible(victim: Victim) -> Any:
+    """Buckler's own recipe, from TextAttack's parts."""
+    swaps = [ZeroWidths(), textattack.transformations.WordSwapHomoglyphSwap()]
+    rules = textattack.constraints.pre_transformation
+    return textattack.Attack(
+        textattack.goal_functions.UntargetedClassification(victim),
+        [rules.RepeatModification(), rules.StopwordModification()],
+        textattack.transformations.CompositeTransformation(swaps),
+        textattack.search_methods.GreedyWordSwapWIR(),
+    )
+
+
 def build(
     recipe: str, victim: Name | Logits, embedder: Name | None = None, mlm: Name | None = None
 ) -> Any:
@@ -102,13 +119,16 @@ def build(
         )
         return swap
 
+    wrapped = Victim(victim if callable(victim) else _classifier(victim))
+    if recipe == "invisible":
+        return _invisible(wrapped)
     parts: dict[str, Any] = {"UniversalSentenceEncoder": similarity, "WordSwapMaskedLM": fills}
     vectors = textattack.shared.WordEmbedding
     with (
         mock.patch.multiple(RECIPES[recipe].__module__, create=True, **parts),
         mock.patch.object(vectors, "counterfitted_GLOVE_embedding", NeighbourTable),
     ):
-        attack = RECIPES[recipe].build(Victim(victim if callable(victim) else _classifier(victim)))
+        attack = RECIPES[recipe].build(wrapped)
     if recipe == "textbugger":  # or its ranking points one word off after each split word
         search = attack.search_method
         search.get_transformations = functools.partial(

@@ -9,7 +9,9 @@ from peers.jobs import (
     gradient_attack,
     guarding,
     learning,
+    matrix,
     text_attacks,
+    threads,
     tokenizing,
     whole_process,
 )
@@ -28,4 +30,6 @@ JOBS: dict[str, Callable[[Venue], Table]] = {
     "words": learning.words,
     "fine-tune": learning.fine_tune,
     "attacks": text_attacks.run,
+    "threads": threads.run,
+    "matrix": matrix.run,
 }

@@ -2,17 +2,18 @@
 
 import random
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from peers.contest import (
     BUCKLER,
-    TITLES,
     BenchError,
     Entry,
+    Laps,
     Setup,
     Venue,
     Worker,
@@ -22,6 +23,8 @@ from peers.contest import (
 )
 from peers.data_sets import DataSet, Row
 from peers.engine import STOCK_MALLOC
+from peers.interfaces import write_rows
+from peers.models import CACHE, cached
 from peers.report import Comparison, Peaks, results_of
 
 OURS = Setup(BUCKLER, "fp32")
@@ -35,15 +38,18 @@ def _torch(variant: str, streams: int = 1) -> Setup:
     return Setup("torch", "fp32", variant, streams)
 
 
-def _job(data: DataSet, rows: list[Row], batch_size: int, output: str) -> Any:
+def rows_request(data: DataSet, rows: Sequence[Row]) -> dict[str, Any]:
     return {
         "texts": [row.text for row in rows],
         "labels": [row.label for row in rows],
         "classes": [str(label) for label in range(data.classes)],
         "columns": data.columns,
-        "batch_size": batch_size,
-        "output": output,
+        "first_row": 0,
     }
+
+
+def _job(data: DataSet, rows: list[Row], batch_size: int, output: str) -> Any:
+    return rows_request(data, rows) | {"batch_size": batch_size, "output": output}
 
 
 def scratch(venue: Venue) -> tempfile.TemporaryDirectory[str]:
@@ -63,8 +69,21 @@ def sample(rows: list[Row], count: int) -> list[Row]:
     return random.Random(0).sample(rows, count)
 
 
+def trained(venue: Venue, model: str, data: DataSet, rows: int) -> str:
+    """The folder of that model after one epoch on so many rows, which is kept."""
+
+    def train(folder: Path) -> None:
+        progress(f"train: {model} on {data.title}")
+        file = write_rows(rows_request(data, sample(data.training, rows)), folder.parent)
+        venue.run(
+            "train", f"--model={model}", f"--train={file}", "--epochs=1", f"--output={folder}"
+        )
+
+    return str(cached(CACHE / f"{Path(model).name} on {rows} of {data.title}", train))
+
+
 class Check(NamedTuple):
-    """The arguments of Worker.check."""
+    """The arguments of Contestant.check."""
 
     request: Any
     expected: list[float]
@@ -96,11 +115,11 @@ def fastest_twin(
 
 
 def _comparisons(
-    case: str, seconds: dict[Entry, list[float]], goals: Goals, work: int
+    case: str, laps: dict[Entry, Laps], goals: Goals, work: int
 ) -> Iterator[Comparison]:
-    ours, *theirs = results_of(seconds).values()
-    for result, goal in zip(theirs, goals.values(), strict=True):
-        yield Comparison(case, ours, [result], goal, work)
+    ours, *theirs = results_of(laps).values()
+    for result, (variant, goal) in zip(theirs, goals.items(), strict=True):
+        yield Comparison(f"{case}, {variant}", ours, [result], goal, work)
 
 
 @dataclass(frozen=True)
@@ -136,8 +155,8 @@ class Match:
                 for variant in goals
             ]
             progress(f"predict: timing {case}")
-            seconds = race(finalists, iter(draws).__next__, venue.rounds)
-        yield from _comparisons(case, seconds, goals, count)
+            laps = race(finalists, iter(draws).__next__, venue.rounds)
+        yield from _comparisons(case, laps, goals, count)
 
     @contextmanager
     def _trainer(self, setup: Setup, rows: list[Row], batch_size: int) -> Iterator[Entry]:
@@ -162,12 +181,12 @@ class Match:
             setups = [OURS, *map(_torch, goals)]
             entries = [stack.enter_context(self._trainer(s, rows, batch_size)) for s in setups]
             progress(f"train: timing {case}")
-            seconds = race(entries, lambda: None, self.venue.rounds)
-            ours = entries[0].worker.peak_bytes()
-        yield from _comparisons(case, seconds, goals, len(rows))
+            laps = race(entries, lambda: None, self.venue.rounds)
+            ours = laps[entries[0]].peak_bytes
+        yield from _comparisons(case, laps, goals, len(rows))
 
         for variant, goal in memory_goals.items():
             setup = _torch(f"{variant}, {STOCK_MALLOC}")  # which is slower, but holds less
             with self._trainer(setup, rows, batch_size) as entry:
-                theirs = entry.worker.peak_bytes()
-            yield Peaks(f"{case}, peak MB", ours, theirs, TITLES[setup.package], str(setup), goal)
+                theirs = entry.worker.take_peak()
+            yield Peaks(f"{case}, {variant}, peak MB", ours, theirs, str(setup), goal)

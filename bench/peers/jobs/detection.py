@@ -13,7 +13,8 @@ from peers.texts import FRAGILE, corpus
 LENGTHS = [20, 43]  # words: typical of SST-2 and of AG News
 
 PLAIN = Setup("torch", "fp32", "plain")
-PRECISIONS = ["fp32", "int8"]
+PROBE = {"texts": FRAGILE}
+GOALS = {"fp32": 1.5, "int8": 2}
 MOST_ERROR = {"fp32": 0.01, "int8": 0.7, "default": 0.7}
 
 
@@ -33,26 +34,26 @@ def _compare(venue: Venue, victim: str, title: str, texts: list[str]) -> Iterato
 
         def start(setup: Setup) -> Entry:
             worker = stack.enter_context(venue.worker("detect", setup, victim, MLM))
-            return Entry(worker, lambda text: [[text]])
+            return Entry(worker, lambda text: [{"texts": [text]}])
 
         plain = start(PLAIN)
-        expected = plain.worker.ask(FRAGILE)[1]
+        expected = plain.worker.ask(PROBE)[1]
 
         def checked(setup: Setup) -> Entry:
             entry = start(setup)
             if victim == VICTIM or setup.precision == "fp32":
-                entry.worker.check(FRAGILE, expected, 1, MOST_ERROR[setup.precision])
+                entry.worker.check(PROBE, expected, 1, MOST_ERROR[setup.precision])
             else:
-                entry.worker.ask(FRAGILE[:1])  # warms up; see _check_int8_logits
+                entry.worker.ask({"texts": FRAGILE[:1]})  # warms up; see _check_int8_logits
             return entry
 
         # No text comes twice, as Buckler's victim would remember its answers.
         draws = {n: partial(next, of_length(texts, n, venue.rounds + 2)) for n in LENGTHS}
         matches = [(checked(Setup(BUCKLER, "default")), plain, 3.0)]
-        for precision in PRECISIONS:
+        for precision, goal in GOALS.items():
             experts = [checked(expert(precision, n)) for n in sorted({1, venue.threads})]
             fastest = near_best(race(experts, draws[LENGTHS[0]], 1), 1)[0]
-            matches.append((checked(Setup(BUCKLER, precision)), fastest, 1.4))
+            matches.append((checked(Setup(BUCKLER, precision)), fastest, goal))
 
         entries = [entry for ours, theirs, _ in matches for entry in (ours, theirs)]
         for words, draw in draws.items():

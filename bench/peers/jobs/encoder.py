@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from peers.contest import BUCKLER, Entry, Setup, Venue, Worker, near_best, progress, race
+from peers.contest import BUCKLER, Entry, Laps, Setup, Venue, Worker, near_best, progress, race
 from peers.engine import Ids, random_ids, sub_batches
 from peers.models import BERT_VICTIM, VICTIM
 from peers.report import Comparison, Table, results_of
@@ -33,7 +33,7 @@ class Shape(NamedTuple):
     tokens: int
 
     def goal(self, precision: str) -> float:
-        return 1.15 if precision == "fp32" and self.texts > 1 else 1.3
+        return 1.3 if precision == "fp32" else 1.7
 
     def draw(self, random: np.random.Generator) -> list[Ids]:
         return [random_ids(random, *self) for _ in range(self.repeats)]
@@ -54,24 +54,24 @@ def make_bert_victim(venue: Venue) -> str:
     return str(BERT_VICTIM)
 
 
-def _setups(precision: str, threads: int) -> Iterator[Setup]:
+def setups_of_peers(precision: str, threads: int) -> Iterator[Setup]:
     for package, variants in {**VARIANTS, "openvino": OPENVINO_VARIANTS[precision]}.items():
         for variant in variants:
             for streams in sorted({1, threads}):
                 yield Setup(package, precision, variant, streams)
 
 
-def _whole(batches: list[Ids]) -> list[Any]:
-    return [[batch.tolist()] for batch in batches]
+def whole_batches(batches: list[Ids]) -> list[Any]:
+    return [{"batches": [batch.tolist()]} for batch in batches]
 
 
 def _in_parts(streams: int, batches: list[Ids]) -> list[Any]:
-    return [[part.tolist() for part in sub_batches(batch, streams)] for batch in batches]
+    return [{"batches": [part.tolist() for part in sub_batches(b, streams)]} for b in batches]
 
 
 def _entries(worker: Worker) -> Iterator[Entry]:
     if worker.setup.streams == 1:
-        yield Entry(worker, _whole)
+        yield Entry(worker, whole_batches)
     if worker.setup.package != BUCKLER:
         yield Entry(worker, partial(_in_parts, worker.setup.streams), ", sub-batches")
 
@@ -80,7 +80,7 @@ def logit_check(venue: Venue, model: str) -> Callable[[Worker], None]:
     """Holds a worker to PyTorch's logits, on enough texts to make sub-batches."""
     probe = [random_ids(np.random.default_rng(0), 18, 25)]
     with venue.worker("classify", Setup("torch", "fp32"), model) as reference:
-        expected = reference.ask(*_whole(probe))[1]
+        expected = reference.ask(*whole_batches(probe))[1]
 
     def check(worker: Worker) -> None:
         *_, entry = _entries(worker)
@@ -89,10 +89,10 @@ def logit_check(venue: Venue, model: str) -> Callable[[Worker], None]:
     return check
 
 
-def _finalists(heat: dict[Entry, list[float]]) -> list[Entry]:
+def _finalists(heat: dict[Entry, Laps]) -> list[Entry]:
     """Each peer's best, and the two best of all if the heat was close."""
-    first, second, *_ = sorted(heat, key=lambda entry: heat[entry])
-    close = [second] if heat[second][0] <= TOO_CLOSE * heat[first][0] else []
+    first, second, *_ = sorted(heat, key=lambda entry: heat[entry].seconds)
+    close = [second] if heat[second].seconds[0] <= TOO_CLOSE * heat[first].seconds[0] else []
     return list(dict.fromkeys(near_best(heat, 1) + close))
 
 
@@ -102,7 +102,7 @@ def _compare(venue: Venue, ours: Entry, field: list[Entry]) -> Iterator[Comparis
         case = f"{precision}, {shape.texts} x {shape.tokens}"
         progress(f"classify: timing {case}")
         draw = partial(shape.draw, np.random.default_rng(shape))
-        entrants = [e for e in field if shape.texts > 1 or e.requests is _whole]
+        entrants = [e for e in field if shape.texts > 1 or e.requests is whole_batches]
         race([ours], draw, 1)
         heat = race(entrants, draw, 1)
         if shape.texts > 1:
@@ -123,7 +123,7 @@ def run(venue: Venue) -> Table:
     for precision in MOST_ERROR:
         with ExitStack() as stack:
             entries: list[Entry] = []
-            for setup in [Setup(BUCKLER, precision), *_setups(precision, venue.threads)]:
+            for setup in [Setup(BUCKLER, precision), *setups_of_peers(precision, venue.threads)]:
                 worker = stack.enter_context(venue.worker("classify", setup, model))
                 check(worker)
                 entries += _entries(worker)

@@ -1,15 +1,15 @@
-"""PGD on a table's rows, from the encoded rows to each one's fate."""
+"""PGD on a table's rows, from their cells to each one's fate."""
 
 from contextlib import ExitStack
 from random import Random
 from typing import Any
 
 from peers.contest import Entry, Venue, progress, race
-from peers.data_sets import FOLDER, UNSW_TRAINING, unsw_nb15
-from peers.jobs.against_twins import OURS, Check, fastest_twin, scratch, untrained
+from peers.data_sets import unsw_nb15
+from peers.jobs.against_twins import OURS, Check, fastest_twin, trained
 from peers.report import Comparison, Table, results_of
 
-ATTACK = {"epsilon": 8 / 255, "step_size": 2 / 255, "steps": 10}
+ATTACK = {"recipe": "pgd", "epsilon": 8 / 255}
 TRAINING_ROWS = 4096  # a rough victim, whose rows fall at a real pace
 ROUND_ROWS = 512
 BATCH_SIZES = [32, 128]
@@ -23,13 +23,8 @@ def run(venue: Venue) -> Table:
         texts, labels = zip(*random.sample(data.test, count), strict=True)
         return {"texts": texts, "labels": labels, **ATTACK}
 
-    with untrained(venue, "charcnn", data) as start, scratch(venue) as victim, ExitStack() as stack:
-        progress("attack: training a victim")
-        rows = ["--train", str(FOLDER / UNSW_TRAINING), "--limit", str(TRAINING_ROWS)]
-        command = venue.buckler("train", "--model", start, *rows, "--epochs", "1")
-        with venue.spawn([*command, "--output", victim]) as process:
-            process.finish()
-
+    victim = trained(venue, "charcnn", data, TRAINING_ROWS)
+    with ExitStack() as stack:
         ours = Entry(stack.enter_context(venue.worker("attack", OURS, victim)), lambda r: [r])
         probe = draw(ROUND_ROWS // 2)
         standing = ours.worker.ask(probe)[1]
@@ -40,7 +35,7 @@ def run(venue: Venue) -> Table:
 
     return Table(
         "PGD",
-        f"Rows/s of {ATTACK['steps']} steps at epsilon 8/255 on the numeric columns, against a "
+        "Rows/s of 10 steps at epsilon 8/255 on the numeric columns, against a "
         f"Char-CNN trained on {TRAINING_ROWS:,} rows.\nBoth sides leave a row once the victim is "
         f"wrong about it, and draw their own random starts. Of {len(standing)} rows, "
         f"{sum(standing):.0f} stood to the end.",

@@ -1,13 +1,13 @@
 """The fast detector from text to verdict, one text at a time, with a BERT-base victim."""
 
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from peers.contest import BUCKLER, BenchError, Entry, Setup, Venue, near_best, progress, race
+from peers.contest import BUCKLER, Entry, Setup, Venue, near_best, progress, race
 from peers.data_sets import long_reviews
 from peers.jobs.detection import expert, of_length
 from peers.jobs.encoder import make_bert_victim
@@ -26,18 +26,19 @@ def _reviews() -> list[str]:
     return [row.text.replace("<br />", " ") for row in long_reviews(0).training]
 
 
+def _one_by_one(texts: list[str]) -> list[Any]:
+    return [{"texts": [text]} for text in texts]
+
+
 @contextmanager
 def _guard(venue: Venue, victim: str) -> Iterator[Entry]:
     """The time does not depend on what it has learned, so few texts do."""
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "guard.json"))
-        command = venue.buckler("calibrate", "--victim", victim, "--output", path)
-        done = subprocess.run([*command, "--", *corpus()[1][-60:]], capture_output=True, text=True)
-        if done.returncode:
-            raise BenchError(done.stderr)
+        venue.run("calibrate", "--victim", victim, "--output", path, "--", *corpus()[1][-60:])
         with venue.worker("detect", Setup(BUCKLER, "default"), victim, MLM, path) as worker:
-            worker.ask(FRAGILE)
-            yield Entry(worker, lambda texts: [texts])
+            worker.ask({"texts": FRAGILE})
+            yield Entry(worker, _one_by_one)
 
 
 def against_mlmd(venue: Venue) -> Table:
@@ -57,7 +58,7 @@ def against_mlmd(venue: Venue) -> Table:
         venue.worker("detect", expert("int8"), victim, MLM) as one,
         venue.worker("detect", expert("int8", venue.threads), victim, MLM) as several,
     ):
-        experts = [Entry(worker, lambda texts: [texts]) for worker in (one, several)]
+        experts = [Entry(worker, _one_by_one) for worker in (one, several)]
         race(experts, lambda: FRAGILE[:1], 1)
         (fastest,) = near_best(race(experts, partial(next, draws(43)), 1), 1)
         for title, (words, goal) in CASES.items():
@@ -84,10 +85,10 @@ def by_length(venue: Venue) -> Table:
         _guard(venue, make_bert_victim(venue)) as ours,
         venue.worker("fill", Setup(BUCKLER, "int8"), MLM) as worker,
     ):
-        one_pass = Entry(worker, lambda texts: [[f"<mask> {text}" for text in texts]])
+        one_pass = Entry(worker, lambda texts: _one_by_one([f"<mask> {text}" for text in texts]))
         race([one_pass], lambda: FRAGILE, 1)
         for length in LENGTHS:
-            seconds = race([ours, one_pass], partial(draw, length), venue.rounds)
-            own, unit = ([s / TEXTS_PER_ROUND for s in rounds] for rounds in seconds.values())
+            laps = race([ours, one_pass], partial(draw, length), venue.rounds)
+            own, unit = ([s / TEXTS_PER_ROUND for s in x.seconds] for x in laps.values())
             table.rows.append(Multiple(f"{length} words", own, unit, MOST_PASSES))
     return table

@@ -3,7 +3,7 @@
 from peers.contest import Venue
 from peers.data_sets import DataSet, Row, ag_news, long_reviews, sst2
 from peers.engine import ACCUMULATING, FULLY_PADDED, ONE_HOT
-from peers.jobs.against_twins import Match, sample, untrained
+from peers.jobs.against_twins import Match, sample, trained, untrained
 from peers.models import BERT, load_tokenizer
 from peers.report import Table
 
@@ -16,15 +16,22 @@ def charcnn(venue: Venue) -> Table:
     table = Table(
         "Char-CNN",
         f"Texts/s of the small model, which trains in batches of {batch}. PyTorch's first "
-        "convolution looks up its weights,\nor else is the textbook's, over one-hot columns.",
+        "convolution looks up its weights,\nor else is the textbook's, over one-hot columns. "
+        "Buckler skips zeros, which are few only in the first steps,\nso the model has had one "
+        "epoch on a few thousand texts, unless it is untrained.",
     )
     memory = {best: 2, f"{best}, {ACCUMULATING}": None}
-    for data, training, inference in [(ag_news(), 6, 6), (long_reviews(CHARACTERS), 2, 1.5)]:
-        rows = sample(data.training, 2 * batch)
+    for data, seen, training, inference in [
+        (ag_news(), 8000, 8, 6),
+        (long_reviews(CHARACTERS), 4000, 3, 1.5),
+    ]:
+        rows = sample(data.training, seen + 2 * batch)[seen:]
+        match = Match(venue, "Char-CNN", trained(venue, "charcnn", data, seen), data)
+        table.rows.extend(match.training(rows, batch, {best: training, ONE_HOT: None}, memory))
+        table.rows.extend(match.inference(256, [16, 64], {best: inference}))
         with untrained(venue, "charcnn", data) as model:
-            match = Match(venue, "Char-CNN", model, data)
-            table.rows.extend(match.training(rows, batch, {best: training, ONE_HOT: None}, memory))
-            table.rows.extend(match.inference(256, [16, 64], {best: inference, ONE_HOT: None}))
+            match = Match(venue, "Untrained Char-CNN", model, data)
+            table.rows.extend(match.training(rows, batch, {best: None}, {}))
     return table
 
 
@@ -66,7 +73,6 @@ def fine_tune(venue: Venue) -> Table:
     venue.download(BERT)
     for data, steps in [(sst2(), 3), (ag_news(), 2)]:
         rows = _length_grouped(data, batch, steps)
-        tokens = sum(map(len, load_tokenizer(BERT).encode_batch([row.text for row in rows])))
-        match = Match(venue, f"BERT-base, {tokens / len(rows):.0f} tokens a text", BERT, data)
-        table.rows.extend(match.training(rows, batch, {best: 1.3}, {best: 1}))
+        match = Match(venue, "BERT-base", BERT, data)
+        table.rows.extend(match.training(rows, batch, {best: 1.5}, {best: 1}))
     return table

@@ -6,10 +6,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from peers.contest import Entry, Setup, Venue, near_best, progress, race
+from peers.answering import RESULT_TYPES, SKIPPED, SUCCESSFUL, Fate
+from peers.contest import BUCKLER, Entry, Laps, Setup, Venue, near_best, progress, race
 from peers.data_sets import FOLDER, Row, ag_news, sst2
-from peers.engine import RESULT_TYPES, SKIPPED, SUCCESSFUL, Fate
-from peers.jobs.against_twins import OURS, in_batches, scratch, untrained
+from peers.jobs.against_twins import OURS, in_batches, scratch, trained
 from peers.models import CACHE, EMBEDDER, VICTIM, cached
 from peers.report import Duel, Table, results_of
 from peers.texts import FRAGILE
@@ -26,6 +26,7 @@ NEIGHBOURS = FOLDER / "lexicon/counterfitted-neighbours-top8.tsv.gz"
 Ways = dict[str, dict[str, Any]]
 MEASURING: Ways = {", with similarity": {}}
 BOTH: Ways = MEASURING | {", no similarity": {"embedder": None}}
+SCREENED: Ways = MEASURING | {", screened": {"precision": "default"}}
 CONSTRAINED: Ways = {", with similarity": {"synonyms": str(NEIGHBOURS)}}
 
 
@@ -38,7 +39,7 @@ class Victim(NamedTuple):
 
 ON_WORDS = {"pwws": BOTH, "deepwordbug": BOTH, "textfooler": CONSTRAINED, "textbugger": CONSTRAINED}
 VICTIMS = [
-    Victim("DistilBERT", None, {"pwws": MEASURING, "deepwordbug": MEASURING}, 2),
+    Victim("DistilBERT", None, {"pwws": SCREENED, "deepwordbug": SCREENED}, 3),
     Victim("LSTM", "lstm", ON_WORDS, 20),
     Victim("Word-CNN", "wordcnn", ON_WORDS, 20),
 ]
@@ -56,15 +57,15 @@ def _entry(venue: Venue, stack: ExitStack, setup: Setup, model: str, **recipe: A
 
 def _share_out(
     entries: list[Entry], rows: list[Row], rounds: int
-) -> tuple[dict[Entry, list[float]], dict[Entry, list[Fate]]]:
+) -> tuple[dict[Entry, Laps], dict[Entry, list[Fate]]]:
     """Each round takes the next part of the rows."""
     rounds = min(rounds, len(rows))
     cuts = pairwise(len(rows) * turn // rounds for turn in range(rounds + 1))
     parts = (_request(rows[start:end], start) for start, end in cuts)
-    outputs: dict[Entry, list[float]] = {entry: [] for entry in entries}
-    seconds = race(entries, parts.__next__, rounds, outputs)
+    laps = race(entries, parts.__next__, rounds)
     step = len(Fate._fields)
-    return seconds, {
+    outputs = {entry: laps[entry].output for entry in entries}
+    return laps, {
         entry: [Fate(*map(int, numbers[at : at + step])) for at in range(0, len(numbers), step)]
         for entry, numbers in outputs.items()
     }
@@ -87,9 +88,8 @@ def _model(venue: Venue, preset: str | None) -> str:
 
     def train(folder: Path) -> None:
         progress(f"perturb: training the {preset}")
-        files = ["--train", str(FOLDER / "sst2/train.tsv.gz"), "--output", str(folder)]
-        with venue.spawn(venue.buckler("train", "--model", preset, *files)) as process:
-            process.finish()
+        rows = FOLDER / "sst2/train.tsv.gz"
+        venue.run("train", f"--model={preset}", f"--train={rows}", f"--output={folder}")
 
     return str(cached(CACHE / f"{preset}-sst2", train))
 
@@ -103,14 +103,19 @@ def _against_textattack(venue: Venue, victim: Victim, recipe: str) -> Iterator[D
     venue.download(EMBEDDER, "counterfitted-neighbours", "pos-perceptron")
     with scratch(venue) as folder, ExitStack() as stack:
         told = {"recipe": recipe, "embedder": EMBEDDER, "scratch": folder}
-        ours = {c: _entry(venue, stack, OURS, model, **told | way) for c, way in ways.items()}
+        ours = {
+            case: _entry(
+                venue, stack, Setup(BUCKLER, way.get("precision", "fp32")), model, **told | way
+            )
+            for case, way in ways.items()
+        }
         setup = Setup("textattack", "fp32", streams=venue.threads)
         theirs = _entry(venue, stack, setup, model, **told)
         entries = [*ours.values(), theirs]
         race(entries, lambda: _request(WARM_UP), 1)
         progress(f"perturb: timing {recipe}, {victim.title}")
-        seconds, fates = _share_out(entries, rows, venue.rounds)
-    results = results_of(seconds)
+        laps, fates = _share_out(entries, rows, venue.rounds)
+    results = results_of(laps)
     for case, own in ours.items():
         alike = _alike(fates[own], fates[theirs])
         rates = [_success_rate(fates[entry]) for entry in (own, theirs)]
@@ -124,7 +129,8 @@ def _replace_one(venue: Venue) -> Iterator[Duel]:
         return
     data = ag_news()
     rows, probe = data.test[:SCORED_TEXTS], _request(data.training[: venue.threads])
-    with untrained(venue, "charcnn", data) as model, ExitStack() as stack:
+    model = trained(venue, "charcnn", data, 8000)
+    with ExitStack() as stack:
         told = {"recipe": "deepwordbug-original", "transformer": "delete", "edit_budget": 1}
         ours = _entry(venue, stack, OURS, model, **told)
         setup = Setup("torch", "fp32", "look-up", venue.threads)
@@ -133,8 +139,8 @@ def _replace_one(venue: Venue) -> Iterator[Duel]:
         race([ours, *field], lambda: _request(WARM_UP[: venue.threads]), 1)
         [theirs] = near_best(race(field, lambda: probe, 1), 1)
         progress(f"perturb: timing {case}")
-        seconds, fates = _share_out([ours, theirs], rows, venue.rounds)
-    own, peer = results_of(seconds).values()
+        laps, fates = _share_out([ours, theirs], rows, venue.rounds)
+    own, peer = results_of(laps).values()
     yield Duel(case, own, peer, 20, len(rows), _alike(*fates.values()), [])
 
 
@@ -146,7 +152,8 @@ def run(venue: Venue) -> Table:
         "ratios are of the total times. A peer's streams are processes of one thread.\n"
         "Same: the perturbed text and the number of queries; deepwordbug and textbugger draw at "
         "random. Success: Buckler's, then the peer's.\n"
-        "With similarity, Buckler also measures that of each success, and TextAttack does not.",
+        "With similarity, Buckler also measures that of each success, and TextAttack does not. "
+        "Screened is its default precision; the rest is fp32.",
     )
     for victim in VICTIMS:
         for recipe in victim.recipes:

@@ -26,9 +26,9 @@ def run(venue: Venue) -> Table:
             venue.worker("tokenize", Setup(BUCKLER, "default"), model) as ours,
             venue.worker("tokenize", Setup("tokenizers", "default"), model) as theirs,
         ):
-            probe = draw()
+            probe = {"texts": draw()}
             ours.check(probe, theirs.ask(probe)[1], 1, 0)
-            entries = [Entry(worker, lambda batch: [batch]) for worker in (ours, theirs)]
+            entries = [Entry(worker, lambda texts: [{"texts": texts}]) for worker in (ours, theirs)]
             own, peer = results_of(race(entries, draw, venue.rounds)).values()
-            table.rows.append(Comparison(case, own, [peer], work=BATCH_TEXTS))
+            table.rows.append(Comparison(case, own, [peer], 2, BATCH_TEXTS))
     return table

@@ -26,7 +26,7 @@ WEIGHT_BYTES = {"default": (5, 1), "fp32": (4, 4), "int8": (1, 1)}
 
 class Outcome(NamedTuple):
     seconds: float
-    peak_bytes: float
+    peak_bytes: int
     lines: list[Any]
 
 
@@ -48,9 +48,11 @@ def first_verdict(venue: Venue) -> Table:
             version = ""
         else:
             command = venue.command("detect", setup, VICTIM, MLM)
-            outcome = _run(venue, command, json.dumps([texts.SHORT]) + "\n", lines=2)
+            outcome = _run(venue, command, json.dumps({"texts": [texts.SHORT]}) + "\n", lines=2)
             version = outcome.lines[0]
-        return Result(TITLES[setup.package], version, str(setup), None, [outcome.seconds])
+        return Result(
+            TITLES[setup.package], version, str(setup), None, [outcome.seconds], outcome.peak_bytes
+        )
 
     setups = [Setup(BUCKLER, "default"), PLAIN, expert("int8")]
     progress("detect: timing first verdicts")

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch.nn.functional import dropout, embedding, embedding_bag, pad
 
+from peers.models import read_config
 from peers.twins.twin import (
     Convolution,
     Encoded,
@@ -12,7 +13,6 @@ from peers.twins.twin import (
     convolve,
     max_pool,
     padded,
-    read_config,
     read_tensors,
 )
 

@@ -1,6 +1,5 @@
 """What the twins have in common."""
 
-import json
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
@@ -10,9 +9,8 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 
-from peers.models import model_file
-
 Encoded = NDArray[Any]
+Example = tuple[Encoded, int]
 
 
 class Twin(torch.nn.Module, ABC):
@@ -25,9 +23,12 @@ class Twin(torch.nn.Module, ABC):
     def collate(self, texts: list[Encoded]) -> Any:
         """One batch."""
 
+    def examples(self, texts: list[str], labels: list[int]) -> list[Example]:
+        return list(zip(map(self.encode, texts), labels, strict=True))
 
-def read_config(model: str) -> Any:
-    return json.loads(model_file(model, "config.json").read_text())
+    def batch(self, examples: list[Example]) -> tuple[Any, torch.Tensor]:
+        texts, labels = zip(*examples, strict=True)
+        return self.collate(list(texts)), torch.tensor(labels)
 
 
 class Layer(torch.nn.Module):

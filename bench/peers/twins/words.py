@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch.nn.functional import dropout, embedding
 
+from peers.models import read_config
 from peers.twins.twin import (
     Convolution,
     Encoded,
@@ -18,7 +19,6 @@ from peers.twins.twin import (
     Twin,
     max_pool,
     padded,
-    read_config,
     read_tensors,
 )
 
