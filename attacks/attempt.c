@@ -4,6 +4,7 @@
 
 #include "attacks/recipes.h"
 #include "base/clock.h"
+#include "base/each.h"
 #include "base/numbers.h"
 #include "base/watch.h"
 
@@ -68,12 +69,13 @@ static bool appraise(attempt *a, bool screened, candidate *candidates, size_t co
         if (!late && !ask(a, p, candidates + first, size, err))
             return false;
         for (candidate *c = candidates + first; c < candidates + first + size; c++) {
+            c->answer = late ? (appraisal){} : c->answer;
             c->merit = late ? -INFINITY : c->answer.score;
             c->guard_score = NAN;
             a->lowest_score = late ? a->lowest_score : fminf(a->lowest_score, c->merit);
         }
     }
-    for (candidate *c = candidates; c < candidates + count; c++)
+    FOR_EACH (c, candidates, count)
         c->range = screened && isfinite(c->merit) ? screened_range(c->merit, a->lowest_score)
                                                   : (score_range){c->merit, c->merit};
     return true;
@@ -93,7 +95,7 @@ bool attempt_probe(attempt *a, candidate *candidates, size_t count, error *err)
 static size_t gather_contenders(candidate_array *all, float bar)
 {
     size_t count = 0;
-    for (candidate *c = all->items; c < all->items + all->count; c++) {
+    ARRAY_EACH (c, all) {
         if (is_exact(c->range) || c->range.high < bar)
             continue;
         const candidate contender = *c;
@@ -107,16 +109,19 @@ static size_t gather_contenders(candidate_array *all, float bar)
  * best screened score go first, and their exact scores then rule out most others. */
 static bool settle(attempt *a, candidate_array *all, float least, float enough, error *err)
 {
-    for (bool first = true;; first = false) {
-        float bar = least;
-        for (size_t i = 0; i < all->count; i++)
-            bar = fmaxf(bar, first ? all->items[i].merit : all->items[i].range.low);
-        const size_t count = gather_contenders(all, fminf(bar, enough));
-        if (count == 0 && !first)
-            return true;
+    float best = least;
+    ARRAY_EACH (c, all)
+        best = fmaxf(best, c->merit);
+    size_t count = gather_contenders(all, fminf(best, enough));
+    do {
         if (!attempt_probe(a, all->items, count, err))
             return false;
-    }
+        float assured = least;
+        ARRAY_EACH (c, all)
+            assured = fmaxf(assured, c->range.low);
+        count = gather_contenders(all, fminf(assured, enough));
+    } while (count > 0);
+    return true;
 }
 
 bool attempt_find_best(attempt *a, candidate_array *candidates, error *err)

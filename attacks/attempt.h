@@ -50,7 +50,7 @@ size_t attempt_spend(attempt *a, size_t wanted);
 bool attempt_check_clock(attempt *a, error *err);
 
 /* Both fill in each one's answer, range and merit, and the first may only screen them. Those that
- * time runs out for get the lowest merit. */
+ * time runs out for get no answer, and the lowest merit. */
 bool attempt_screen(attempt *a, candidate *candidates, size_t count, error *err);
 bool attempt_probe(attempt *a, candidate *candidates, size_t count, error *err);
 

@@ -16,7 +16,7 @@ def main() -> None:
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"of {', '.join(JOBS)}")
     parser.add_argument("--build", type=Path, required=True, help="the folder that make built in")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", default="", help="words in the names of the rows to measure")
+    parser.add_argument("--only", default="", help="words in the titles of the cases to measure")
     parser.add_argument("--json", action="store_true", help="print every sample as JSON")
     parser.add_argument("--chart", type=Path, help="an SVG to draw, from all stored results")
     options = parser.parse_args()

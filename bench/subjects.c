@@ -10,13 +10,14 @@ bool classifier_open(const char *name, const buckler_options *options, classifie
 bool pipeline_open(const char *victim_name, const char *mlm_name, const char *guard,
                    const buckler_options *options, pipeline *p, error *err)
 {
+    const buckler_detector_options chosen = {guard ? nullptr : "mlmd", .guard = guard};
+    const buckler_method *method;
     buckler_error cause;
-    return succeeded(buckler_victim_open(victim_name, options, &p->victim, &cause), &cause, err) &&
-           succeeded(buckler_mlm_open(mlm_name, options, &p->mlm, &cause), &cause, err) &&
-           succeeded(buckler_detector_open(
-                         p->victim, p->mlm,
-                         &(buckler_detector_options){guard ? nullptr : "mlmd", .guard = guard},
-                         &p->detector, &cause),
+    return succeeded(buckler_detector_options_check(&chosen, &method, &cause), &cause, err) &&
+           succeeded(buckler_victim_open(victim_name, options, &p->victim, &cause), &cause, err) &&
+           (!method->needs_mlm ||
+            succeeded(buckler_mlm_open(mlm_name, options, &p->mlm, &cause), &cause, err)) &&
+           succeeded(buckler_detector_open(p->victim, p->mlm, &chosen, &p->detector, &cause),
                      &cause, err);
 }
 

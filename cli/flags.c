@@ -115,7 +115,8 @@ const flag flag_precision = {
     .name = "precision",
     .kind = FLAG_CHOICE,
     .argument = "fp32|bf16|int8|mixed",
-    .help = "mixed is fp32, with int8 to probe and to screen: the default of all but eval",
+    .help = "mixed is fp32, with int8 for probes, screening and similarities: the default of "
+            "all but eval",
 };
 const flag flag_seed = {
     .name = "seed",

@@ -111,7 +111,7 @@ static bool answer(inquiry *q, const void *, text_list texts, str *evidence, err
 const testimony *gather_answers(inquiry *q, text_list texts, error *err)
 {
     const size_t outputs = victim_classifier(q->d->victim)->outputs;
-    const uint64_t asked = question("answer 1 %" PRIx64 " %d", q->d->victim_hash, q->d->report);
+    const uint64_t asked = question("answer 2 %" PRIx64 " %d", q->d->victim_hash, q->d->report);
     str *evidence = arena_alloc(&q->memory, texts.count, sizeof *evidence, err);
     testimony *answers = arena_alloc(&q->memory, texts.count, sizeof *answers, err);
     if (!evidence || !answers || !gather(q, asked, answer, nullptr, texts, evidence, err))

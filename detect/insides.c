@@ -1,7 +1,5 @@
 #include "detect/insides.h"
 
-#include <math.h>
-
 #include "base/numbers.h"
 
 enum { TEXTS_AT_ONCE = 1024 };
@@ -66,12 +64,4 @@ const str *gather_insides(inquiry *q, uint64_t asked, witness *w, const void *co
     }
     array_free(&ids);
     return ok ? evidence : nullptr;
-}
-
-bool require_finite(pass *p, tensor x, const char *what)
-{
-    for (size_t i = 0; !p->failed && i < x.rows * x.columns; i++)
-        p->failed = !(isfinite(x.data[i]) ||
-                      FAIL(&p->cause, ERROR_FORMAT, "the victim's %s are not finite", what));
-    return !p->failed;
 }

@@ -17,6 +17,3 @@ bool join_evidence(inquiry *q, const void *items, size_t size, tensor logits, st
 /* Gathers that evidence, and begins the findings from it. nullptr on failure. */
 const str *gather_insides(inquiry *q, uint64_t asked, witness *w, const void *context, size_t size,
                           text_list texts, finding *findings, error *err);
-
-/* Fails the pass unless all of x is finite. Returns whether the pass goes on. */
-bool require_finite(pass *p, tensor x, const char *what);

@@ -87,7 +87,7 @@ static bool find_fills(inquiry *q, const void *context, text_list texts, str *ev
 
 static uint64_t fills_question(const detector *d, const probing *p)
 {
-    return question("fills 1 %" PRIx64 " %d %zu %" PRIx64, d->mlm_hash, d->filling, p->per_word,
+    return question("fills 2 %" PRIx64 " %d %zu %" PRIx64, d->mlm_hash, d->filling, p->per_word,
                     choice_question(d, p->rate));
 }
 
@@ -171,7 +171,7 @@ static bool find_answers(inquiry *q, const void *context, text_list texts, str *
 
 static uint64_t answers_question(const detector *d, const probing *p)
 {
-    return question("probes 1 %" PRIx64 " %d %s %" PRIx64, d->victim_hash, d->probes,
+    return question("probes 2 %" PRIx64 " %d %s %" PRIx64, d->victim_hash, d->probes,
                     p->stand_in ?: "",
                     p->stand_in ? choice_question(d, p->rate) : fills_question(d, p));
 }

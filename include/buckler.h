@@ -87,7 +87,7 @@ typedef struct {
 } buckler_progress;
 
 typedef enum {
-    BUCKLER_PRECISION_DEFAULT, /* fp32; int8 for a detector's probes and an attack's screening */
+    BUCKLER_PRECISION_DEFAULT, /* fp32; int8 for probes, screening and similarities */
     BUCKLER_PRECISION_FP32,
     BUCKLER_PRECISION_INT8,
     BUCKLER_PRECISION_BF16, /* of an encoder's products, also in training; only some CPUs have it */

@@ -22,6 +22,8 @@ void convolution_refresh(pass *p, convolution *l)
     if (p->failed)
         return;
     weights.data = (float *)stored_rows(l->taps.weight, 0, weights.rows, weights.data);
+    if (!l->taps.weight_gradient)
+        require_finite(p, weights, "weights");
     toom_cook_refresh(p, &l->dense, weights);
     banded_fill_transposed(p, l->by_input, weights);
     banded_fill(p, l->by_output, weights);

@@ -16,7 +16,8 @@ typedef struct {
 bool convolution_init(convolution *l, size_t taps, bool pooled, const kernel_set *kernels,
                       arena *memory, error *err);
 
-/* Needed before the first use, and whenever the weights have changed. */
+/* Needed before the first use, and whenever the weights have changed. It refuses stored ones that
+ * are not finite, which a product that skips zeros could miss. */
 void convolution_refresh(pass *p, convolution *l);
 
 triples convolution_forward(pass *p, const convolution *l, feature_map x);

@@ -20,9 +20,10 @@ void flat_linear_refresh(pass *p, flat_linear *l)
     float *room = tensor_new(p, TERM_BAND, l->table.rows).data;
     for (size_t j = 0; room && j < l->table.columns; j += TERM_BAND) {
         const banded_table band = banded_band(l->table, j);
-        float *rows = (float *)stored_rows(w, j, band.columns, room);
-        banded_fill_transposed(p, band, (tensor){rows, band.columns, band.rows});
-        if (!l->whole.weight_gradient)
+        const tensor rows = {(float *)stored_rows(w, j, band.columns, room), band.columns,
+                             band.rows};
+        banded_fill_transposed(p, band, rows);
+        if (!l->whole.weight_gradient && require_finite(p, rows, "weights"))
             stored_release(w, j, band.columns);
     }
     arena_rewind(&p->scratch, mark);

@@ -15,7 +15,7 @@ typedef struct {
 /* Call it once `whole` is bound. The table is in `memory`. */
 bool flat_linear_init(flat_linear *l, arena *memory, error *err);
 
-/* Needed before the first use, and whenever the weights have changed. */
+/* As convolution_refresh. */
 void flat_linear_refresh(pass *p, flat_linear *l);
 
 typedef struct {

@@ -12,9 +12,11 @@ bool input_convolution_init(input_convolution *l, arena *memory, error *err)
            (!l->weight_gradient || banded_allocate(&l->transposed, l->outputs, rows, memory, err));
 }
 
-void input_convolution_refresh(const pass *p, input_convolution *l)
+void input_convolution_refresh(pass *p, input_convolution *l)
 {
     const tensor w = {(float *)l->weight, l->table.rows, l->outputs};
+    if (!l->weight_gradient)
+        require_finite(p, w, "weights");
     banded_fill(p, l->table, w);
     banded_fill_transposed(p, l->transposed, w);
 }
@@ -34,21 +36,20 @@ static void add_entries(float *y, float factor, term_run entries)
         y[entry->row] += factor * entry->factor;
 }
 
-/* Both sides are sparse. Each tap has rows of its own in the gradient, and the bias comes last. */
+/* Both sides are sparse. Each tap has rows of its own in the gradient. */
 static void learn(pass *p, const input_convolution *l, const triples *t, sparse_rows d_sums)
 {
     const sparse_rows x = sparse_compress(p, t->x.rows, t->x.rows.data);
     if (p->failed)
         return;
 #pragma omp parallel for schedule(static) num_threads(p->threads)
-    for (size_t tap = 0; tap <= l->taps; tap++) {
-        for (size_t i = 0; tap == l->taps && i < d_sums.rows; i++)
-            add_entries(l->bias_gradient, 1, d_sums.runs[i]);
-        for (size_t i = 0; tap < l->taps && i < d_sums.rows; i++)
+    for (size_t tap = 0; tap < l->taps; tap++)
+        for (size_t i = 0; i < d_sums.rows; i++)
             EACH_TERM (input, x.runs[triple_reads(t, i)[tap]])
                 add_entries(l->weight_gradient + (tap * l->inputs + input->row) * l->outputs,
                             input->factor, d_sums.runs[i]);
-    }
+    for (size_t i = 0; i < d_sums.rows; i++)
+        add_entries(l->bias_gradient, 1, d_sums.runs[i]);
 }
 
 /* Of the positions from `first` on. */

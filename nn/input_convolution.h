@@ -15,8 +15,8 @@ typedef struct {
 /* Call it once the weights are bound. The tables are in `memory`. */
 bool input_convolution_init(input_convolution *l, arena *memory, error *err);
 
-/* Needed before the first use, and whenever the weights have changed. */
-void input_convolution_refresh(const pass *p, input_convolution *l);
+/* As convolution_refresh. */
+void input_convolution_refresh(pass *p, input_convolution *l);
 
 triples input_convolution_forward(pass *p, const input_convolution *l, feature_map x);
 

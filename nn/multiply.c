@@ -6,7 +6,7 @@ void multiply_packed(pass *p, tensor x, const packed_matrix *w, const epilogue *
         p->failed = !gemm(p->kernels, p->threads, x.data, x.rows, w, out, &p->scratch, &p->cause);
 }
 
-void multiply_block(pass *p, tensor x, const row_block *w, const epilogue *out)
+static void multiply_block(pass *p, tensor x, const row_block *w, const epilogue *out)
 {
     if (x.rows == 0)
         return;

@@ -7,8 +7,7 @@
 /* x wᵀ */
 void multiply_packed(pass *p, tensor x, const packed_matrix *w, const epilogue *out);
 
-/* For a w that is used once, and so not worth quantizing to int8: x wᵀ, x wᵀ and x w. */
-void multiply_block(pass *p, tensor x, const row_block *w, const epilogue *out);
+/* For a w that is used once, and so not worth quantizing to int8: x wᵀ and x w. */
 void multiply_by_transpose(pass *p, tensor x, tensor w, const epilogue *out);
 void multiply(pass *p, tensor x, tensor w, const epilogue *out);
 

@@ -46,6 +46,18 @@ tensor tensor_transpose(pass *p, tensor x)
     return y;
 }
 
+bool require_finite(pass *p, tensor x, const char *what)
+{
+    const size_t size = p->failed ? 0 : x.rows * x.columns;
+    int odd = 0;
+#pragma omp simd reduction(| : odd)
+    for (size_t i = 0; i < size; i++)
+        odd |= !isfinite(x.data[i]);
+    if (odd)
+        p->failed = !FAIL(&p->cause, ERROR_FORMAT, "the model's %s are not finite", what);
+    return !p->failed;
+}
+
 void tensor_copy_out(const pass *p, tensor x, float *to)
 {
     if (!p->failed)

@@ -47,6 +47,9 @@ tensor tensor_new(pass *p, size_t rows, size_t columns);
 tensor tensor_zeros(pass *p, size_t rows, size_t columns);
 tensor tensor_transpose(pass *p, tensor x);
 
+/* Fails the pass unless all of x is finite. Returns whether the pass goes on. */
+bool require_finite(pass *p, tensor x, const char *what);
+
 /* Copies a result to where it outlives the pass, unless that has failed. */
 void tensor_copy_out(const pass *p, tensor x, float *to);
 

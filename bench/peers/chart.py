@@ -7,19 +7,20 @@ from typing import Any
 
 # A label, and the job and the case that it stands for.
 BARS = [
-    ("The fast detector, 20 words", "fast", "SST-2, 20 words"),
+    ("The fast detector, against MLMD", "fast", "SST-2, 20 words"),
     ("MLMD, int8", "mlmd", "DistilBERT, 20 words, int8"),
     ("MLMD, fp32", "mlmd", "DistilBERT, 20 words, fp32"),
     ("BERT-base, int8", "encoder", "int8, 60 x 25"),
     ("BERT-base, fp32", "encoder", "fp32, 60 x 25"),
-    ("PWWS on DistilBERT", "attacks", "pwws, DistilBERT, screened"),
+    ("PWWS on DistilBERT, screened", "attacks", "pwws, DistilBERT, screened"),
+    ("PWWS on DistilBERT, fp32", "attacks", "pwws, DistilBERT, with similarity"),
     ("PWWS on an LSTM", "attacks", "pwws, LSTM, no similarity"),
     ("Training a Char-CNN", "charcnn", "Char-CNN, AG News, training, look-up"),
     ("Fine-tuning BERT-base", "fine-tune", "BERT-base, AG News, training, length-grouped"),
     ("Tokenizing", "tokenize", "WordPiece (BERT)"),
 ]
 TITLE = "Times as fast as the fastest peer"
-WIDTH, LEFT, RIGHT, TOP, ROW = 720, 190, 170, 40, 26
+WIDTH, LEFT, RIGHT, TOP, ROW = 760, 230, 170, 40, 26
 TICKS = [1, 2, 5, 10, 20, 50]
 STYLE = "@media(prefers-color-scheme:dark){svg{color:#e6edf3}#paper{fill:#0d1117}}"
 

@@ -65,7 +65,7 @@ class Setup(NamedTuple):
 class Venue:
     build: Path
     rounds: int
-    only: str = ""  # words that a row's name must hold, in the jobs that can leave rows out
+    only: str = ""  # words that a case's title must hold, in the jobs that can leave some out
     threads: int = field(default_factory=_threads)
 
     def wants(self, case: str) -> bool:

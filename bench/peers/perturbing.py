@@ -79,6 +79,7 @@ class Crew:
         prepare_process(alone)
         Crew._attack = _textattack(alone, request) if peer == "textattack" else _replace_one(alone)
         gc.freeze()  # or each full collection walks all that was loaded
+        self._streams = options.streams
         self._pool = multiprocessing.get_context("fork").Pool(options.streams)
 
     @staticmethod
@@ -88,6 +89,9 @@ class Crew:
     def attack(self, request: Any) -> list[Fate]:
         """The longest texts go first, so that the processes finish together."""
         texts, labels = request["texts"], request["labels"]
+        if len(texts) == 1:  # which gets all the threads, here
+            torch.set_num_threads(self._streams)
+            return [Crew._attack(texts[0], labels[0], request["first_row"], request)]
         order = np.argsort([-len(text) for text in texts]).tolist()
         tasks = [(texts[i], labels[i], request["first_row"] + i, request) for i in order]
         fates = self._pool.starmap(self._attack_one, tasks, chunksize=1)

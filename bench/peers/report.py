@@ -203,7 +203,8 @@ def heading(venue: Venue) -> str:
         f"# Buckler and its peers\n\nCPU: {_cpu()}. Threads: {venue.threads}. "
         f"Rounds: {venue.rounds}, in which contestants take turns on the same input.\n"
         "Figures are the median (lowest-highest). A ratio is the fastest peer's time over "
-        "Buckler's, round by round.\n"
+        "Buckler's, round by round.\nOf ceiling: the time that Buckler's matrix products need "
+        "at the CPU's ceilings, over its whole time.\n"
     )
 
 

@@ -107,7 +107,8 @@ static bool refresh(void *opaque, error *err)
     model *m = opaque;
     pass p = pass_begin(&m->folder.runtime, PRECISION_FP32, m->folder.runtime.threads);
     charcnn_refresh(&p, &m->net);
-    return pass_end(&p, err);
+    return pass_end(&p, err) ||
+           (err->kind == ERROR_FORMAT && FAIL_AT(err, "%s", checkpoint_path(m->folder.checkpoint)));
 }
 
 /* ---- As a victim ---- */

@@ -16,7 +16,7 @@ typedef enum { HEAD_CLASSIFIER, HEAD_MASKED_LM, HEAD_SENTENCE } head_kind;
 typedef struct {
     linear query, key, value, mix, up, down;
     layer_norm attention_norm, output_norm;
-    lone_query lone; /* the last layer's alone, and not in training */
+    lone_query lone; /* the last layer's, for inference with one row read */
 } encoder_layer;
 
 typedef struct {

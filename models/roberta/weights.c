@@ -33,7 +33,7 @@ static bool bind_layer(const binder *b, const encoder_config *c, encoder_layer *
            bind_norm(b, names->output_norm, c->width, c->epsilon, &l->output_norm);
 }
 
-static bool bind_body(binder b, encoder *e)
+static bool bind_body(binder b, encoder *e, head_kind head)
 {
     const encoder_config *c = &e->config;
     const char *prefix = c->family->prefix;
@@ -52,8 +52,9 @@ static bool bind_body(binder b, encoder *e)
             return false;
     }
     encoder_layer *last = &e->weights.layers[count - 1];
-    return b.learned || lone_query_bind(&last->lone, &last->key, &last->value, c->heads, b.linears,
-                                        b.memory, b.err);
+    return b.learned || head == HEAD_SENTENCE ||
+           lone_query_bind(&last->lone, &last->key, &last->value, c->heads, b.linears, b.memory,
+                           b.err);
 }
 
 static bool bind_classifier(binder b, encoder *e, const encoder_choices *choices)
@@ -112,7 +113,7 @@ bool encoder_bind(encoder *e, const encoder_choices *choices, error *err)
         .deviation = 0.02,
         .err = err,
     };
-    return bind_body(b, e) &&
+    return bind_body(b, e, choices->head) &&
            (choices->head != HEAD_CLASSIFIER || bind_classifier(b, e, choices)) &&
            (choices->head != HEAD_MASKED_LM || bind_masked_lm(b, e));
 }

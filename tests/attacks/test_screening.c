@@ -1,6 +1,7 @@
 /* A victim whose int8 answers are off by nearly all the doubt that screening always allows. */
 #include "tests/support/testing.h"
 
+#include <time.h>
 #include <xxhash.h>
 
 #include "attacks/recipes.h"
@@ -116,10 +117,55 @@ static void screening_gives_the_results_of_fp32_where_int8_alone_does_not(void *
         array_free(&texts[i]);
 }
 
+/* Its int8 always says that the victim is fooled, and takes all the time that there is. */
+static bool mislead(void *model, precision p, const str *, size_t count, float *logits, error *)
+{
+    const bool candidates = p == PRECISION_INT8 && ++*(size_t *)model > 1;
+    if (candidates)
+        nanosleep(&(struct timespec){.tv_nsec = 600'000'000}, nullptr);
+    for (size_t i = 0; i < count; i++) {
+        logits[2 * i] = candidates ? -5 : 5;
+        logits[2 * i + 1] = 0;
+    }
+    return true;
+}
+
+static bool never_asked(void *, const edit *, float *, bool *, error *)
+{
+    fail_test("the guard saw a candidate that only int8 had judged");
+}
+
+static void a_candidate_that_time_leaves_unconfirmed_is_no_success(void **)
+{
+    error err;
+    size_t int8_calls = 0;
+    const classifier c = {&int8_calls,
+                          "slow",
+                          2,
+                          (const char *[]){"a", "b"},
+                          .offers = OFFERS_LOGITS | OFFERS_PRECISIONS,
+                          .classify = mislead,
+                          .close = keep_open};
+    text_attack attack = {recipe_named("deepwordbug", &err), .goal.guard.inspect = never_asked,
+                          .screens = true, .time_budget = 0.5};
+    victim *v;
+    attack_report report;
+    assert_ok(victim_open(&c, nullptr, &v, &err) &&
+              text_attack_open(&attack, nullptr, nullptr, &err) &&
+              text_attack_run(&attack, v, &(attack_row){.text = str_of("plot")}, 1, 1,
+                              (attack_progress){}, &report, &err));
+    assert_int_equal(report.status, ROW_OUT_OF_TIME);
+    assert_int_equal(report.text.changes.count, 0);
+    attacked_free(&report.text);
+    text_attack_close(&attack);
+    victim_close(v);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(screening_gives_the_results_of_fp32_where_int8_alone_does_not),
+        cmocka_unit_test(a_candidate_that_time_leaves_unconfirmed_is_no_success),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

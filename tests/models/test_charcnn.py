@@ -19,6 +19,17 @@ def test_merged_windows_give_the_textbook_logits(sanitized, tmp_path, length):
     assert alone == answers[4:5]
 
 
+def test_a_nan_is_refused_though_the_text_never_meets_it(sanitized, tmp_path):
+    model = charcnn_reference.CharCNN(123, 8, 8, 2)
+    for layer in [*(f"conv{i}" for i in range(1, 7)), "dense1", "dense2"]:
+        folder = model.save(tmp_path / layer)
+        with tiny_models.stored_tensors(folder) as tensors:
+            tensors[f"{layer}.weight"] = tensors[f"{layer}.weight"].clone()
+            tensors[f"{layer}.weight"][-1, -1] = float("nan")
+        error = sanitized.run("predict", "--model", folder, "a", status=1).stderr
+        assert "model.safetensors: the model's weights are not finite" in error
+
+
 def test_it_can_be_guarded(sanitized, tmp_path):
     victim = charcnn_reference.CharCNN(123, 8, 8, 2).save(tmp_path / "victim")
     mlm = tiny_models.write(tmp_path / "mlm", "bert", "mlm")

@@ -55,7 +55,9 @@ class Trial:
     def __init__(self, venue: Venue, task: Task, stack: ExitStack) -> None:
         self.venue, self.task, self.stack, self.models = venue, task, stack, task.models()
         self.folder = Path(stack.enter_context(scratch(venue)))
+        assert venue.ceilings  # measured before any clock runs
         self.rows = self._endless_rows()
+        self.loading: dict[Entry, float] = {}  # the seconds before its first call
         self.judge: Contestant | None = None
         if task.job == "perturb":
             judge = venue.worker("predict", Setup(BUCKLER, "fp32"), *self.models)
@@ -69,7 +71,10 @@ class Trial:
 
     def draw(self, size: Size) -> Any:
         task, data = self.task, self.task.data()
-        request = rows_request(data, [size.shape(self.rows) for _ in range(size.rows)])
+        drawn = [size.shape(self.rows) for _ in range(size.rows)]
+        if task.job == "fit":  # so that the peer's batches need little padding
+            drawn.sort(key=lambda row: len(row.text))
+        request = rows_request(data, drawn)
         if task.job == "fill":
             request["texts"] = [f"{text} <mask>" for text in request["texts"]]
         if task.job == "fit":  # the command refuses a gap among the labels
@@ -80,7 +85,7 @@ class Trial:
             request["labels"] = [row.index(max(row)) for row in rows]
         return {**request, **task.options, "scratch": str(self.folder)}
 
-    def _requests(self, request: Any) -> list[Any]:
+    def requests(self, request: Any) -> list[Any]:
         output = self.folder / "model"
         shutil.rmtree(output, ignore_errors=True)
         return [request | {"output": str(output)} if self.task.job == "fit" else request]
@@ -94,14 +99,15 @@ class Trial:
         return venue.worker(task.job, setup, *self.models)
 
     def start(self, setup: Setup, first: Any) -> tuple[Entry, Laps]:
-        """Times it from nothing to its first answer; again, if a peer had to export its models."""
+        """Times it from nothing to its first answer; again, if it had to export its models."""
         exports, started = set(CACHE.glob("*/*")), time.perf_counter()
         with ExitStack() as stack:
-            entry = Entry(stack.enter_context(self._open(setup)), self._requests)
-            entry.worker.ask(*entry.requests(first))
+            entry = Entry(stack.enter_context(self._open(setup)), self.requests)
+            answer = entry.worker.ask(*entry.requests(first))
             laps = Laps([time.perf_counter() - started], peak_bytes=entry.worker.take_peak())
             if exports == set(CACHE.glob("*/*")):
                 self.stack.push(stack.pop_all())
+                self.loading[entry] = laps.seconds[0] - answer.seconds
                 return entry, laps
         return self.start(setup, first)
 
@@ -120,10 +126,12 @@ class Trial:
                 entry.worker.check(probe, expected, 1, task.most_error)
 
     def race(self, size: Size, ours: list[Entry], peers: list[Entry]) -> dict[Entry, Laps]:
-        """The first round picks the peer."""
+        """The first round picks the peer, and the one that is fastest with its loading."""
         started = time.perf_counter()
         laps = race([*ours, *peers], lambda: self.draw(size), 1)
-        entries = [*ours, min(peers, key=lambda peer: laps[peer].seconds)]
+        warm = min(peers, key=lambda peer: laps[peer].seconds[0])
+        cold = min(peers, key=lambda peer: laps[peer].seconds[0] + self.loading[peer])
+        entries = [*dict.fromkeys([*ours, warm, cold])]
         for _ in range(self.venue.rounds - 1):
             if time.perf_counter() - started < CASE_SECONDS:
                 entries.append(entries.pop(0))
@@ -137,6 +145,8 @@ def _compare(venue: Venue, task: Task) -> Iterator[Comparison]:
         interfaces = [i for i in INTERFACES if i != HTTP or task.job in SERVED]
         setups = [Setup(BUCKLER, task.precision, interface) for interface in interfaces]
         first = trial.draw(sizes[0])
+        # It fills the page cache.
+        Command(venue, task.job, setups[-1], trial.models, trial.folder).ask(*trial.requests(first))
         starts = dict(trial.start(setup, first) for setup in [*setups, *task.peers])
         ours, peers = [*starts][: len(setups)], [*starts][len(setups) :]
         trial.check(ours, peers)
@@ -151,13 +161,17 @@ def _compare(venue: Venue, task: Task) -> Iterator[Comparison]:
             laps = trial.race(size, ours, peers)
             for entry in ours:  # all do the arithmetic that the C worker counts
                 laps[entry].least_seconds = laps[ours[0]].least_seconds
-            *own, (peer, result) = results_of(laps).items()
-            for entry, ours_result in own:
+            results = results_of(laps)
+            warm = {peer: results[peer] for peer in peers if peer in results}
+            cold = [
+                replace(result, seconds=[s + trial.loading[peer] for s in result.seconds])
+                for peer, result in warm.items()
+            ]
+            for entry in ours:
                 interface = entry.worker.setup.variant
-                extra = starts[peer].seconds[0] if interface == COMMAND else 0
-                theirs = replace(result, seconds=[s + extra for s in result.seconds])
+                rivals = cold if interface == COMMAND else [*warm.values()]
                 yield Comparison(
-                    f"{task.title} / {size.title} / {interface}", ours_result, [theirs], 1
+                    f"{task.title} / {size.title} / {interface}", results[entry], rivals, 1
                 )
 
 
@@ -166,7 +180,9 @@ def run(venue: Venue) -> Table:
         "Every job",
         "Seconds for a call, by task, size and interface. Loading runs from a process's start to "
         "its first answer.\nThe command loads its models each time, so its peer's time includes "
-        f"loading too. A case gets no new round after {CASE_SECONDS} s.",
+        f"loading too. A case gets no new round after {CASE_SECONDS} s.\n"
+        "Not all peers do the same work. For fast it runs MLMD; for a detector that has learned, "
+        "only the victim's passes;\nand for deepwordbug-original, only the scoring.",
     )
     for task in all_tasks(venue):
         if venue.wants(task.title):

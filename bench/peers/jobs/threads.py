@@ -67,5 +67,7 @@ def run(venue: Venue) -> Table:
                 ]
                 race(entries, draw, 1)
                 two, one = results_of(race(entries, draw, venue.rounds)).values()
-            table.rows.append(Comparison(case, two, [replace(one, name="One thread")], GOAL))
+            table.rows.append(
+                Comparison(case, two, [replace(one, setup="Buckler, one thread")], GOAL)
+            )
     return table
