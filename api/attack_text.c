@@ -7,6 +7,7 @@
 #include "api/settings.h"
 #include "api/word_bug.h"
 #include "attacks/recipes.h"
+#include "attacks/screening.h"
 #include "base/numbers.h"
 
 static_assert((int)BUCKLER_ATTACK_TOO_LONG == (int)ROW_TOO_LONG, "statuses mirror the rows'");
@@ -107,13 +108,20 @@ static bool takes_threads(const victim *v)
     return c->tokenize || (c->offers & OFFERS_THREADS);
 }
 
+static bool choose_screening(text_attack *attack, const buckler_victim *v, error *err)
+{
+    if (!(victim_classifier(v->victim)->offers & OFFERS_PRECISIONS) ||
+        v->asked != BUCKLER_PRECISION_DEFAULT || attack->recipe->blind)
+        return true;
+    const kernel_set *kernels = kernels_find(v->isa, err);
+    return kernels && (kernels->probing != PRECISION_INT8 ||
+                       screening_suits(v->victim, &attack->screens, err));
+}
+
 static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_options *o,
                    error *err)
 {
     const classifier *c = victim_classifier(v->victim);
-    const kernel_set *kernels = kernels_find(v->isa, err);
-    if (!kernels)
-        return false;
     a->victim = v;
     const bool shared =
         takes_threads(v->victim) && (!o->guard || takes_threads(o->guard->core.victim));
@@ -125,8 +133,6 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
                  (float)o->min_confidence,
                  {o->guard ? inspect : nullptr, o->guard}},
         .probes = c->offers & OFFERS_PRECISIONS ? precision_asked(v->asked) : PRECISION_FP32,
-        .screens = c->offers & OFFERS_PRECISIONS && v->asked == BUCKLER_PRECISION_DEFAULT &&
-                   kernels->probing == PRECISION_INT8,
         .query_budget = o->query_budget,
         .time_budget = o->time_budget,
         .seed = o->seed,
@@ -138,7 +144,8 @@ static bool set_up(buckler_attacker *a, buckler_victim *v, const buckler_attack_
     };
     if (!a->attack.recipe || !check_options(v, o, err) ||
         !word_bug_open(v, a->attack.recipe, o, &a->bug, err) ||
-        !text_attack_open(&a->attack, o->synonyms, o->stop_words, err))
+        !text_attack_open(&a->attack, o->synonyms, o->stop_words, err) ||
+        !choose_screening(&a->attack, v, err))
         return false;
     list_departures(a, o);
     return true;

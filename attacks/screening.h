@@ -2,6 +2,8 @@
  * overlap, and asks in fp32 where they do. */
 #pragma once
 
+#include "models/victim.h"
+
 typedef struct {
     float low, high;
 } score_range;
@@ -13,3 +15,6 @@ static inline bool is_exact(score_range range)
 {
     return range.low == range.high;
 }
+
+/* Whether this victim's int8 errors are small enough for those ranges, on a trial sentence. */
+bool screening_suits(victim *v, bool *suits, error *err);

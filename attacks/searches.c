@@ -101,8 +101,8 @@ static edit without_word(const attacked_text *t, size_t word)
  * softmax divides all words by the same sum, so their order needs only its numerator. */
 static void set_importance(const search *s, ranked_word *w, score_range best)
 {
-    w->low = s->weighted ? exp(w->hidden.low) * best.low : w->hidden.low;
-    w->high = s->weighted ? exp(w->hidden.high) * best.high : w->hidden.high;
+    w->low = s->weighted ? exp((double)w->hidden.low) * best.low : w->hidden.low;
+    w->high = s->weighted ? exp((double)w->hidden.high) * best.high : w->hidden.high;
 }
 
 static bool hide_each(search *s, error *err)

@@ -16,7 +16,8 @@ typedef struct {
     uint32_t first_row; /* added to each term's */
 } term_run;
 
-#define EACH_TERM(t, run) for (const term *t = (run).terms; t < (run).terms + (run).count; t++)
+#define EACH_TERM(t, run) \
+    for (const term *(t) = (run).terms; (t) < (run).terms + (run).count; (t)++)
 
 /* A sum runs over so many columns at once. */
 enum { TERM_BAND = 64 };

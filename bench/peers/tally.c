@@ -7,7 +7,9 @@ static thread_local uint64_t counted[PRECISION_COUNT];
 static kernel_set plain;
 
 /* The linker sends the library's calls of gemm here: see bench.mk. */
-typeof(gemm) real_gemm __asm__("__real_gemm"), counting_gemm __asm__("__wrap_gemm");
+typedef bool product(const kernel_set *kernels, int threads, const float *x, size_t rows,
+                     const packed_matrix *w, const epilogue *out, arena *scratch, error *err);
+product real_gemm __asm__("__real_gemm"), counting_gemm __asm__("__wrap_gemm");
 
 bool counting_gemm(const kernel_set *kernels, int threads, const float *x, size_t rows,
                    const packed_matrix *w, const epilogue *out, arena *scratch, error *err)

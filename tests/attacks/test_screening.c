@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include "attacks/recipes.h"
+#include "attacks/screening.h"
 #include "base/numbers.h"
 #include "base/random.h"
 
@@ -20,13 +21,19 @@ static float signed_unit(str text, uint64_t seed)
     return (float)(2 * rng_uniform(&(rng){XXH3_64bits_withSeed(text.data, text.size, seed)}) - 1);
 }
 
-/* Each word adds its own amount at its place, and `model` counts the texts in each precision. */
+typedef struct {
+    float most_error;
+    size_t asked[PRECISION_COUNT];
+} noisy;
+
+/* Each word adds its own amount at its place. */
 static bool classify(void *model, precision p, const str *inputs, size_t count, float *logits,
                      error *)
 {
-    ((size_t *)model)[p] += count;
+    noisy *m = model;
+    m->asked[p] += count;
     for (size_t i = 0; i < count; i++) {
-        float margin = 0.6f + (p == PRECISION_INT8 ? 0.045f * signed_unit(inputs[i], 0) : 0);
+        float margin = 0.6f + (p == PRECISION_INT8 ? m->most_error * signed_unit(inputs[i], 0) : 0);
         for (size_t at = 0, place = 1; at < inputs[i].size; place++) {
             const span word = next_attackable_word(inputs[i], &at);
             margin += 0.3f * signed_unit(str_slice(inputs[i], word.start, word.end), place);
@@ -41,23 +48,31 @@ static void keep_open(void *)
 {
 }
 
-/* Returns how many texts were asked about in fp32. */
-static size_t run(const text_attack *attack, const attack_row *rows, attack_report *reports)
+static victim *open_noisy(noisy *m)
 {
-    size_t asked[PRECISION_COUNT] = {};
-    const classifier c = {asked,
+    static const char *const names[] = {"a", "b"};
+    const classifier c = {m,
                           "noisy",
                           2,
-                          (const char *[]){"a", "b"},
+                          names,
                           .offers = OFFERS_LOGITS | OFFERS_PRECISIONS,
                           .classify = classify,
                           .close = keep_open};
     error err;
     victim *v;
-    assert_ok(victim_open(&c, nullptr, &v, &err) &&
-              text_attack_run(attack, v, rows, ROWS, 1, (attack_progress){}, reports, &err));
+    assert_ok(victim_open(&c, nullptr, &v, &err));
+    return v;
+}
+
+/* Returns how many texts were asked about in fp32. */
+static size_t run(const text_attack *attack, const attack_row *rows, attack_report *reports)
+{
+    noisy m = {.most_error = 0.045f};
+    victim *v = open_noisy(&m);
+    error err;
+    assert_ok(text_attack_run(attack, v, rows, ROWS, 1, (attack_progress){}, reports, &err));
     victim_close(v);
-    return asked[PRECISION_FP32];
+    return m.asked[PRECISION_FP32];
 }
 
 /* It frees `others`. */
@@ -117,6 +132,19 @@ static void screening_gives_the_results_of_fp32_where_int8_alone_does_not(void *
         array_free(&texts[i]);
 }
 
+static void a_victim_is_screened_only_if_its_errors_are_small(void **)
+{
+    const float errors[] = {0.02f, 0.2f};
+    for (size_t i = 0; i < COUNT_OF(errors); i++) {
+        error err;
+        victim *v = open_noisy(&(noisy){.most_error = errors[i]});
+        bool suits;
+        assert_ok(screening_suits(v, &suits, &err));
+        assert_int_equal(suits, i == 0);
+        victim_close(v);
+    }
+}
+
 /* Its int8 always says that the victim is fooled, and takes all the time that there is. */
 static bool mislead(void *model, precision p, const str *, size_t count, float *logits, error *)
 {
@@ -165,6 +193,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(screening_gives_the_results_of_fp32_where_int8_alone_does_not),
+        cmocka_unit_test(a_victim_is_screened_only_if_its_errors_are_small),
         cmocka_unit_test(a_candidate_that_time_leaves_unconfirmed_is_no_success),
     };
     return cmocka_run_group_tests(tests, nullptr, nullptr);

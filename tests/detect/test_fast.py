@@ -67,10 +67,16 @@ def test_the_second_opinion_is_ridge_regression_on_inner_states(sanitized, victi
 
 
 def test_false_alarms_on_unseen_texts_short_and_long(buckler, victim, mlm, tmp_path):
-    detect = calibrate(buckler, victim, mlm, tmp_path / "guard", drawn(1500, 2), "--fpr", 0.1)
-    for lengths in (3, 4), (24,):
-        rows = buckler.json(*detect, texts=drawn(1500, 3, lengths))
-        assert 0.06 < np.mean([row["adversarial"] for row in rows]) < 0.14
+    """One calibration's share at one length varies by about 0.03, so three are averaged."""
+    flagged = {(3, 4): [], (24,): []}
+    for seed in 2, 12, 22:
+        guard = tmp_path / f"guard{seed}"
+        detect = calibrate(buckler, victim, mlm, guard, drawn(1500, seed), "--fpr", 0.1)
+        for lengths, verdicts in flagged.items():
+            rows = buckler.json(*detect, texts=drawn(1500, seed + 1, lengths))
+            verdicts += [row["adversarial"] for row in rows]
+    for verdicts in flagged.values():
+        assert 0.06 < np.mean(verdicts) < 0.14
 
 
 @pytest.mark.parametrize("family", FAMILIES)
