@@ -15,10 +15,10 @@ static constexpr double START_COST = 0.3; /* of a step, however few its rows */
 
 static double word_bug_cost(attack_kind scorer, double length)
 {
-    const double per_character = scorer == ATTACK_RANDOM     ? 10e-6
-                                 : scorer == ATTACK_COMBINED ? 0.55e-3
-                                                             : 0.28e-3;
-    return scorer == ATTACK_GRADIENT ? 15e-3 + 40e-6 * length : per_character * length;
+    const double per_character = scorer == ATTACK_RANDOM     ? 7e-6
+                                 : scorer == ATTACK_COMBINED ? 0.3e-3
+                                                             : 0.16e-3;
+    return scorer == ATTACK_GRADIENT ? 4e-3 + 13e-6 * length : per_character * length;
 }
 
 /* In one epoch. A fifth of the texts are attacked, in about half of the epochs. */
@@ -27,7 +27,7 @@ static double training_cost(const data_set *d, training t)
     if (d->is_table)
         return t.adversarial ? 3.4e-3 : 0.7e-3;
     const double attack = 0.11 * word_bug_cost(ATTACK_GRADIENT, d->training_length);
-    return 0.3e-3 + 10.5e-6 * d->training_length + (t.adversarial ? attack : 0);
+    return 0.5e-3 + 4.7e-6 * d->training_length + (t.adversarial ? attack : 0);
 }
 
 /* An attack leaves a row once it is fooled, which is sooner without adversarial training. */
@@ -43,7 +43,7 @@ static double gradient_attack_cost(training t, probe p)
 
 static double prediction_cost(const data_set *d)
 {
-    return 0.15e-3 + 3e-6 * d->test_length;
+    return 0.1e-3 + 1.3e-6 * d->test_length;
 }
 
 /* ---- Steps ---- */
