@@ -70,16 +70,22 @@ def sample(rows: list[Row], count: int) -> list[Row]:
 
 
 def trained(venue: Venue, model: str, data: DataSet, rows: int) -> str:
-    """The folder of that model after one epoch on so many rows, which is kept."""
+    """The folder of that model after training on so many rows, which is kept. A Char-CNN takes
+    longer to learn, and its speed depends on what it has learned."""
+    epochs = 4 if model == "charcnn" else 1
 
     def train(folder: Path) -> None:
         progress(f"train: {model} on {data.title}")
         file = write_rows(rows_request(data, sample(data.training, rows)), folder.parent)
         venue.run(
-            "train", f"--model={model}", f"--train={file}", "--epochs=1", f"--output={folder}"
+            "train",
+            f"--model={model}",
+            f"--train={file}",
+            f"--epochs={epochs}",
+            f"--output={folder}",
         )
 
-    return str(cached(CACHE / f"{Path(model).name} on {rows} of {data.title}", train))
+    return str(cached(CACHE / f"{Path(model).name}, {epochs} x {rows} of {data.title}", train))
 
 
 class Check(NamedTuple):

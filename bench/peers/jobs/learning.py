@@ -17,8 +17,8 @@ def charcnn(venue: Venue) -> Table:
         "Char-CNN",
         f"Texts/s of the small model, which trains in batches of {batch}. PyTorch's first "
         "convolution looks up its weights,\nor else is the textbook's, over one-hot columns. "
-        "Buckler skips zeros, which are few only in the first steps,\nso the model has had one "
-        "epoch on a few thousand texts, unless it is untrained.",
+        "Buckler skips zeros, which are few only in the first steps,\nso the model has had four "
+        "epochs on a few thousand texts, unless it is untrained.",
     )
     memory = {best: 2, f"{best}, {ACCUMULATING}": None}
     for data, seen, training, inference in [
