@@ -34,6 +34,7 @@ T = TypeVar("T")
 Job = Callable[[Any], tuple[float, list[float]]]
 
 RESULT_TYPES = SUCCESSFUL, FAILED, SKIPPED = "Successful", "Failed", "Skipped"
+STANDING = "robust", "zero_gradient"  # the fates of rows that a gradient attack did not fool
 
 
 class Fate(NamedTuple):

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 import buckler
-from peers.answering import FAILED, SKIPPED, SUCCESSFUL, Fate, Job, answer_requests, timed
+from peers.answering import FAILED, SKIPPED, STANDING, SUCCESSFUL, Fate, Job, answer_requests, timed
 
 Runtime = dict[str, Any]
 
@@ -47,7 +47,7 @@ def attack(runtime: Runtime, model: str) -> Job:
         lambda r: buckler.GradientAttack(r["recipe"], r["epsilon"]).attack(
             victim, r["texts"], r["labels"]
         ),
-        lambda fates: (fate in ("robust", "zero_gradient") for fate in fates),
+        lambda fates: (fate in STANDING for fate in fates),
     )
 
 

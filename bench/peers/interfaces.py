@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import served
 
-from peers.answering import Fate
+from peers.answering import STANDING, Fate
 from peers.contest import Answer, BenchError, Contestant, Resident, Setup, Venue
 
 
@@ -35,7 +35,7 @@ CALLS = {
     "attack": Call(
         "attack",
         ("victim",),
-        lambda line: [fate in ("robust", "zero_gradient") for fate in line["fates"]],
+        lambda line: [fate in STANDING for fate in line["fates"]],
         ("--fates",),
     ),
     "fit": Call("train", ("model",), lambda _: [], ("--epochs=1", "--validation=0")),

@@ -72,13 +72,13 @@ class Trial:
     def draw(self, size: Size) -> Any:
         task, data = self.task, self.task.data()
         drawn = [size.shape(self.rows) for _ in range(size.rows)]
-        if task.job == "fit":  # so that the peer's batches need little padding
-            drawn.sort(key=lambda row: len(row.text))
+        if task.job == "fit":
+            # Sorted, the peer's batches need little padding. The command refuses a gap in labels.
+            texts = sorted((row.text for row in drawn), key=len)
+            drawn = [Row(text, place % data.classes) for place, text in enumerate(texts)]
         request = rows_request(data, drawn)
         if task.job == "fill":
             request["texts"] = [f"{text} <mask>" for text in request["texts"]]
-        if task.job == "fit":  # the command refuses a gap among the labels
-            request["labels"] = [row % data.classes for row in range(size.rows)]
         if self.judge:  # the server attacks the victim's own answers, so all do
             logits, n = self.judge.ask(request)[1], data.classes
             rows = [logits[at : at + n] for at in range(0, len(logits), n)]
